@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import hashlib
+import io
 import os
+import pickle
 import threading
 import zlib
 from pathlib import Path
+from typing import Any
 
 _CHECKSUM_BYTES = 4
+_DATA_MODULES = (
+    "compat.model.",
+    "compat.symbols.source.",
+    "packaging.specifiers",
+    "packaging.version",
+)
 
 
 def cache_dir() -> Path:
@@ -45,3 +56,28 @@ def store(section: str, key: str, data: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+@functools.cache
+def code_version(*parts: str) -> str:
+    """A digest of the code in those folders of the package, to date what that code cached."""
+    package = Path(__file__).parent
+    files = sorted(p for part in parts for p in (package / part).rglob("*.py"))
+    digest = hashlib.sha256((package / "__init__.py").read_bytes())
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+class _DataUnpickler(pickle.Unpickler):
+    """Builds compat's own data classes and nothing else, so a cache entry can run no code."""
+
+    def find_class(self, module: str, name: str) -> type:
+        found = super().find_class(module, name) if module.startswith(_DATA_MODULES) else None
+        if not (isinstance(found, type) and found.__module__ == module):
+            raise pickle.UnpicklingError(f"{module}.{name} is not data")
+        return found
+
+
+def unpickle(data: bytes) -> Any:
+    return _DataUnpickler(io.BytesIO(data)).load()

@@ -28,8 +28,9 @@ from compat.index.client import Index
 from compat.index.listing import File
 from compat.index.settings import IndexSettings
 from compat.installed.build_facts import read_facts
-from compat.knowledge.facts import Reader
-from compat.knowledge.matrix import Matrix, bundled_folder
+from compat.knowledge.files import bundled_folder
+from compat.knowledge.matrix import Matrix
+from compat.knowledge.rows import Reader
 from compat.model.tags import expand, platforms_of
 from scripts.harvest.bisection import fill
 

@@ -19,7 +19,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from compat.knowledge.matrix import bundled_folder
+from compat.knowledge.files import bundled_folder
 from compat.model.versions import normalize_name
 
 # The package whose public modules are read, and how many levels of them.

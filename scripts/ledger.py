@@ -9,16 +9,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock
 
+from compat.knowledge.files import read_toml
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rules import ANY_PACKAGE, Rule, Witness
-from compat.knowledge.tables import read_toml
 from compat.model.versions import normalize_name
 
 Entry = dict[str, str]
 _HEADER = "# Written by `python -m scripts.witness`. Do not edit.\n"
-_CLAIMED = ("symptoms", "packages", "absent", "versions", "platforms", "needs", "limit")
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,13 @@ class Claim:
     @property
     def digest(self) -> str:
         """Changes with the conditions, symptoms and witnesses, but not with the wording."""
-        rule = asdict(self.rule)
-        parts = [[rule[field] for field in _CLAIMED], [asdict(w) for w in self.witnesses]]
-        text = json.dumps(parts, default=str, sort_keys=True)
+        rule, when = self.rule, self.rule.when
+        packages = [
+            {**msgspec.structs.asdict(c), "facts": [*map(asdict, c.facts)]} for c in rule.packages
+        ]
+        conditions = [packages, when.absent, when.versions, when.platforms, when.needs]
+        claimed = [[rule.symptoms, *conditions, rule.limit], self.witnesses]
+        text = json.dumps(msgspec.to_builtins(claimed, enc_hook=str), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 

@@ -16,7 +16,7 @@ import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from compat.knowledge.matrix import bundled_folder
+from compat.knowledge.files import bundled_folder
 
 Minor = tuple[int, int]
 

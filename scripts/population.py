@@ -6,7 +6,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from compat.knowledge.tables import read_toml
+from compat.knowledge.files import read_toml
 from scripts.venvs import CORPUS
 
 ORIGINS = ("drift", "upgrade-one", "same-day")

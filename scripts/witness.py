@@ -50,8 +50,8 @@ def verify(claim: Claim, obstacle: str | None = None) -> Entry:
         return {"status": "documented", "digest": claim.digest}
     if obstacle:
         obstacles = [obstacle]
-    elif claim.rule.platforms and this_platform() not in claim.rule.platforms:
-        obstacles = [f"needs {' or '.join(claim.rule.platforms)}"]
+    elif claim.rule.when.platforms and this_platform() not in claim.rule.when.platforms:
+        obstacles = [f"needs {' or '.join(claim.rule.when.platforms)}"]
     else:
         obstacles = [o for witness in claim.witnesses for o in _run(witness, claim.rule.symptoms)]
     if obstacles:

@@ -2,44 +2,58 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from compat.api.options import TargetOptions
+from compat.api.options import (
+    OneOrMany,
+    PolicyOptions,
+    StrPath,
+    TargetKeywords,
+    TargetOptions,
+    as_strings,
+)
 from compat.api.targets import load_inputs
 from compat.constrain.limits import Constraints, Limit
 from compat.constrain.search import find_limits
-from compat.inputs.loaded import Loaded
-from compat.inputs.problems import UNLISTED, describe
 from compat.model.requirements import marker_values
 from compat.model.target import Target
 from compat.model.versions import minor
-from compat.settings.project import SettingsFinder
+from compat.predict.problems import UNLISTED, describe
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
-def constraints(*sources: str | os.PathLike[str], **options: Any) -> Constraints:
+def constraints(
+    *sources: OneOrMany,
+    ignore: OneOrMany = (),
+    baseline: StrPath | None = None,
+    **options: Unpack[TargetKeywords],
+) -> Constraints:
     """The limits that keep these files, or else the installed environment, out of known breakage.
 
     `options` are TargetOptions' fields. Raises CompatError on bad input.
     """
-    return constraints_of([os.fspath(source) for source in sources], TargetOptions(**options))
+    inputs = [name for source in sources for name in as_strings(source)]
+    asked = PolicyOptions(as_strings(ignore), baseline)
+    return constraints_of(inputs, TargetOptions.of(options), asked)
 
 
-def constraints_of(inputs: Sequence[str], options: TargetOptions) -> Constraints:
-    matrix, finder = options.load_matrix(), SettingsFinder()
-    targets = load_inputs(inputs, options, matrix, finder=finder)
-    marker_of = partial(_marker, [loaded.target for loaded in targets])
+def constraints_of(
+    inputs: Sequence[str], options: TargetOptions, asked: PolicyOptions
+) -> Constraints:
+    matrix = options.load_matrix()
+    checkers = load_inputs(inputs, options, matrix, asked)
+    targets = [checker.loaded.target for checker in checkers]
     limits: dict[str, list[Limit]] = {}  # By the marker of their Python and platform.
     left: list[str] = []
-    for loaded in targets:
-        marker = marker_of(loaded.target)
-        settings = finder.near(loaded.path)
-        limits[marker], errors = find_limits(loaded, matrix, settings, limits.get(marker, []))
+    for checker in checkers:
+        marker = _marker(targets, checker.loaded.target)
+        limits[marker], errors = find_limits(checker, limits.get(marker, []))
         left += (f"{error.message} [{error.code}]" for error in errors)
     first, *others = limits.values()
     everywhere = [limit for limit in first if all(limit in each for each in others)]
@@ -57,8 +71,7 @@ def constraints_of(inputs: Sequence[str], options: TargetOptions) -> Constraints
     )
 
 
-def _heading(loaded: Loaded) -> str:
-    target = loaded.target
+def _heading(target: Target) -> str:
     reasons = (item.reason for item in target.not_checked if item.subject == UNLISTED)
     return "; ".join(filter(None, (target.source, describe(target), *target.remarks, *reasons)))
 

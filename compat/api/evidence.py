@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -55,11 +56,14 @@ def evidence_after(
     return _scanned(target, changed, folders, matrix, code, None)
 
 
-def provides(folder: str, dotted: str, target: Target, matrix: Matrix) -> bool | None:
+def provides(folder: str, dotted: str, target: Target) -> bool | None:
     """Whether an unpacked wheel has a module or name (`numpy.bool8`); None if it cannot be told."""
-    from compat.evidence.scan import defines
+    from compat.symbols.lookup import Symbols
 
-    return defines(folder, dotted, target, target.interpreter) if target.interpreter else None
+    if target.interpreter is None:
+        return None
+    with contextlib.closing(Symbols.in_folders([folder], target, target.interpreter)) as symbols:
+        return symbols.defines(dotted)
 
 
 def _scanned(

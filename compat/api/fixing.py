@@ -5,46 +5,62 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from compat.api.evidence import with_evidence
-from compat.api.options import TargetOptions
+from compat.api.checking import Checked, run_checks
+from compat.api.options import (
+    OneOrMany,
+    PolicyOptions,
+    StrPath,
+    TargetKeywords,
+    TargetOptions,
+    as_strings,
+)
 from compat.api.targets import load_inputs
+from compat.catalog.candidates import IndexCatalog
+from compat.catalog.vendor import label_of
 from compat.index.client import Index
 from compat.index.settings import IndexSettings
-from compat.inputs.loaded import Loaded
-from compat.inputs.problems import CONTRADICTION, UNSATISFIABLE
-from compat.inputs.text import read_document
-from compat.inputs.variants import label_of
+from compat.judge.checker import Checker
 from compat.knowledge.from_listings import NO_WHEEL
-from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
-from compat.model.requirements import full_python, marker_truth
+from compat.model.pythons import MODERN_PYTHONS, full_python
+from compat.model.requirements import marker_truth
 from compat.model.target import Target
 from compat.model.versions import minor, normalize_name, parse_requirement, parse_version, within
-from compat.plan.catalog import IndexCatalog
 from compat.plan.goal import Request
-from compat.plan.nearest import PYTHONS, alternatives
+from compat.plan.leftovers import with_leftovers
+from compat.plan.nearest import alternatives
 from compat.plan.outcome import Outcome
-from compat.plan.planner import FORWARD, ROUTES, Planner, Sources
-from compat.settings.ignores import inline_ignores
-from compat.settings.project import SettingsFinder
+from compat.plan.planner import FORWARD, ROUTES, SMALLEST, Planner, PlannerServices
+from compat.predict.loaded import LoadedInput
+from compat.predict.problems import CONTRADICTION, UNSATISFIABLE
+from compat.settings.project import FailOn
+from compat.text import read_document
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
-class Wishes:
+class FixOptions:
     """Each field is the option of `compat fix` of that name."""
 
     want: Sequence[str] = ()
     keep: Sequence[str] = ()
-    ignore: Sequence[str] = ()
     code: Sequence[str] = ()
     quick: bool = False
     verify: bool = False
-    route: str = "smallest"
+    route: str = SMALLEST
+    policy: PolicyOptions = PolicyOptions()
+
+    def __post_init__(self) -> None:
+        if self.route not in ROUTES:
+            raise CompatError(f"--route {self.route}: expected {' or '.join(ROUTES)}")
 
 
 @dataclass(frozen=True)
@@ -52,32 +68,34 @@ class Planned:
     """An outcome, with what carrying it out takes."""
 
     outcome: Outcome
-    loaded: Loaded
+    loaded: LoadedInput
     settings: IndexSettings
 
 
 def fix(
-    source: str | os.PathLike[str] | None = None,
+    source: StrPath | None = None,
     *,
-    want: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    code: Sequence[str] = (),
+    want: OneOrMany = (),
+    keep: OneOrMany = (),
+    ignore: OneOrMany = (),
+    code: OneOrMany = (),
     quick: bool = False,
     verify: bool = False,
     route: str = "smallest",
-    **options: Any,
+    baseline: StrPath | None = None,
+    fail_on: FailOn | None = None,
+    **options: Unpack[TargetKeywords],
 ) -> Outcome:
     """Plan for a file, or with none an installed environment. `options` are TargetOptions' fields.
 
     Changes nothing. Raises CompatError on bad input.
     """
-    want, keep, ignore, code = (
-        [v] if isinstance(v, str) else v for v in (want, keep, ignore, code)
+    policy = PolicyOptions(as_strings(ignore), baseline, fail_on)
+    asked = FixOptions(
+        as_strings(want), as_strings(keep), as_strings(code), quick, verify, route, policy
     )
-    wishes = Wishes(want, keep, ignore, code, quick, verify, route)
     inputs = [] if source is None else [os.fspath(source)]
-    planned = fix_all(inputs, TargetOptions(**options), wishes)
+    planned = fix_all(inputs, TargetOptions.of(options), asked)
     if len(planned) != 1:
         raise CompatError(f"this describes {len(planned)} targets; give one Python and platform")
     return planned[0].outcome
@@ -86,15 +104,16 @@ def fix(
 def fix_all(
     inputs: Sequence[str],
     options: TargetOptions,
-    wishes: Wishes,
+    asked: FixOptions,
     progress: Callable[[str], None] = lambda doing: None,
 ) -> list[Planned]:
     """An outcome for each target."""
-    wants = [_parse_want(text) for text in wishes.want]
-    matrix = options.load_matrix()
+    wants = [_parse_want(text) for text in asked.want]
+    checkers = load_inputs(inputs, options, options.load_matrix(), asked.policy, progress)
     planned = []
-    for loaded in load_inputs(inputs, options, matrix, progress):
-        settings = _index_settings(loaded)
+    for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
+        checker = _failing_choice(checked)
+        settings = _index_settings(checker.loaded)
         index = Index(
             settings,
             offline=options.offline,
@@ -103,47 +122,53 @@ def fix_all(
             dispensable=lambda url: label_of(url) is not None,
         )
         try:
-            outcome = _plan(loaded, wants, wishes, index, matrix, progress)
+            outcome = _plan(checker, checked.evidence, wants, asked, index, progress)
         finally:
             index.close()
-        planned.append(Planned(outcome, loaded, settings))
+        outcome = with_leftovers(outcome, checker, checked.report)
+        planned.append(Planned(outcome, checker.loaded, settings))
     return planned
 
 
+def _failing_choice(checked: Checked) -> Checker:
+    """Of a project's choices of extras and groups, the first that fails, or else the main one."""
+    main = checked.checker
+    if len(main.choices) > 1:
+        for choice in main.choices:
+            report = main.policy.apply(choice.one_choice(), main.loaded.target)
+            if any(map(main.policy.blocks, report.findings)):
+                return choice
+    return main
+
+
 def _plan(
-    loaded: Loaded,
+    checker: Checker,
+    evidence: Sequence[Constraint],
     wants: Sequence[Requirement],
-    wishes: Wishes,
+    asked: FixOptions,
     index: Index,
-    matrix: Matrix,
     progress: Callable[[str], None],
 ) -> Outcome:
+    loaded, target, matrix = checker.loaded, checker.loaded.target, checker.matrix
     for problem in loaded.problems:
-        if problem.code == CONTRADICTION:
+        if problem.code == CONTRADICTION and checker.weigh(problem):
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
-    target, evidence = with_evidence(
-        loaded.target,
-        matrix,
-        quick=wishes.quick,
-        code=wishes.code,
-        progress=lambda doing, done, total: progress(doing),
-    )
-    request = _request(loaded, wants, wishes, index)
+    request = _request(checker, wants, asked, index)
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
         target, request = _unresolved(target, request)
-    sources = Sources(IndexCatalog(index, matrix), matrix)
-    if target.interpreter and not wishes.quick:
+    sources = PlannerServices(IndexCatalog(index, matrix), checker)
+    if target.interpreter and not asked.quick:
         from compat.api.candidates import CandidateFiles
 
         sources = replace(
-            sources, files=CandidateFiles(target, index, matrix, wishes.code, progress)
+            sources, files=CandidateFiles(target, index, matrix, asked.code, progress)
         )
-    if wishes.verify:
-        from compat.plan.verify import Verification
+    if asked.verify:
+        from compat.apply.verify import Verification
 
         sources = replace(sources, verify=Verification(index, matrix, progress))
     planner = Planner(target, request, sources, evidence, _new_python(wants, target))
-    outcome = planner.outcome(ROUTES[::-1] if wishes.route == FORWARD else ROUTES)
+    outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
     if outcome.kind == "impossible":
         return replace(outcome, alternatives=alternatives(planner))
     return outcome
@@ -170,7 +195,9 @@ def _new_python(wants: Sequence[Requirement], target: Target) -> Version | None:
         return None
     named = (parse_version(clause.version.rstrip(".*")) for allowed in ranges for clause in allowed)
     pythons = [
-        p for p in (*PYTHONS, *named) if p and p.major == 3 and len(p.release) > 1 and is_wanted(p)
+        p
+        for p in (*MODERN_PYTHONS, *named)
+        if p and p.major == 3 and len(p.release) > 1 and is_wanted(p)
     ]
     if not pythons:
         raise CompatError(f"--want python{ranges[-1]}: no Python 3 is in that range")
@@ -178,20 +205,21 @@ def _new_python(wants: Sequence[Requirement], target: Target) -> Version | None:
     return min(pythons, key=lambda python: abs(python.minor - own))
 
 
-def _request(loaded: Loaded, wants: Sequence[Requirement], wishes: Wishes, index: Index) -> Request:
-    target = loaded.target
-    keep = tuple(dict.fromkeys(map(normalize_name, wishes.keep)))
+def _request(
+    checker: Checker, wants: Sequence[Requirement], asked: FixOptions, index: Index
+) -> Request:
+    loaded, target = checker.loaded, checker.loaded.target
+    keep = tuple(dict.fromkeys(map(normalize_name, asked.keep)))
     for name in set(keep) - {*target.packages, "python"}:
         raise CompatError(f"--keep {name}: {target.source} has no such package")
     no_wheel = (
         p.subjects[0]
         for p in loaded.problems
-        if p.code == NO_WHEEL and p.subjects and p.severity == "error"
+        if p.code == NO_WHEEL and p.subjects and checker.weigh(p) == "error"
     )
     return Request(
         wants=tuple(want for want in wants if normalize_name(want.name) != "python"),
         keep=keep,
-        ignore=(*wishes.ignore, *_stated_ignores(loaded)),
         limits=tuple(_pips_constraints(index.settings, target)),
         ranges={entry.name: entry.specifier for entry in loaded.wanted},
         unmovable=tuple(entry.name for entry in loaded.wanted if entry.url),
@@ -199,18 +227,6 @@ def _request(loaded: Loaded, wants: Sequence[Requirement], wishes: Wishes, index
         offline=index.offline,
         resolved=loaded.resolved,
     )
-
-
-def _stated_ignores(loaded: Loaded) -> Iterator[str]:
-    """What `compat check` is told to pass over, by [tool.compat] and by comments, needs no cure."""
-    yield from (ignore.pattern for ignore in SettingsFinder().near(loaded.path).ignores)
-    for document in loaded.manifest.documents if loaded.manifest else ():
-        places = {
-            e.location.line: e.name for e in loaded.wanted if e.location.file == document.name
-        }
-        for ignore in inline_ignores(document):
-            if name := places.get(ignore.line or 0):
-                yield ignore.pattern if ":" in ignore.pattern else f"{ignore.pattern}:{name}"
 
 
 def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
@@ -231,9 +247,9 @@ def _pips_constraints(settings: IndexSettings, target: Target) -> Iterator[Requi
                 yield limit
 
 
-def _index_settings(loaded: Loaded) -> IndexSettings:
+def _index_settings(loaded: LoadedInput) -> IndexSettings:
     if loaded.manifest is not None:
-        from compat.inputs.resolve.view import index_settings
+        from compat.predict.view import index_settings
 
         return index_settings(loaded.manifest)
     interpreter = loaded.target.interpreter

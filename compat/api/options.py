@@ -2,18 +2,69 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypedDict, get_args
 
 from packaging.version import Version
 
 from compat.knowledge.matrix import Matrix
 from compat.machine.declare import declare_machine
 from compat.model.errors import CompatError
+from compat.model.machine import MACHINE_VERSIONS
+from compat.model.safe_text import printable
 from compat.model.target import LARGE_TENSOR_ELEMENTS, PLATFORMS, Needs, Target
+from compat.settings.project import FailOn, SettingsFinder
 
 NEEDS = ("gpu", "large-tensor")
+
+StrPath = str | os.PathLike[str]
+OneOrMany = StrPath | Iterable[StrPath]
+
+
+def as_strings(value: OneOrMany | None) -> tuple[str, ...]:
+    """The values of a parameter that takes one string or path, or several."""
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(os.fspath(v) if isinstance(v, os.PathLike) else str(v) for v in values if v)
+
+
+class TargetKeywords(TypedDict, total=False):
+    """The fields of TargetOptions, as the keyword arguments of `check` and the others."""
+
+    python: StrPath | None
+    python_version: OneOrMany
+    platform: OneOrMany
+    gpu: OneOrMany
+    driver: str | None
+    cuda: str | None
+    cudnn: str | None
+    rocm: str | None
+    glibc: str | None
+    need: OneOrMany
+    tensor_elements: int | None
+    offline: bool
+    matrix: OneOrMany
+    exclude_newer: str | None
+    skip_unrelated: bool
+
+
+@dataclass(frozen=True)
+class PolicyOptions:
+    """Which findings count. Each field is the command-line option of that name."""
+
+    ignore: Sequence[str] = ()
+    baseline: StrPath | None = None
+    fail_on: FailOn | None = None
+
+    def __post_init__(self) -> None:
+        if self.fail_on not in (None, *get_args(FailOn)):
+            raise CompatError(f"--fail-on {self.fail_on}: expected error, warning or never")
+
+    def threshold(self, inputs: Sequence[str], finder: SettingsFinder) -> FailOn:
+        """What fails a run: the option, or else the setting of the first input's project."""
+        return self.fail_on or finder.near(inputs[0] if inputs else None).fail_on
 
 
 @dataclass(frozen=True)
@@ -38,9 +89,9 @@ class TargetOptions:
 
     def __post_init__(self) -> None:
         for name in ("python_version", "platform", "gpu", "need", "matrix"):
-            value = getattr(self, name) or ()
-            many = isinstance(value, list | tuple)
-            object.__setattr__(self, name, tuple(map(str, value)) if many else (str(value),))
+            object.__setattr__(self, name, as_strings(getattr(self, name)))
+        if self.python:
+            object.__setattr__(self, "python", os.fspath(self.python))
         for version in self.python_version:
             if not re.fullmatch(r"[23]\.\d{1,2}(\.\d{1,3})?", version, re.ASCII):
                 raise CompatError(f"--python-version {version}: expected a version such as 3.11")
@@ -53,8 +104,22 @@ class TargetOptions:
         if self.tensor_elements is not None and self.tensor_elements < 1:
             raise CompatError(f"--tensor-elements {self.tensor_elements}: must be positive")
 
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> TargetOptions:
+        return cls(**keywords)
+
     def load_matrix(self) -> Matrix:
-        return Matrix.load(self.matrix)
+        """The matrix with `--matrix` laid over it. Each row that is skipped is logged."""
+        matrix = Matrix.load(self.matrix)
+        if self.matrix:
+            import logging
+
+            from compat.knowledge.validate import check_schema
+
+            check_schema(matrix, matrix.folders[1:])
+            for problem in matrix.skipped:
+                logging.getLogger("compat").warning("compat: skipped %s", printable(problem))
+        return matrix
 
     def described_targets(self) -> list[Target]:
         """An empty target for each stated combination of Python and platform."""
@@ -64,8 +129,7 @@ class TargetOptions:
 
     def apply_to(self, target: Target, matrix: Matrix) -> Target:
         """The target with the stated machine and needs over its own."""
-        names = ("driver", "cuda", "cudnn", "rocm", "glibc")
-        versions = {name: getattr(self, name) for name in names}
+        versions = {name: getattr(self, name) for name in MACHINE_VERSIONS}
         sizes = [self.tensor_elements, target.needs.tensor_elements]
         if "large-tensor" in self.need:
             sizes.append(LARGE_TENSOR_ELEMENTS)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from compat.api.evidence import Progress, with_evidence
-from compat.api.options import TargetOptions
+from compat.api.evidence import with_evidence
+from compat.api.options import TargetKeywords, TargetOptions
 from compat.api.targets import installed_target
+from compat.catalog.builds import enrich_all
+from compat.evidence import Progress
 from compat.inputs.snapshot_writer import write_snapshot
 from compat.installed.build_facts import with_gpu_code
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-def snapshot(*, quick: bool = False, **options: Any) -> str:
+
+def snapshot(*, quick: bool = False, **options: Unpack[TargetKeywords]) -> str:
     """An installed environment and its machine as JSON. `options` are TargetOptions' fields."""
-    return snapshot_of(TargetOptions(**options), quick)
+    return snapshot_of(TargetOptions.of(options), quick)
 
 
 def snapshot_of(chosen: TargetOptions, quick: bool, progress: Progress | None = None) -> str:
@@ -21,4 +26,4 @@ def snapshot_of(chosen: TargetOptions, quick: bool, progress: Progress | None = 
     # An image that is captured without a GPU may be checked for one.
     target = with_gpu_code(installed_target(chosen, matrix), matrix, always=True)
     seen, evidence = with_evidence(target, matrix, quick=quick, progress=progress)
-    return write_snapshot(matrix.enrich_all(seen), evidence)
+    return write_snapshot(enrich_all(seen, matrix), evidence)

@@ -8,42 +8,63 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from compat.api.options import TargetOptions
-from compat.inputs.loaded import Loaded
+from compat.api.options import PolicyOptions, TargetOptions
+from compat.inputs.manifest import Manifest
+from compat.judge.checker import Checker
+from compat.judge.policy import Policy
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
 from compat.model.versions import normalize_name
+from compat.predict.loaded import LoadedInput
+from compat.settings.baseline import Baseline
+from compat.settings.ignores import inline_ignores
 from compat.settings.project import Settings, SettingsFinder
+from compat.text import STDIN, read_document
 
 if TYPE_CHECKING:
-    from compat.inputs.manifest import Manifest
+    from compat.predict.predictor import Predictor
+
 
 _WITH_GROUPS = re.compile(r"(.+)\[([\w\s,.-]*)\]")
 # An environment that exists has a Python and a machine of its own.
 _OF_THE_WORK = ("need", "tensor_elements")
 
 
-def load_targets(inputs: Sequence[str], options: TargetOptions, matrix: Matrix) -> list[Target]:
-    """A target for each INPUT on each stated Python and platform, or else the installed one."""
-    return [loaded.target for loaded in load_inputs(inputs, options, matrix)]
-
-
 def load_inputs(
     inputs: Sequence[str],
     options: TargetOptions,
     matrix: Matrix,
+    asked: PolicyOptions = PolicyOptions(),
     progress: Callable[[str], None] = lambda name: None,
-    finder: SettingsFinder | None = None,
-) -> list[Loaded]:
-    """The same targets, each with what its file asked for. `progress` hears of each package.
+) -> list[Checker]:
+    """A checker for each INPUT on each stated Python and platform, or for the installed target.
 
-    `[tool.compat]` supplies the options that were not given.
+    `[tool.compat]` supplies the options that were not given. `progress` hears of each package.
     """
-    finder = finder or SettingsFinder()
+    finder = SettingsFinder()
+    baseline = Baseline(os.fspath(asked.baseline)) if asked.baseline else None
+    fail_on = asked.threshold(inputs, finder)
+    checkers = []
+    for loaded, predictor in _load(inputs, options, matrix, progress, finder):
+        own = finder.near(loaded.path)
+        documents = loaded.manifest.documents if loaded.manifest else ()
+        inline = (ignore for document in documents for ignore in inline_ignores(document))
+        policy = Policy((*own.ignores, *inline), own.severities, baseline or own.baseline, fail_on)
+        checkers.append(Checker(loaded, matrix, policy.ignoring(*asked.ignore), predictor))
+    return checkers
+
+
+def _load(
+    inputs: Sequence[str],
+    options: TargetOptions,
+    matrix: Matrix,
+    progress: Callable[[str], None],
+    finder: SettingsFinder,
+) -> Iterator[tuple[LoadedInput, Predictor | None]]:
     if not inputs:
-        return [Loaded(installed_target(_over(options, finder.near(None), _OF_THE_WORK), matrix))]
-    found: list[Loaded] = []
+        own = _over(options, finder.near(None), _OF_THE_WORK)
+        yield LoadedInput(installed_target(own, matrix)), None
     snapshots: dict[str, Target] = {}
     for source in dict.fromkeys(inputs):
         groups = None
@@ -52,13 +73,12 @@ def load_inputs(
         for path, content in _read(source, matrix, snapshots, options.skip_unrelated):
             if isinstance(content, Target):
                 own = _over(options, finder.near(path), _OF_THE_WORK)
-                stated = (_on(content, base) for base in own.described_targets())
-                found += (Loaded(own.apply_to(target, matrix), path) for target in stated)
+                for base in own.described_targets():
+                    yield LoadedInput(own.apply_to(_on(content, base), matrix), path), None
             else:
                 own = _over(options, finder.near(path), [f.name for f in fields(options)])
                 asked = groups if content.groups or path == source else None
-                found += _load_file(content, asked, own, matrix, progress)
-    return found
+                yield from _load_file(content, asked, own, matrix, progress)
 
 
 def _over(options: TargetOptions, settings: Settings, names: Sequence[str]) -> TargetOptions:
@@ -81,19 +101,20 @@ def _load_file(
     options: TargetOptions,
     matrix: Matrix,
     progress: Callable[[str], None],
-) -> Iterator[Loaded]:
-    from compat.inputs.project import Project
+) -> Iterator[tuple[LoadedInput, Predictor]]:
+    from compat.predict.predictor import Predictor
 
     if options.exclude_newer:
         from compat.index.client import cutoff
 
         cutoff(options.exclude_newer)  # A bad date is refused even where nothing is resolved.
-    project = Project(
+    predictor = Predictor(
         manifest, matrix, options.offline, options.exclude_newer, options.python, progress
     )
     source = manifest.documents[0].name + ("" if groups is None else f"[{','.join(groups)}]")
     for base in options.described_targets():
-        yield project.load(options.apply_to(replace(base, source=source), matrix), groups)
+        target = options.apply_to(replace(base, source=source), matrix)
+        yield predictor.load(target, groups), predictor
 
 
 def _read(
@@ -102,7 +123,6 @@ def _read(
     """A file's name and content, or those of each file in a folder."""
     from compat.inputs.folder import files_in
     from compat.inputs.read import NoDependencies, read_input
-    from compat.inputs.text import STDIN, read_document
 
     is_folder = source != STDIN and os.path.isdir(source)
     any_read = False

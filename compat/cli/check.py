@@ -1,13 +1,24 @@
 """`compat check`."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from compat.api.checking import check_all
-from compat.api.options import TargetOptions
-from compat.cli.options import Inputs, Output, Quick, Requirements, Verbose, with_target_options
+from compat.api.options import PolicyOptions, TargetOptions
+from compat.cli.options import (
+    BaselineFile,
+    Code,
+    Ignored,
+    Inputs,
+    Output,
+    Quick,
+    Requirements,
+    Threshold,
+    Verbose,
+    with_target_options,
+)
 from compat.cli.output import progress_bar
 from compat.cli.reports import OutputFormat, write_reports
 from compat.settings.project import SettingsFinder
@@ -28,20 +39,10 @@ def command(
     inputs: Inputs = None,
     requirements: Requirements = None,
     quick: Quick = False,
-    code: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Your own code's imports count too.")
-    ] = None,
-    fail_on: Annotated[
-        Literal["error", "warning", "never"] | None,
-        typer.Option(help="What makes the exit status 1. Default: error."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CODE", help="Drop findings with this code, or CODE:PACKAGE."),
-    ] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Drop the findings that this file records.")
-    ] = None,
+    code: Code = None,
+    fail_on: Threshold = None,
+    ignore: Ignored = None,
+    baseline: BaselineFile = None,
     write_baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="Record the findings, and pass.")
     ] = None,
@@ -66,7 +67,7 @@ def command(
             write_baseline=write_baseline,
             progress=progress,
         )
-    fail_on = fail_on or SettingsFinder().near(sources[0] if sources else None).fail_on
+    fail_on = PolicyOptions(fail_on=fail_on).threshold(sources, SettingsFinder())
     threshold = None if fail_on == "never" else fail_on
     write_reports(reports, output_format, output, verbose=verbose, fail_on=threshold)
     if threshold and any(report.fails(threshold) for report in reports):

@@ -6,12 +6,19 @@ import sys
 import typer
 
 from compat.api.constraining import constraints_of
-from compat.api.options import TargetOptions
-from compat.cli.options import Inputs, Output, Requirements, with_target_options
+from compat.api.options import PolicyOptions, TargetOptions
+from compat.cli.options import (
+    BaselineFile,
+    Ignored,
+    Inputs,
+    Output,
+    Requirements,
+    with_target_options,
+)
 from compat.cli.output import write_text
 from compat.model.errors import CompatError
+from compat.model.safe_text import printable
 from compat.report.constraints import render
-from compat.report.styled import printable
 
 EXAMPLES = """
 compat constraints requirements.txt -o constraints.txt
@@ -25,13 +32,15 @@ def command(
     options: TargetOptions,
     inputs: Inputs = None,
     requirements: Requirements = None,
+    ignore: Ignored = None,
+    baseline: BaselineFile = None,
     output: Output = None,
 ) -> None:
     """A constraints file that keeps pip and uv out of known breakage."""
     sources = [*(inputs or ()), *(requirements or ())]
     if output and output != "-" and os.path.realpath(output) in map(os.path.realpath, sources):
         raise CompatError(f"-o {output} would overwrite an INPUT")
-    found = constraints_of(sources, options)
+    found = constraints_of(sources, options, PolicyOptions(ignore or (), baseline))
     write_text(render(found), output)
     for error in found.left:
         print(f"compat: no constraint cures this: {printable(error)}", file=sys.stderr)

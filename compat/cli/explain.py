@@ -10,7 +10,7 @@ import typer
 from compat.api.options import TargetOptions
 from compat.cli.options import Output, Quick, Requirements, Verbose, with_target_options
 from compat.cli.output import progress_bar, write_lines, write_text
-from compat.cli.reports import Format, OutputFormat, write_reports
+from compat.cli.reports import OutputFormat, ReportFormat, write_reports
 from compat.model.errors import CompatError
 from compat.report.as_json import dump
 from compat.report.styled import line
@@ -54,8 +54,8 @@ def command(
         raise CompatError("the log and -r cannot both be standard input")
 
     from compat.api.explaining import explain_all
-    from compat.explain.stream import read_log
     from compat.report import explanation as wording
+    from compat.tracebacks.stream import read_log
 
     log = read_log(subject)
     with progress_bar() as progress:
@@ -69,7 +69,9 @@ def command(
         write_reports([wording.as_report(e) for e in found], output_format, output)
 
 
-def _explain_code(code: str, options: TargetOptions, form: Format, output: str | None) -> None:
+def _explain_code(
+    code: str, options: TargetOptions, form: ReportFormat, output: str | None
+) -> None:
     from compat.explain.pages import page_for
     from compat.report import explanation_page as wording
 

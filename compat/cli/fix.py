@@ -6,13 +6,25 @@ from typing import Annotated, Literal
 
 import typer
 
-from compat.api.fixing import Planned, Wishes, fix_all
-from compat.api.options import TargetOptions
-from compat.cli.options import Inputs, Output, Quick, Requirements, Verbose, with_target_options
+from compat.api.fixing import FixOptions, Planned, fix_all
+from compat.api.options import PolicyOptions, TargetOptions
+from compat.cli.options import (
+    BaselineFile,
+    Code,
+    Ignored,
+    Inputs,
+    Output,
+    Quick,
+    Requirements,
+    Threshold,
+    Verbose,
+    with_target_options,
+)
 from compat.cli.output import progress_bar, write_lines, write_text
 from compat.model.errors import CompatError
+from compat.model.safe_text import printable
 from compat.plan.outcome import Outcome, Plan
-from compat.report.styled import line, printable
+from compat.report.styled import line
 
 EXAMPLES = """
 compat fix                                    the active environment
@@ -21,7 +33,7 @@ compat fix --want 'numpy>=2' --want python==3.13
 compat fix requirements.txt --gpu 'RTX 5090' --write
 """
 
-Format = Literal["text", "json", "markdown"]
+PlanFormat = Literal["text", "json", "markdown"]
 Route = Literal["smallest", "forward"]
 _STATUS = {"plan": 0, "nothing-to-do": 0, "impossible": 1, "undecided": 2}
 
@@ -39,8 +51,10 @@ def command(
         list[str] | None, _many("REQUIREMENT", "Where to get to: 'numpy>=2', python==3.13.")
     ] = None,
     keep: Annotated[list[str] | None, _many("PACKAGE", "Leave this package as it is.")] = None,
-    ignore: Annotated[list[str] | None, _many("CODE", "Live with findings of this code.")] = None,
-    code: Annotated[list[str] | None, _many("PATH", "Your own code's imports count too.")] = None,
+    ignore: Ignored = None,
+    baseline: BaselineFile = None,
+    fail_on: Threshold = None,
+    code: Code = None,
     quick: Quick = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Build the plan in a throwaway venv and import it.")
@@ -56,7 +70,7 @@ def command(
         Route, typer.Option(help="The plan to verify, apply or write, where there are two.")
     ] = "smallest",
     output_format: Annotated[
-        Format, typer.Option(metavar="FORMAT", help="text, json or markdown.")
+        PlanFormat, typer.Option(metavar="FORMAT", help="text, json or markdown.")
     ] = "text",
     output: Output = None,
     verbose: Verbose = False,
@@ -71,9 +85,10 @@ def command(
         raise CompatError("--apply asks first, and there is no terminal to ask on; add --yes")
     if apply:
         _recover(options)
-    wishes = Wishes(want or (), keep or (), ignore or (), code or (), quick, verify, route)
+    policy = PolicyOptions(ignore or (), baseline, fail_on)
+    asked = FixOptions(want or (), keep or (), code or (), quick, verify, route, policy)
     with progress_bar() as bar:
-        planned = fix_all(sources, options, wishes, lambda doing: bar(doing, 0, 0) if bar else None)
+        planned = fix_all(sources, options, asked, lambda doing: bar(doing, 0, 0) if bar else None)
     _write([each.outcome for each in planned], output_format, output, verbose)
     if status := max(_STATUS[each.outcome.kind] for each in planned):
         raise typer.Exit(status)
@@ -84,7 +99,9 @@ def command(
         _edit(planned, chosen)
 
 
-def _write(outcomes: Sequence[Outcome], form: Format, output: str | None, verbose: bool) -> None:
+def _write(
+    outcomes: Sequence[Outcome], form: PlanFormat, output: str | None, verbose: bool
+) -> None:
     if form == "json":
         from compat.report.as_json import dump
         from compat.report.plan_json import outcome_object
@@ -105,16 +122,16 @@ def _say(text: str) -> None:
 
 
 def _recover(options: TargetOptions) -> None:
+    from compat.apply.environment import restore_unfinished
     from compat.installed.interpreter import probe
     from compat.installed.locate import find_python
-    from compat.plan.apply import restore_unfinished
 
     if restore_unfinished(probe(find_python(options.python)[0]).interpreter):
         _say("An earlier --apply was cut short. The environment is again as it was before that.")
 
 
 def _apply(planned: Planned, plan: Plan, options: TargetOptions, yes: bool) -> None:
-    from compat.plan.apply import apply_plan, refuse_unsafe
+    from compat.apply.environment import apply_plan, refuse_unsafe
 
     refuse_unsafe(plan)
     _say("")
@@ -128,7 +145,7 @@ def _apply(planned: Planned, plan: Plan, options: TargetOptions, yes: bool) -> N
 
 
 def _edit(planned: Sequence[Planned], chosen: Sequence[tuple[Planned, Plan]]) -> None:
-    from compat.plan.write import write_plan
+    from compat.apply.write import write_plan
 
     files = [each.loaded.manifest.documents[0].name for each in planned if each.loaded.manifest]
     if len(files) < len(planned):

@@ -89,7 +89,7 @@ def _parse(package: str, survey: Survey) -> tuple[str, Version | None]:
 
 def _lines(
     survey: Survey,
-    table: matrix_tables.Table,
+    table: matrix_tables.Grid,
     name: str | None,
     version: Version | None,
     builds: Sequence[BuildView],

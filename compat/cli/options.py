@@ -9,6 +9,7 @@ import typer
 
 from compat.api.options import NEEDS, TargetOptions
 from compat.model.target import PLATFORMS
+from compat.settings.project import FailOn
 
 Inputs = Annotated[
     list[str] | None,
@@ -31,6 +32,18 @@ Verbose = Annotated[
     bool, typer.Option("-v", "--verbose", help="Show all evidence, and all that was not checked.")
 ]
 
+Code = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help="Your own code's imports count too.")
+]
+Ignored = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CODE", help="Drop findings with this code, or CODE:PACKAGE."),
+]
+BaselineFile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Drop the findings that this file records.")
+]
+Threshold = Annotated[FailOn | None, typer.Option(help="What fails a check. Default: error.")]
+
 _ONE, _MANY = str | None, list[str] | None
 # Field of TargetOptions: type, placeholder, help.
 _TARGET_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
@@ -51,13 +64,13 @@ _TARGET_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
 }
 
 
-Command = Callable[..., None]
+CommandFunction = Callable[..., None]
 
 
-def target_options(*names: str) -> Callable[[Command], Command]:
+def target_options(*names: str) -> Callable[[CommandFunction], CommandFunction]:
     """Give a command these shared options, which reach it as its parameter `options`."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandFunction) -> CommandFunction:
         @functools.wraps(command)
         def run(**values: Any) -> None:
             command(options=TargetOptions(**{name: values.pop(name) for name in names}), **values)

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from compat.model.errors import CompatError
-from compat.report.styled import Line, plain, printable
+from compat.model.safe_text import printable
+from compat.report.styled import Line, plain
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -10,16 +10,17 @@ from compat.model.constraint import Severity
 from compat.model.finding import Report
 from compat.report.styled import line
 
-Format = Literal["text", "json", "github", "sarif", "junit", "markdown"]
+ReportFormat = Literal["text", "json", "github", "sarif", "junit", "markdown"]
 OutputFormat = Annotated[
-    Format, typer.Option(metavar="FORMAT", help="text, json, github, sarif, junit or markdown.")
+    ReportFormat,
+    typer.Option(metavar="FORMAT", help="text, json, github, sarif, junit or markdown."),
 ]
 SMALLEST_FLEET = 4
 
 
 def write_reports(
     reports: Sequence[Report],
-    output_format: Format,
+    output_format: ReportFormat,
     output: str | None,
     *,
     verbose: bool = False,
@@ -43,7 +44,9 @@ def _write_for_people(reports: Sequence[Report], output: str | None, verbose: bo
     write_lines(lines[1:], output)
 
 
-def _render(reports: Sequence[Report], output_format: Format, fail_on: Severity | None) -> str:
+def _render(
+    reports: Sequence[Report], output_format: ReportFormat, fail_on: Severity | None
+) -> str:
     if output_format == "json":
         from compat.report.as_json import dump, report_object
 

@@ -7,10 +7,8 @@ from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 
+from compat.catalog.builds import enrich_all
 from compat.constrain.limits import Limit
-from compat.inputs.listed import SEED
-from compat.inputs.loaded import Loaded
-from compat.inputs.requests import disjoint
 from compat.judge.wording import to_finding
 from compat.knowledge.constraints import matrix_constraints
 from compat.knowledge.matrix import Matrix
@@ -19,23 +17,25 @@ from compat.model.finding import Finding
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
-from compat.model.versions import normalize_name, within
+from compat.model.versions import disjoint, normalize_name, within
+from compat.predict.listed import SEED
+from compat.predict.loaded import LoadedInput
 
 _OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "==": "!="}
 
 
-def guards(loaded: Loaded, matrix: Matrix) -> Iterator[tuple[Limit, Finding]]:
+def guards(loaded: LoadedInput, matrix: Matrix) -> Iterator[tuple[Limit, Finding]]:
     """Where all of a fault but one package's version is fixed, forbid that version.
 
     Each comes with the finding that it prevents.
     """
-    target = matrix.enrich_all(loaded.target)
+    target = enrich_all(loaded.target, matrix)
     pins = {name for name, entry in loaded.requests.wanted.items() if entry.pin}
-    fixed = pins if loaded.project else set(target.packages)
+    fixed = pins if loaded.manifest else set(target.packages)
     resolved = set(target.packages) if loaded.resolved else fixed
     for name in sorted(resolved):
         for constraint in matrix_constraints(target.packages[name], target, matrix):
-            for term in constraint.terms[1:] if constraint.severity == "error" else ():
+            for term in constraint.terms[1:]:
                 # A venv's bundled setuptools is predicted, but uv's venvs get the newest.
                 firm = resolved if term.subject == SEED else fixed
                 if isinstance(term, PackageTerm) and _hangs_on(constraint, term, firm, target):
@@ -56,7 +56,7 @@ def _hangs_on(constraint: Constraint, free: PackageTerm, fixed: set[str], target
 
 
 def _forbid(
-    constraint: Constraint, term: PackageTerm, loaded: Loaded, target: Target
+    constraint: Constraint, term: PackageTerm, loaded: LoadedInput, target: Target
 ) -> Iterator[tuple[Limit, Finding]]:
     present = term.present(target)
     if target.complete and not present:

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import marshal
 import os
+import pickle
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache as once
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from packaging.specifiers import SpecifierSet
-
 from compat import cache
-from compat.evidence.disk import Identity, identity
 from compat.knowledge.matrix import Matrix
-from compat.model.constraint import Constraint, FactTest, Given, PackageTerm, Term, Truth
-from compat.model.release import Location
+from compat.model.constraint import Constraint
 from compat.model.target import NotChecked, Target
+from compat.symbols.disk import FileIdentity, identity
 
 _SECTION = "evidence"
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION")
@@ -45,17 +40,6 @@ class Evidence:
         return replace(target.with_releases(*releases), not_checked=not_checked)
 
 
-@once
-def code_version(*parts: str) -> str:
-    """Changes with the code in those folders of the package, which makes what is cached."""
-    package = Path(__file__).parent.parent
-    files = sorted(p for part in parts for p in (package / part).rglob("*.py"))
-    digest = hashlib.sha256((package / "__init__.py").read_bytes())
-    for file in files:
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
-
-
 class Remembered:
     """The place in the cache for one question about one environment."""
 
@@ -65,7 +49,7 @@ class Remembered:
         knowledge = (path for folder in matrix.folders for path in sorted(folder.glob("*.toml")))
         self._state = _digest(
             (
-                code_version("binary", "evidence"),
+                cache.code_version("binary", "evidence", "model", "symbols"),
                 matrix.version,
                 [(str(r), r.installation, r.requires) for r in target.packages.values()],
                 (target.python, target.complete, target.machine.glibc, target.platform),
@@ -77,38 +61,15 @@ class Remembered:
     def load(self) -> Evidence | None:
         if (stored := cache.load(_SECTION, self._key)) is None:
             return None
-        state, watched, text = marshal.loads(stored)
+        state, watched, data = marshal.loads(stored)
         if state != self._state or any(identity(path) != was for path, was in watched.items()):
             return None
-        found = json.loads(text)
-        return Evidence(
-            list(map(_constraint, found["constraints"])),
-            found["facts"],
-            [NotChecked(**item) for item in found["not_checked"]],
-        )
+        return Evidence(**cache.unpickle(data))
 
-    def store(self, evidence: Evidence, watched: Mapping[str, Identity]) -> None:
-        text = json.dumps(asdict(evidence), default=str)
-        cache.store(_SECTION, self._key, marshal.dumps((self._state, dict(watched), text)))
+    def store(self, evidence: Evidence, watched: Mapping[str, FileIdentity]) -> None:
+        data = pickle.dumps(vars(evidence))
+        cache.store(_SECTION, self._key, marshal.dumps((self._state, dict(watched), data)))
 
 
 def _digest(value: Sequence[object]) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
-
-
-def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
-
-
-def _term(fields: Mapping[str, Any]) -> Term:
-    if "holds" in fields:
-        return Given(**{**fields, "holds": Truth(fields["holds"])})
-    facts = tuple(FactTest(**_with_tuples(test)) for test in fields["facts"])
-    versions = SpecifierSet(fields["versions"])
-    return PackageTerm(**_with_tuples({**fields, "versions": versions, "facts": facts}))
-
-
-def _constraint(fields: Mapping[str, Any]) -> Constraint:
-    terms = tuple(map(_term, fields["terms"]))
-    location = fields["location"] and Location(**fields["location"])
-    return Constraint(**_with_tuples({**fields, "terms": terms, "location": location}))

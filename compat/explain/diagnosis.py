@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from compat.explain.by_mismatch import mismatch_cause, other_reason
 from compat.explain.by_rules import rule_causes
 from compat.explain.by_sizes import size_causes
 from compat.explain.by_symptoms import GPU_PARTS, GPU_WORDS, matches, symptom_causes
-from compat.explain.by_wants import innocent, want_cause
-from compat.explain.events import Event
-from compat.explain.log import quote
-from compat.explain.owners import OWN_CODE, is_package
-from compat.explain.scene import Cause, Confidence, Scene
-from compat.explain.wants import Want, find_want
-from compat.knowledge.symptoms import Symptom
+from compat.explain.context import Cause, Confidence, LogContext
+from compat.knowledge.tables import Symptom
 from compat.model.finding import Finding
+from compat.tracebacks.events import Event
+from compat.tracebacks.log import quote
+from compat.tracebacks.mismatch import Mismatch, find_mismatch
+from compat.tracebacks.owners import OWN_CODE, is_package
 
 _MOST_CAUSES = 5
 _MOST_READ = 50  # Exceptions that are read for what they wanted.
@@ -37,48 +37,51 @@ class Diagnosis:
     harmless: tuple[str, ...]  # What the log holds that looks alarming and is not.
 
 
-def diagnose(scene: Scene) -> Diagnosis:
-    log = scene.log
+def diagnose(context: LogContext) -> Diagnosis:
+    log = context.log
     raised = [e for e in log.events if e.exception or log.failure is None][:_MOST_READ]
     raised = [event for event in raised if not any(event.repeats(other) for other in raised)]
-    wants = {event: want for event in raised if (want := find_want(event, scene))}
-    seen = _causes_in_log(scene, wants)
+    mismatches = {
+        event: mismatch for event in raised if (mismatch := find_mismatch(event, context.owners))
+    }
+    seen = _causes_in_log(context, mismatches)
     ordinary = next(
-        (symptom for symptom, s in matches("not-versions", scene) if s.event in log.ending), None
+        (m.symptom for m in matches("not-versions", context) if m.sighting.event in log.ending),
+        None,
     )
     causes = [cause for cause in seen if cause.event in log.ending]
     if ordinary or any(c.firm for c in causes):  # A guess is worth less than a known reason.
         causes = [c for c in causes if c.finding.origin == "rule" or c.firm]
-    causes += (c for c in seen if c not in causes and _led_to_ending(c, causes, ordinary, scene))
-    causes = _with_checked(_ranked(causes, scene), ordinary, scene)[:_MOST_CAUSES]
+    causes += (c for c in seen if c not in causes and _led_to_ending(c, causes, ordinary, context))
+    causes = _with_checked(_ranked(causes, context), ordinary, context)[:_MOST_CAUSES]
 
     told = [cause.finding for cause in causes]
-    others = (*scene.checked, *(cause.finding for cause in seen if cause.firm))
-    unrelated = _one_for_each_fault(f for f in others if f.severity != "note")
+    others = (*context.checked, *(cause.finding for cause in seen if cause.firm))
+    unrelated = _distinct(f for f in others if f.severity != "note")
     return Diagnosis(
         causes=tuple(causes),
-        verdict=None if causes else _verdict(ordinary, wants, scene),
+        verdict=None if causes else _verdict(ordinary, mismatches, context),
         unrelated=tuple(f for f in unrelated if not any(_same_parties(f, t) for t in told)),
-        harmless=tuple(symptom.title for symptom, _ in matches("noise", scene)),
+        harmless=tuple(match.symptom.title for match in matches("noise", context)),
     )
 
 
-def _causes_in_log(scene: Scene, wants: dict[Event, Want]) -> list[Cause]:
+def _causes_in_log(context: LogContext, mismatches: dict[Event, Mismatch]) -> list[Cause]:
     """For each event, what the most specific reading of it finds."""
-    sized = list(size_causes(scene))
-    known = list(symptom_causes(scene))
+    sized = list(size_causes(context))
+    known = list(symptom_causes(context))
     read = {cause.event for cause in (*sized, *known) if cause.firm}
     general = [
         cause
-        for event, want in wants.items()
+        for event, mismatch in mismatches.items()
         if event not in read
-        and not innocent(want, scene)
-        and (cause := want_cause(want, event, scene))
+        and not other_reason(mismatch, context)
+        and (cause := mismatch_cause(mismatch, event, context))
     ]
     ruled = [
         cause
-        for cause in rule_causes(scene)
-        if _fits_traceback(cause, (*known, *general), wants.get(cause.event), scene)
+        for cause in rule_causes(context)
+        if _fits_traceback(cause, (*known, *general), mismatches.get(cause.event), context)
     ]
     if any(cause.event is rule.event for cause in sized for rule in ruled):
         sized = [cause for cause in sized if cause.firm]
@@ -86,21 +89,21 @@ def _causes_in_log(scene: Scene, wants: dict[Event, Want]) -> list[Cause]:
 
 
 def _fits_traceback(
-    rule: Cause, readings: Iterable[Cause], want: Want | None, scene: Scene
+    rule: Cause, readings: Iterable[Cause], mismatch: Mismatch | None, context: LogContext
 ) -> bool:
     """A rule's symptom is often another package's too: `np.bool` is missed by all who use it."""
     parties = rule.finding.subjects
-    in_frames = scene.packages_in(rule.event)
-    if any(scene.owners.same(parties[0], name) for name in in_frames):
+    in_frames = context.owners.in_frames(rule.event)
+    if any(context.owners.same(parties[0], name) for name in in_frames):
         return True
     blamed = [c.finding.subjects[:1] for c in readings if c.event is rule.event and in_frames]
-    if want and want.kind not in ("guard", "import") and want.consumer == OWN_CODE:
-        return want.provider == parties[0]
+    if mismatch and mismatch.kind not in ("guard", "import") and mismatch.consumer == OWN_CODE:
+        return mismatch.provider == parties[0]
     return all(set(first) <= set(parties) for first in blamed)
 
 
 def _led_to_ending(
-    earlier: Cause, causes: list[Cause], ordinary: Symptom | None, scene: Scene
+    earlier: Cause, causes: list[Cause], ordinary: Symptom | None, context: LogContext
 ) -> bool:
     """Whether trouble further up accounts for an ending that says too little itself."""
     parties = set(earlier.finding.subjects)
@@ -109,21 +112,21 @@ def _led_to_ending(
         return any(parties >= set(cause.finding.subjects) for cause in firm)
     if ordinary:
         return bool(parties & set(ordinary.unless))
-    failure = scene.log.failure
+    failure = context.log.failure
     if failure is None or not earlier.firm:
         return failure is None
-    named = {*scene.packages_in(failure), *scene.owners.named_in(failure.headline)}
-    if scene.ends_in_own_code(failure):
+    named = {*context.owners.in_frames(failure), *context.owners.named_in(failure.headline)}
+    if context.ends_in_own_code(failure):
         return bool(GPU_WORDS.search(failure.headline) and parties & GPU_PARTS)
     return bool(earlier.event.exception) or not failure.frames or bool(parties & named)
 
 
-def _ranked(causes: list[Cause], scene: Scene) -> list[Cause]:
+def _ranked(causes: list[Cause], context: LogContext) -> list[Cause]:
     """Each set of parties once, under its best explanation."""
-    ending = scene.log.ending
+    ending = context.log.ending
 
     def place(cause: Cause) -> tuple[object, ...]:
-        stack = scene.packages_in(cause.event)
+        stack = context.owners.in_frames(cause.event)
         readings = [c for c in causes if c.event is cause.event and c.finding.origin == "log"]
         parties = set(cause.finding.subjects)
         # The innermost package that a traceback blames is the one that failed this time.
@@ -146,27 +149,29 @@ def _ranked(causes: list[Cause], scene: Scene) -> list[Cause]:
     return kept
 
 
-def _with_checked(causes: list[Cause], ordinary: Symptom | None, scene: Scene) -> list[Cause]:
+def _with_checked(
+    causes: list[Cause], ordinary: Symptom | None, context: LogContext
+) -> list[Cause]:
     """What `check` finds between the same parties knows the versions, and so the ways out."""
-    grave = [finding for finding in scene.checked if finding.severity != "note"]
+    grave = [finding for finding in context.checked if finding.severity != "note"]
     if ordinary and not causes:
-        return [_suspected(f, scene.log.ending[0]) for f in grave if _excepted(f, ordinary)]
-    return [joined for cause in causes for joined in _joined(cause, grave, scene)]
+        return [_suspected(f, context.log.ending[0]) for f in grave if _excepted(f, ordinary)]
+    return [joined for cause in causes for joined in _joined(cause, grave, context)]
 
 
-def _joined(cause: Cause, checked: list[Finding], scene: Scene) -> list[Cause]:
+def _joined(cause: Cause, checked: list[Finding], context: LogContext) -> list[Cause]:
     if cause.finding.origin != "log" or cause.confidence is Confidence.CERTAIN:
         return [cause]
     same = [finding for finding in checked if _same_parties(finding, cause.finding)]
     # A rule whose symptom is not in the log is about something else.
-    if fault := next((finding for finding in same if finding.origin != "rule"), None):
+    if confirming := next((finding for finding in same if finding.origin != "rule"), None):
         reason = "the environment has this fault between the parties that the log points to"
-        confirmed = Cause(fault, cause.event, Confidence.CERTAIN, reason)
+        confirmed = Cause(confirming, cause.event, Confidence.CERTAIN, reason)
         return [confirmed.quoting(*cause.finding.evidence)]
     parties = cause.finding.subjects
     vague = len(parties) == 1 and not cause.firm
-    if vague and not scene.ends_in_own_code(cause.event):
-        own = (f for f in checked if f.subjects and scene.owners.same(f.subjects[0], parties[0]))
+    if vague and not context.ends_in_own_code(cause.event):
+        own = (f for f in checked if f.subjects and context.owners.same(f.subjects[0], parties[0]))
         return [*(_suspected(finding, cause.event) for finding in own), cause]
     return [cause, *(_suspected(f, cause.event) for f in same if f.severity == "error")]
 
@@ -186,7 +191,7 @@ def _same_parties(first: Finding, second: Finding) -> bool:
     return set(first.subjects) == set(second.subjects)
 
 
-def _one_for_each_fault(findings: Iterable[Finding]) -> Iterator[Finding]:
+def _distinct(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Leave out what the log shows of a fault that is listed already."""
     kept: list[Finding] = []
     for finding in findings:
@@ -196,24 +201,26 @@ def _one_for_each_fault(findings: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _verdict(ordinary: Symptom | None, wants: dict[Event, Want], scene: Scene) -> Verdict:
-    failure = scene.log.failure
+def _verdict(
+    ordinary: Symptom | None, mismatches: dict[Event, Mismatch], context: LogContext
+) -> Verdict:
+    failure = context.log.failure
     if ordinary:
         return Verdict(ordinary.title, ordinary.advice)
     if failure is None:
         return Verdict("it holds no error that compat knows")
-    if failure in wants and (reason := innocent(wants[failure], scene)):
+    if failure in mismatches and (reason := other_reason(mismatches[failure], context)):
         return Verdict(reason)
     if not failure.frames:
         return Verdict("the message is none that compat knows, and there is no traceback to read")
     frame = failure.frames[-1]
-    owner = scene.owners.of_frame(frame)
+    owner = context.owners.of_frame(frame)
     place = quote(
         frame.path.rpartition("/")[2] + (f", in {frame.function}" if frame.function else "")
     )
     if owner == OWN_CODE:
         return Verdict(f"the last frame is in your code ({place})")
-    where = scene.label(owner) if is_package(owner) else "Python's own library"
+    where = context.label(owner) if is_package(owner) else "Python's own library"
     return Verdict(
         f"{where} raised it ({place}), and nothing shows a mismatch with another package"
     )

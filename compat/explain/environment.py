@@ -9,14 +9,14 @@ from dataclasses import fields, replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.explain.log import Log
-from compat.explain.owners import Owners
 from compat.inputs.pastes import read_paste
 from compat.knowledge.matrix import Matrix
 from compat.model.machine import Gpu, Machine
 from compat.model.release import Release
 from compat.model.target import Target
 from compat.model.versions import minor, parse_version
+from compat.tracebacks.log import Log
+from compat.tracebacks.owners import Owners
 
 _NAME = r"(?P<name>[A-Za-z][\w-]{1,40}?)"
 _VERSION = (
@@ -98,9 +98,7 @@ def filled_in(target: Target, other: Target, matrix: Matrix) -> Target:
         own = packages.get(name)
         unknown = own is not None and own.version is None and not own.allowed
         # "TensorFlow 2.3" is said of tensorflow-gpu too.
-        has_family = any(
-            member in target.packages for member in matrix.members(matrix.family(name))
-        )
+        has_family = any(member in target.packages for member in matrix.relatives(name))
         if unknown or not (has_family or target.complete):
             packages[name] = release
     return replace(

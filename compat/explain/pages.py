@@ -6,19 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from packaging.version import Version
-
-from compat.knowledge.codes import meanings
+from compat.catalog.builds import enrich
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rules import ANY_PACKAGE, PackageCondition, Rule, Witness
-from compat.knowledge.symptoms import PLACEHOLDER, Symptom, symptoms
-from compat.model.constraint import PackageTerm, Severity, Truth
+from compat.knowledge.tables import Symptom
+from compat.model.constraint import PLACEHOLDER, PackageTerm, Severity, Truth
 from compat.model.errors import CompatError
+from compat.model.pythons import MODERN_PYTHONS
 from compat.model.release import Release
 from compat.model.target import PLATFORMS, Target
 
-_PYTHON_MINORS = range(6, 16)
-_WORDS = {ANY_PACKAGE: "a package", "python": "Python"}
+_WORDS = {ANY_PACKAGE: "a package", "python": "Python", "code": "your code"}
 
 
 @dataclass(frozen=True)
@@ -39,15 +37,19 @@ class Page:
 
 
 def page_for(code: str, matrix: Matrix) -> Page:
-    """Raises CompatError, with the nearest codes, if there is no such code."""
+    """The page of a code. Raises CompatError, with the nearest codes, if there is no such code."""
+    symptoms = {f"log/{slug}": symptom for slug, symptom in matrix.symptoms.symptom.items()}
+    package, _, slug = code.partition("/")
     if rule := matrix.rule(code):
         return _rule_page(rule, code, matrix)
-    if symptom := next((s for s in symptoms(matrix) if s.code == code), None):
-        return _symptom_page(symptom)
-    if meaning := meanings(matrix).get(code):
-        return Page(code, meaning.title, meaning.why, advice=meaning.advice)
-    codes = [*meanings(matrix), *(symptom.code for symptom in symptoms(matrix))]
-    codes += (rule.code for rule in matrix.all_rules())
+    if code in symptoms:
+        return _symptom_page(code, symptoms[code])
+    # What installed files show has a code for each package, and one page for all of them.
+    if meaning := matrix.codes.get(code) or matrix.codes.get(f"{ANY_PACKAGE}/{slug}"):
+        words = {ANY_PACKAGE: _WORDS.get(package, package)}
+        advice = tuple(_spelled(text, words) for text in meaning.advice)
+        return Page(code, _spelled(meaning.title, words), meaning.why, advice=advice)
+    codes = [*matrix.codes, *symptoms, *(rule.code for rule in matrix.all_rules())]
     near = get_close_matches(code, codes, cutoff=0.7)
     hint = f"; did you mean {' or '.join(near)}?" if near else ""
     raise CompatError(f"{code} is neither a file nor a code{hint}")
@@ -57,11 +59,11 @@ def _spelled(text: str, words: dict[str, str]) -> str:
     return PLACEHOLDER.sub(lambda match: words.get(match[1], match[1]), text)
 
 
-def _symptom_page(symptom: Symptom) -> Page:
+def _symptom_page(code: str, symptom: Symptom) -> Page:
     named = PLACEHOLDER.findall(" ".join((symptom.title, *symptom.advice)))
     words = {name: f"<{name}>" for name in named if name not in symptom.subjects} | _WORDS
     return Page(
-        code=symptom.code,
+        code=code,
         title=_spelled(symptom.title, words),
         why=symptom.why,
         severity=symptom.severity if symptom.kind == "cause" else None,
@@ -77,11 +79,13 @@ def _rule_page(rule: Rule, code: str, matrix: Matrix) -> Page:
     names = [package, *(condition.name for condition in rule.packages[1:])]
     pairs = list(zip(names, rule.packages, strict=True))
     own = [w for w in rule.witnesses if package in (w.package, rule.package)]
-    entry = matrix.document("ledger.toml").get("rules", {}).get(code, {})
+    entry = matrix.ledger.rules.get(code)
     if matrix.reproduced(code):
         status = "reproduced with real installs"
     else:
-        status = "; ".join(filter(None, ("documented, not reproduced", entry.get("reason"))))
+        status = "documented, not reproduced" + (
+            f"; {entry.reason}" if entry and entry.reason else ""
+        )
     return Page(
         code=code,
         title=_spelled(rule.title, _WORDS | {ANY_PACKAGE: _WORDS.get(package, package)}),
@@ -90,7 +94,7 @@ def _rule_page(rule: Rule, code: str, matrix: Matrix) -> Page:
         conditions=(*(_condition(n, c, package) for n, c in pairs), *_other_conditions(rule)),
         affected=tuple(filter(None, (_affected(n, c, matrix) for n, c in pairs))),
         symptoms=rule.symptoms,
-        advice=rule.advice,
+        advice=(*(str(remedy) for remedy in rule.remedies or ()), *rule.advice),
         status=status,
         witnesses=tuple(own),
         sources=rule.sources,
@@ -108,14 +112,14 @@ def _condition(name: str, condition: PackageCondition, own: str) -> str:
 
 
 def _other_conditions(rule: Rule) -> Iterator[str]:
-    yield from (f"{subject}{versions}" for subject, versions in rule.versions.items())
-    yield from (f"{name} is not installed" for name in rule.absent)
-    if rule.platforms:
-        yield f"the platform is {' or '.join(rule.platforms)}"
-    yield from (f"--need {need}" for need in rule.needs)
+    yield from (f"{subject}{versions}" for subject, versions in rule.when.versions.items())
+    yield from (f"{name} is not installed" for name in rule.when.absent)
+    if rule.when.platforms:
+        yield f"the platform is {' or '.join(rule.when.platforms)}"
+    yield from (f"--need {need}" for need in rule.when.needs)
     if rule.limit:
         yield f"a tensor has more than {rule.limit.elements:,} elements"
-    if rule.only_in_logs:
+    if rule.when.workload:
         yield "the log shows the symptom: versions alone do not tell"
 
 
@@ -126,11 +130,11 @@ def _affected(name: str, condition: PackageCondition, matrix: Matrix) -> str | N
     term = PackageTerm((name,), condition.versions, condition.facts, as_final=True)
     releases = [Release(name, published.version) for published in matrix.releases(name)]
     # Facts are of builds, and Linux is the one platform that nearly every release has.
-    targets = [Target("", Version(f"3.{minor}"), PLATFORMS[0]) for minor in _PYTHON_MINORS]
+    targets = [Target("", python, PLATFORMS[0]) for python in MODERN_PYTHONS]
     met = [
         release.version
         for release in releases
-        if any(term.matches(matrix.enrich(release, target)) is Truth.TRUE for target in targets)
+        if any(term.matches(enrich(release, target, matrix)) is Truth.TRUE for target in targets)
     ]
     if not met:
         return None

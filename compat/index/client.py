@@ -15,13 +15,14 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
 from compat import cache
 from compat.index import metadata
-from compat.index.errors import IndexUnavailable, redact
+from compat.index.errors import IndexUnavailable
 from compat.index.listing import File, Listing, describe_file, parse_page, utc_text
 from compat.index.metadata import Metadata
 from compat.index.remote import RemoteFile
 from compat.index.settings import IndexSettings
 from compat.index.transport import Transport, default_index_url
 from compat.model.errors import CompatError
+from compat.model.safe_text import redact
 from compat.model.versions import normalize_name
 
 if TYPE_CHECKING:

@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 
 from compat.model.errors import CompatError
+from compat.model.safe_text import redact
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?]*)\?\S*")
-
-
-def redact(text: str) -> str:
-    """Text without the user, password and query of any URL in it: each can be a credential."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
 
 
 class IndexUnavailable(CompatError):

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urljoin
 
 from packaging.version import Version
 
-from compat.model.requirements import full_python
+from compat.model.pythons import full_python
 from compat.model.tags import glibc_of, misfit
 from compat.model.target import Target
 from compat.model.versions import normalize_name, parse_specifier, parse_version, within

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -11,15 +10,16 @@ from typing import TYPE_CHECKING, Literal
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.inputs.text import Document
+from compat.index.options import IndexOptions
 from compat.model.release import Location
 from compat.model.target import NotChecked
 from compat.model.versions import ANY_VERSION, normalize_name, parse_requirement, parse_version
+from compat.text import Document
 
 if TYPE_CHECKING:
-    from compat.inputs.pastes.conda import CondaPackage
+    from compat.inputs.conda import CondaPackage
 
-Kind = Literal["requirements", "pyproject", "pipfile", "conda", "lock"]
+ManifestKind = Literal["requirements", "pyproject", "pipfile", "conda", "lock"]
 
 _WHEEL = re.compile(r"([\w.]+)-([\w.!+]+)(?:-\d[\w.]*)?-([\w.]+-[\w.]+-[\w.]+)\.whl", re.ASCII)
 
@@ -60,30 +60,14 @@ class Entry:
 
 
 @dataclass
-class Indexes:
-    """Where a file says that packages come from, and in what form."""
-
-    default: str | None = None
-    extra: list[str] = field(default_factory=list)  # pip's way: what they list is pooled.
-    first: list[str] = field(default_factory=list)  # uv's way: the first that has it supplies it.
-    trusted_hosts: list[str] = field(default_factory=list)
-    find_links: list[str] = field(default_factory=list)
-    disabled: bool = False
-    pre: bool = False
-    prefer_binary: bool = False
-    only_binary: set[str] = field(default_factory=set)  # Names, or `:all:`.
-    no_binary: set[str] = field(default_factory=set)
-
-
-@dataclass
 class Manifest:
     """One file with those that it includes."""
 
-    kind: Kind
+    kind: ManifestKind
     documents: list[Document]  # The file itself first.
     entries: list[Entry] = field(default_factory=list)
     conda: list[CondaPackage] = field(default_factory=list)
-    indexes: Indexes = field(default_factory=Indexes)
+    indexes: IndexOptions = field(default_factory=IndexOptions)
     python: Version | None = None
     requires_python: SpecifierSet = ANY_VERSION
     regenerate: str | None = None  # The command that writes it, where people do not.
@@ -147,15 +131,3 @@ def all_of(*markers: str) -> str:
 def any_of(*markers: str) -> str:
     """The marker that holds where one does. An empty marker always holds."""
     return " or ".join(f"({marker})" for marker in dict.fromkeys(markers)) if all(markers) else ""
-
-
-def chains(roots: Iterable[str], needs: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
-    """For each package that the roots reach, the shortest chain of dependents above it."""
-    found: dict[str, tuple[str, ...]] = dict.fromkeys(roots, ())
-    queue = list(found)
-    for name in queue:
-        for needed in needs.get(name, ()):
-            if needed not in found:
-                found[needed] = (*found[name][:50], name)
-                queue.append(needed)
-    return found

@@ -7,13 +7,14 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from compat.inputs.formats.pyproject import add_local_project
 from compat.inputs.formats.requirements import read_requirements
 from compat.inputs.manifest import Manifest
 from compat.inputs.structured import parse_json, parse_toml, table
-from compat.inputs.text import Document
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
+from compat.text import Document
 
 MOST_UNREADABLE = 100
 
@@ -64,7 +65,7 @@ def read_input(
 
 
 def _from_lines(document: Document, matrix: Matrix) -> Manifest | Target:
-    manifest = read_requirements(document)
+    manifest = read_requirements(document, add_local_project)
     unreadable = [item for item in manifest.unreadable if item[0].file == document.name]
     if unreadable:
         mostly = len(unreadable) > len(manifest.entries)

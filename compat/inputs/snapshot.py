@@ -4,27 +4,100 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any
 
+import msgspec
+from msgspec import Struct
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.inputs.structured import table
+from compat.knowledge.tables import Strings
 from compat.model.constraint import Basis, Constraint, Given, Origin, PackageTerm, Severity, Truth
 from compat.model.errors import CompatError
-from compat.model.machine import ARCH, Gpu, Library, Machine, Place
+from compat.model.machine import ARCH, Machine
 from compat.model.release import Installation, Release
+from compat.model.remedy import Bounds
 from compat.model.target import Needs, NotChecked, Target
-from compat.model.versions import normalize_name, parse_specifier, parse_version
+from compat.model.versions import ANY_VERSION, normalize_name
+from compat.schema import SchemaError, convert, refuse_newer
 
 KEY = "compat_snapshot"
 FORMAT = 1
 ENVIRONMENT = "<environment>"  # Stands for its folder, whose name may be private.
-TERM_FLAGS = ("outside", "negated", "as_final")
-MACHINE_VERSIONS = ("driver", "compat_driver", "cuda", "cudnn", "rocm", "glibc")
-
-T = TypeVar("T")
 _START = re.compile(r'^[ \t]{0,40}\{\s{0,80}"', re.MULTILINE)
-_KINDS = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
+
+
+class StoredRelease(Struct):
+    name: str
+    version: Version | None = None
+    requires: Strings | None = None
+    requires_python: str | None = None
+    tags: Strings = ()
+    installer: str = ""
+    editable: bool = False
+    custom_build: bool = False
+    facts: dict[str, Any] = {}
+
+
+class StoredTerm(Struct):
+    name: str
+    versions: SpecifierSet = ANY_VERSION
+    outside: bool = False
+    negated: bool = False
+    as_final: bool = False
+    aliases: Strings = ()
+
+
+class StoredGiven(Struct, dict=True):
+    subject: str
+    text: str
+    way_out: str | None = None
+
+    def __post_init__(self) -> None:
+        versions = (self.way_out or "").removeprefix(self.subject)
+        remedy = Bounds.of(self.subject, versions) if versions else None
+        self.given = Given(self.subject, Truth.TRUE, self.text, remedy)
+
+
+class StoredConstraint(Struct, kw_only=True):
+    code: str
+    severity: Severity
+    origin: Origin
+    basis: Basis
+    message: str
+    why: str = ""
+    advice: Strings = ()
+    evidence: Strings = ()
+    cause: str = ""
+    missing: Strings = ()
+    subjects: Strings | None = None
+    packages: tuple[StoredTerm, ...]
+    givens: tuple[StoredGiven, ...] = ()
+
+
+class Snapshot(Struct, kw_only=True):
+    """The whole file. Keys that a later compat adds are ignored."""
+
+    compat_snapshot: Annotated[int, msgspec.Meta(gt=0, description="a whole number above 0")]
+    python: Version | None = None
+    platform: str | None = None
+    abi: str | None = None
+    markers: dict[str, str] | None = None
+    machine: Machine = Machine()
+    needs: Needs = Needs()
+    complete: bool = False
+    remarks: Strings = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    evidence: tuple[StoredConstraint, ...] = ()
+    packages: tuple[StoredRelease, ...]
+
+    def __post_init__(self) -> None:
+        for number, gpu in enumerate(self.machine.gpus or ()):
+            if gpu.arch and not ARCH.fullmatch(gpu.arch):
+                raise ValueError(f"machine.gpus[{number}].arch must be like sm_86 or gfx90a")
+        if not all(constraint.packages for constraint in self.evidence):
+            raise ValueError("each item of evidence needs its packages")
 
 
 def is_snapshot(text: str) -> bool:
@@ -43,169 +116,46 @@ def read_snapshot(text: str, source: str) -> Target:
         raise CompatError(f"{source}: the snapshot is cut short or damaged: {error}") from error
     if f'"{KEY}"' in text[end:]:
         raise CompatError(f"{source}: holds several snapshots; give each a file of its own")
-    top = _Object(document, f"{source}: malformed snapshot: ")
-    version = top.required(KEY, int)
-    if version > FORMAT:
-        raise CompatError(
-            f"{source}: snapshot format {version} is newer than this compat's {FORMAT}; upgrade it"
-        )
-    top.expect(version > 0, KEY, "must be positive")
-    top.required("packages", list)
-    releases = map(_release, top.objects("packages"))
-    needs = top.object("needs")
-    markers = top.object("markers")
+    refuse_newer(source, "snapshot format", table(document).get(KEY), FORMAT)
+    try:
+        stored = convert(document, Snapshot)
+    except SchemaError as error:
+        raise CompatError(f"{source}: malformed snapshot: {error}") from error
     return Target(
         source=source,
-        python=top.version("python"),
-        platform=top.get("platform", str),
-        abi=top.get("abi", str),
-        packages={release.name: release for release in releases},
-        complete=top.flag("complete"),
+        python=stored.python,
+        platform=stored.platform,
+        abi=stored.abi,
+        packages={release.name: release for release in map(_release, stored.packages)},
+        complete=stored.complete,
         installed=True,
-        machine=_machine(top.object("machine")),
-        needs=Needs(needs.flag("gpu"), needs.get("tensor_elements", int)),
-        markers={key: markers.required(key, str) for key in markers.values} or None,
-        evidence=tuple(map(_constraint, top.objects("evidence"))),
-        not_checked=tuple(
-            NotChecked(item.required("subject", str), item.required("reason", str))
-            for item in top.objects("not_checked")
-        ),
-        remarks=top.texts("remarks") or (),
+        machine=stored.machine,
+        needs=stored.needs,
+        markers=stored.markers or None,
+        evidence=tuple(map(_constraint, stored.evidence)),
+        not_checked=stored.not_checked,
+        remarks=stored.remarks,
     )
 
 
-class _Object:
-    """A JSON object whose values are taken by type. Keys that a later compat adds are ignored."""
-
-    def __init__(self, values: Any, where: str) -> None:
-        if not isinstance(values, dict):
-            raise CompatError(f"{where.rstrip('.: ')} must be an object")
-        self.values: dict[str, Any] = values
-        self._where = where
-
-    def error(self, key: str, problem: str) -> CompatError:
-        return CompatError(f"{self._where}{key[:100]} {problem}")
-
-    def expect(self, holds: bool, key: str, problem: str) -> None:
-        if not holds:
-            raise self.error(key, problem)
-
-    def get(self, key: str, kind: type[T]) -> T | None:
-        value: T | None = self.values.get(key)
-        if value is not None and type(value) is not kind:
-            raise self.error(key, f"must be {_KINDS[kind]}")
-        return value
-
-    def required(self, key: str, kind: type[T]) -> T:
-        value = self.get(key, kind)
-        if value is None:
-            raise self.error(key, "is missing")
-        return value
-
-    def flag(self, key: str) -> bool:
-        return bool(self.get(key, bool))
-
-    def choice(self, key: str, choices: Collection[str]) -> Any:
-        value = self.required(key, str)
-        self.expect(value in choices, key, f"must be one of {', '.join(choices)}")
-        return value
-
-    def version(self, key: str) -> Version | None:
-        text = self.get(key, str)
-        version = None if text is None else parse_version(text)
-        self.expect(text is None or version is not None, key, "is not a version")
-        return version
-
-    def texts(self, key: str) -> tuple[str, ...] | None:
-        values = self.get(key, list)
-        if values is None:
-            return None
-        self.expect(set(map(type, values)) <= {str}, key, "must be a list of texts")
-        return tuple(values)
-
-    def object(self, key: str) -> _Object:
-        value = self.values.get(key)
-        return _Object({} if value is None else value, f"{self._where}{key}.")
-
-    def objects(self, key: str) -> list[_Object]:
-        values = self.get(key, list) or ()
-        return [_Object(item, f"{self._where}{key}[{n}].") for n, item in enumerate(values)]
-
-
-def _release(entry: _Object) -> Release:
-    facts = entry.object("facts").values if "facts" in entry.values else {}
+def _release(stored: StoredRelease) -> Release:
     return Release(
-        normalize_name(entry.required("name", str)),
-        entry.version("version"),
-        requires=entry.texts("requires"),
-        requires_python=entry.get("requires_python", str),
-        tags=entry.texts("tags") or (),
-        facts=facts,
-        inspected=frozenset(facts),
-        custom_build=entry.flag("custom_build"),
-        installation=Installation(
-            ENVIRONMENT, "", entry.get("installer", str) or "", entry.flag("editable")
-        ),
+        normalize_name(stored.name),
+        stored.version,
+        requires=stored.requires,
+        requires_python=stored.requires_python,
+        tags=stored.tags,
+        facts=stored.facts,
+        inspected=frozenset(stored.facts),
+        custom_build=stored.custom_build,
+        installation=Installation(ENVIRONMENT, "", stored.installer, stored.editable),
     )
 
 
-def _machine(entry: _Object) -> Machine:
-    flags = entry.texts("cpu_flags")
-    gpus = tuple(map(_gpu, entry.objects("gpus")))
-    libraries = tuple(map(_library, entry.objects("libraries")))
-    versions: dict[str, Any] = {name: entry.version(name) for name in MACHINE_VERSIONS}
-    return Machine(
-        gpus=None if entry.get("gpus", list) is None else gpus,
-        libraries=None if entry.get("libraries", list) is None else libraries,
-        cpu_flags=None if flags is None else frozenset(flags),
-        wsl=entry.flag("wsl"),
-        rosetta=entry.flag("rosetta"),
-        **versions,
-    )
-
-
-def _gpu(entry: _Object) -> Gpu:
-    arch = entry.get("arch", str)
-    entry.expect(arch is None or bool(ARCH.fullmatch(arch)), "arch", "must be like sm_86 or gfx90a")
-    return Gpu(
-        arch, entry.get("name", str), entry.get("native_arch", str), entry.flag("integrated")
-    )
-
-
-def _library(entry: _Object) -> Library:
-    version = entry.version("version") or Version(entry.required("version", str))
-    return Library(
-        entry.choice("name", ("cuda", "cudnn")), version, entry.choice("place", get_args(Place))
-    )
-
-
-def _constraint(entry: _Object) -> Constraint:
-    terms = tuple(map(_term, entry.objects("packages")))
-    entry.expect(bool(terms), "packages", "is missing")
-    return Constraint(
-        terms=(*terms, *map(_given, entry.objects("givens"))),
-        code=entry.required("code", str),
-        severity=entry.choice("severity", get_args(Severity)),
-        origin=entry.choice("origin", get_args(Origin)),
-        basis=entry.choice("basis", get_args(Basis)),
-        message=entry.required("message", str),
-        why=entry.get("why", str) or "",
-        advice=entry.texts("advice") or (),
-        evidence=entry.texts("evidence") or (),
-        cause=entry.get("cause", str) or "",
-        missing=entry.texts("missing") or (),
-        subjects=entry.texts("subjects"),
-    )
-
-
-def _given(entry: _Object) -> Given:
-    subject, text = entry.required("subject", str), entry.required("text", str)
-    return Given(subject, Truth.TRUE, text, entry.get("way_out", str))
-
-
-def _term(entry: _Object) -> PackageTerm:
-    versions = parse_specifier(entry.get("versions", str) or "")
-    if versions is None:
-        raise entry.error("versions", "is not a version range")
-    names = (entry.required("name", str), *(entry.texts("aliases") or ()))
-    return PackageTerm(names, versions, (), *map(entry.flag, TERM_FLAGS))
+def _constraint(stored: StoredConstraint) -> Constraint:
+    values = msgspec.structs.asdict(stored)
+    terms = [
+        PackageTerm((t.name, *t.aliases), t.versions, (), t.outside, t.negated, t.as_final)
+        for t in values.pop("packages")
+    ]
+    return Constraint((*terms, *(each.given for each in values.pop("givens"))), **values)

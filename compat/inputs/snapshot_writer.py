@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
-from compat.inputs.snapshot import ENVIRONMENT, FORMAT, KEY, MACHINE_VERSIONS, TERM_FLAGS
+from compat.inputs.snapshot import ENVIRONMENT, FORMAT, KEY
 from compat.model.constraint import Constraint, Given, PackageTerm, Truth
-from compat.model.machine import Machine
+from compat.model.machine import MACHINE_VERSIONS, Machine
 from compat.model.release import Release
 from compat.model.target import Target
 
@@ -58,7 +58,10 @@ def _without_defaults(values: dict[str, Any]) -> dict[str, Any]:
 def _machine(machine: Machine) -> dict[str, Any]:
     return {
         "gpus": machine.gpus and [_without_defaults(asdict(gpu)) for gpu in machine.gpus],
-        **{name: _text(getattr(machine, name)) for name in MACHINE_VERSIONS},
+        **{
+            name: _text(getattr(machine, name))
+            for name in ("driver", "compat_driver", *MACHINE_VERSIONS[1:])
+        },
         "libraries": machine.libraries
         and [{**vars(library), "version": str(library.version)} for library in machine.libraries],
         "cpu_flags": None if machine.cpu_flags is None else sorted(machine.cpu_flags),
@@ -99,7 +102,9 @@ def _term(term: PackageTerm, target: Target) -> dict[str, Any]:
     """A test of a build's facts is kept as the release that met it."""
     present = term.present(target)
     versions = PackageTerm.exactly(present[0]).versions if term.facts and present else term.versions
-    optional = {key: getattr(term, key) for key in TERM_FLAGS} | {"aliases": term.names[1:]}
+    optional = {key: getattr(term, key) for key in ("outside", "negated", "as_final")} | {
+        "aliases": term.names[1:]
+    }
     return {"name": term.subject, "versions": str(versions)} | _without_defaults(optional)
 
 

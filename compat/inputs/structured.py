@@ -7,9 +7,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from compat.inputs.text import Document
 from compat.model.errors import CompatError
 from compat.model.release import Location
+from compat.text import Document
 
 DEEPEST_NESTING = 100
 

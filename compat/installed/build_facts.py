@@ -14,9 +14,9 @@ from packaging.version import Version
 from compat.binary.elf import Buffer, mapped
 from compat.installed.gpu_code import compiled_capabilities, listed_capabilities, listed_targets
 from compat.installed.records import owned_files
-from compat.knowledge.facts import Reader
 from compat.knowledge.from_metadata import PYTHON_SPECIFIC
 from compat.knowledge.matrix import Matrix
+from compat.knowledge.rows import Reader
 from compat.model.release import Installation, Release
 from compat.model.tags import misfit
 from compat.model.target import Target

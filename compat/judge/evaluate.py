@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from compat.catalog.builds import enrich_all
 from compat.judge.wording import to_finding
 from compat.knowledge.constraints import constraints_for
 from compat.knowledge.matrix import Matrix
@@ -16,12 +17,13 @@ _ORIGINS = ("rule", "fact", "declared", "binary", "imports", "log")  # Most tell
 
 
 def judge(
-    target: Target, matrix: Matrix, evidence: Iterable[Constraint] = (), *, ways_out: bool = True
+    target: Target, matrix: Matrix, evidence: Iterable[Constraint] = (), *, remedies: bool = True
 ) -> Report:
     """The report on a target. `evidence` is what its installed files showed."""
-    target = matrix.enrich_all(target)
+    target = enrich_all(target, matrix)
     findings: list[Finding] = []
     unknown = [*target.not_checked, *_unverified(target, matrix)]
+    unknown += (NotChecked("matrix", f"skipped {problem}") for problem in matrix.skipped)
     for constraint in (*all_constraints(target, matrix), *evidence, *(target.evidence or ())):
         truth = constraint.truth(target)
         if truth >= Truth.PARTLY:
@@ -29,10 +31,10 @@ def judge(
         elif truth is Truth.UNKNOWN:
             unknown += _unknowns(constraint, target)
     findings = _merged(findings)
-    if ways_out and findings:
-        from compat.judge.ways_out import WaysOut
+    if remedies and findings:
+        from compat.judge.remedies import RemedyFinder
 
-        findings = list(map(WaysOut(target, matrix).add_to, findings))
+        findings = list(map(RemedyFinder(target, matrix).add_to, findings))
     return Report(target, matrix.version, tuple(findings), tuple(dict.fromkeys(unknown)))
 
 

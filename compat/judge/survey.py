@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from compat.catalog.builds import enrich, vendor_builds
 from compat.knowledge.constraints import constraints_for
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.releases import Published
@@ -50,9 +51,7 @@ class Survey:
 
     def __init__(self, matrix: Matrix, target: Target) -> None:
         self.matrix, self.target = matrix, target
-        coverage = matrix.document("coverage.toml")
-        self.frameworks: Sequence[str] = coverage["frameworks"]
-        self.base: str = coverage["base"]
+        self.frameworks, self.base = matrix.coverage.frameworks, matrix.coverage.base
         published = [p for p in matrix.releases(self.base) if not p.version.is_prerelease]
         listed = {w for p in published for words in p.wheels.values() for w in words.split()}
         self.pythons = (
@@ -116,9 +115,9 @@ class Survey:
             pythons = [p for p in pythons if FITS in verdicts[p].values()] or pythons
             base = self._best(list(verdicts.values()))
             newest = replace(self.target, python=pythons[-1])
-            variants = self.matrix.variants(name, published.version, newest)
+            variants = vendor_builds(name, published.version, newest, self.matrix)
             for build in (published.version, *variants):
-                release = self.matrix.enrich(Release(name, build), newest)
+                release = enrich(Release(name, build), newest, self.matrix)
                 wanted = not (version and version.local) or build == version
                 if wanted and self._suits_machine(release, newest):
                     names = tuple(map(minor, pythons))
@@ -142,7 +141,7 @@ class Survey:
         if name == self.base:
             return {}
         target = replace(self.target, python=python)
-        release = self.matrix.enrich(Release(name, version), target)
+        release = enrich(Release(name, version), target, self.matrix)
         errors = self._errors(release, target)
         about_base = [c for c in errors if any(t.subject == self.base for t in c.terms)]
         verdicts = {}

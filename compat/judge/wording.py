@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
-from compat.model.constraint import Constraint, Given, PackageTerm, Term, Truth
-from compat.model.finding import Finding, Remedy
+from compat.model.constraint import PLACEHOLDER, Constraint, Given, PackageTerm, Term, Truth
+from compat.model.finding import Finding
 from compat.model.release import Release
+from compat.model.remedy import Remedy
 from compat.model.target import Target
-
-PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")
 
 
 def culprit(term: PackageTerm, target: Target) -> Release | None:

@@ -1,141 +1,87 @@
-"""Facts of builds: the rows of a table, and the recipes for reading them from installed files."""
+"""The facts of a build that compat's own checks read, with their types.
+
+A row may state other facts, for rules to test. docs/gpu.md says what each of these means.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Literal
 
+from msgspec import Struct
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from compat.knowledge.tables import MatrixError, Table, pattern_problem, read_toml
-from compat.model.release import Facts, Release
-from compat.model.requirements import full_python
-from compat.model.target import PLATFORMS, Target
-from compat.model.versions import ANY_VERSION, final, within
-
-WAYS_READ = ("wheel", "run", "source", "document", "second-hand")
-READS = ("bytes", "names", "fatbin")
+from compat.knowledge.tables import Strings
+from compat.model.release import Facts
+from compat.schema import SchemaError, convert
 
 
-@dataclass(frozen=True)
-class BuildRow:
-    """Facts, and the builds that they are true of. An empty selector selects all."""
+class BuildFacts(Struct, frozen=True):
+    """None, "" and False mean that a fact is not known."""
 
-    versions: SpecifierSet
-    distributions: tuple[str, ...]
-    post: int | None
-    variants: tuple[str, ...]
-    platforms: tuple[str, ...]
-    pythons: SpecifierSet
-    any_build: bool
-    read: str
-    source: str
-    facts: Facts
-
-    def covers(self, release: Release, target: Target, platform: str) -> bool:
-        if release.custom_build and not self.any_build:
-            return False
-        if self.distributions and release.name not in self.distributions:
-            return False
-        if self.post is not None and not (release.version and release.version.post == self.post):
-            return False
-        if self.variants and release.variant not in self.variants:
-            return False
-        if self.platforms and platform not in self.platforms:
-            return False
-        if self.pythons and not (
-            target.python and within(full_python(target.python), self.pythons)
-        ):
-            return False
-        if release.version is not None:
-            version = release.version
-            return within(version, self.versions) or (
-                version.is_prerelease and within(final(version), self.versions)
-            )
-        if not (self.versions and release.allowed):
-            return not self.versions  # A row for every release covers one that is unknown.
-        return release.allowed.to_range().is_subset(self.versions.to_range())
-
-
-@dataclass(frozen=True)
-class Reader:
-    """A pattern whose first group, in one of an installed build's files, gives a fact."""
-
-    fact: str
-    files: tuple[str, ...]
-    pattern: str
-    values: Mapping[str, Any]
-    versions: SpecifierSet = ANY_VERSION
-    reads: str = "bytes"  # One of READS.
-    gpu_only: bool = False
-
-
-def facts_of(rows: Iterable[BuildRow], release: Release, target: Target) -> dict[str, Any]:
-    """The table's facts of a build. On an unknown platform, those that no platform disputes."""
-    rows = list(rows)
-    if target.platform or not any(row.platforms for row in rows):
-        return _merged(rows, release, target, target.platform or "")
-    own = [row for row in rows if row.platforms]
-    described = [p for p in PLATFORMS if any(row.covers(release, target, p) for row in own)]
-    first, *others = (_merged(rows, release, target, platform) for platform in described or [""])
-    return {key: v for key, v in first.items() if all(o.get(key) == v for o in others)}
+    # What it was built for and with, and where it is served.
+    accelerator: str = ""
+    cuda: Version | None = None
+    cudnn: Version | None = None
+    rocm: Version | None = None
+    glibc: Version | None = None
+    instructions: Strings = ()
+    index: str = ""
+    numpy_abi: Literal["", "1", "1-soft", "2"] = ""
+    python_specific: bool = True
+    # Its kernels: the exact lists, then bounds for where those are unknown.
+    sm: tuple[int, ...] | None = None
+    ptx: tuple[int, ...] | None = None
+    gfx: Strings | None = None
+    least_sm: int | None = None
+    gfx_at_most: Strings | None = None
+    fails_on: tuple[int, ...] = ()
+    has_gpu_kernels: bool = False
+    compiles_kernels: bool = False
+    compiles_with_toolkit: bool = False
+    # Which vendor libraries it accepts.
+    cuda_range: SpecifierSet | None = None
+    cudnn_range: SpecifierSet | None = None
+    rocm_range: SpecifierSet | None = None
+    unversioned_names: bool = False
+    # Where it looks for them.
+    libraries: Literal["", "bundled", "system"] = ""
+    finds_wheels: bool = False
+    needs_cudnn_wheel: bool = False
+    overlooked_wheels: Strings = ()
+    shadowed_by_path: Strings = ()
+    borrows_from: str = ""
+    extras_of: str = ""
+    # What happens without a GPU.
+    import_needs_cuda: bool = False
+    ordinary_wheel: bool = False
+    platform_lacks_gpu: bool = False
+    gpu_plugins: Strings = ()
+    # The framework that it extends, and how closely it must match.
+    extends: str = ""
+    same_version_as: str = ""
+    torch: Version | None = None
+    stable_abi: bool = False
+    cxx11_abi: bool | None = None
+    cuda_match: Literal["", "major", "minor"] = ""
+    import_loads_extension: bool = False
+    # The libraries that it ships for each toolkit, and how it chooses one.
+    cuda_binaries: Strings = ()
+    rocm_binaries: Strings | None = None
+    nearest_binary: bool = False
+    binary_by_toolkit: bool = False
+    # Sentences for its findings.
+    gpu_advice: str = ""
+    card_advice: str = ""
+    libraries_advice: str = ""
+    companion_advice: str = ""
+    gfx_note: str = ""
 
 
-def _merged(
-    rows: list[BuildRow], release: Release, target: Target, platform: str
-) -> dict[str, Any]:
-    covering = (row for row in rows if row.covers(release, target, platform))
-    return {key: value for row in covering for key, value in row.facts.items()}
-
-
-def load_rows(path: Path) -> list[BuildRow]:
-    """Read `facts/<distribution>/<topic>.toml`."""
-    problems: list[str] = []
-    top = Table(read_toml(path), problems)
-    rows = [
-        BuildRow(
-            versions=row.specifier("versions"),
-            distributions=row.texts("distributions"),
-            post=row.optional("post", int),
-            variants=row.texts("variants"),
-            platforms=row.texts("platforms", PLATFORMS),
-            pythons=row.specifier("pythons"),
-            any_build=bool(row.optional("any_build", bool)),
-            read=row.choice("read", WAYS_READ),
-            source=row.text("source"),
-            facts=row.left,
-        )
-        for row in top.tables("build")
-    ]
-    top.finish()
-    if problems:
-        raise MatrixError(path, *problems)
-    return rows
-
-
-def load_readers(path: Path) -> list[Reader]:
-    """Read `readers/<package>.toml`."""
-    problems: list[str] = []
-    top = Table(read_toml(path), problems)
-    readers = []
-    for entry in top.tables("reader"):
-        reads = entry.choice("reads", READS) if "reads" in entry.left else "bytes"
-        reader = Reader(
-            fact=entry.text("fact"),
-            files=entry.texts("files"),
-            pattern="" if reads == "fatbin" else entry.text("pattern"),
-            values=entry.optional("values", dict) or {},
-            versions=entry.specifier("versions"),
-            reads=reads,
-            gpu_only=bool(entry.optional("gpu_only", bool)),
-        )
-        entry.finish()
-        if problem := pattern_problem(reader.pattern):
-            problems.append(problem)
-        readers.append(reader)
-    top.finish()
-    if problems:
-        raise MatrixError(path, *problems)
-    return readers
+def typed_facts(facts: Facts) -> BuildFacts:
+    """A release's facts by type. One of the wrong type, as a snapshot may hold, is unknown."""
+    try:
+        return convert(facts, BuildFacts)
+    except SchemaError as error:
+        wrong = {violation.path[0] for violation in error.violations}
+        return convert({k: v for k, v in facts.items() if k not in wrong}, BuildFacts)

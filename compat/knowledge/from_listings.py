@@ -33,10 +33,9 @@ def rival_constraints(release: Release, target: Target, matrix: Matrix) -> Itera
     """Members of one family, judged by name. Where the files were seen, their lists decide."""
     if target.interpreter is not None or target.evidence is not None:
         return
-    delegates = matrix.delegates
-    for other in matrix.members(matrix.family(release.name)):
-        delegated = other in delegates or release.name in delegates
-        if other > release.name and other in target.packages and not delegated:
+    rivals = matrix.rivals(release.name)
+    for other in rivals:
+        if other > release.name and other in target.packages and release.name in rivals:
             yield rivalry(release.name, other, "files", "documented")
 
 

@@ -10,13 +10,14 @@ from compat.knowledge.rules import ANY_PACKAGE, PackageCondition, Rule
 from compat.model.constraint import Basis, Constraint, PackageTerm, Term, Truth
 from compat.model.release import Release
 from compat.model.target import Target
-from compat.model.versions import parse_specifier, parse_version
+from compat.model.versions import normalize_name, parse_specifier, parse_version
 
 
 def rule_constraints(release: Release, target: Target, matrix: Matrix) -> Iterator[Constraint]:
     """A constraint for each rule whose own package this release may be."""
     for rule in matrix.rules_for(release.name):
-        if not rule.only_in_logs and (constraint := instantiate(rule, release, target, matrix)):
+        # Only a log shows what the work does.
+        if not rule.when.workload and (constraint := instantiate(rule, release, target, matrix)):
             yield constraint
 
 
@@ -36,11 +37,13 @@ def instantiate(rule: Rule, release: Release, target: Target, matrix: Matrix) ->
         terms.append(term)
         if condition.outside:
             terms[0] = PackageTerm.exactly(release)  # The range is this release's own.
-    terms += (PackageTerm(matrix.members(name), negated=True) for name in rule.absent)
-    terms += (givens.version_given(name, rng, target) for name, rng in rule.versions.items())
-    if rule.platforms:
-        terms.append(givens.platform_given(rule.platforms, target))
-    if "gpu" in rule.needs:
+    terms += (
+        PackageTerm(matrix.members(normalize_name(n)), negated=True) for n in rule.when.absent
+    )
+    terms += (givens.version_given(name, rng, target) for name, rng in rule.when.versions.items())
+    if rule.when.platforms:
+        terms.append(givens.platform_given(rule.when.platforms, target))
+    if "gpu" in rule.when.needs:
         terms.append(givens.gpu_need_given(target))
 
     severity, message = rule.severity, rule.title.replace(f"{{{own.name}}}", f"{{{release.name}}}")

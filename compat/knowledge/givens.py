@@ -8,7 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.model.constraint import Given, Truth
-from compat.model.requirements import full_python
+from compat.model.pythons import full_python
+from compat.model.remedy import Bounds
 from compat.model.target import Target
 from compat.model.versions import opposite_bounds, within
 
@@ -30,9 +31,9 @@ def version_given(
     if subject == "python" and not outside and len(version.release) < 3:
         # A fault that came or went with a patch release is not certain of a bare `3.11`.
         holds = holds if within(version, versions) == (holds is Truth.TRUE) else Truth.PARTLY
-    cures = [str(versions)] if outside else opposite_bounds(versions)
-    way_out = f"{subject}{cures[0]}" if cures else None
-    return Given(subject, holds, f"{_LABELS.get(subject, subject)} {version}", way_out)
+    ranges = [str(versions)] if outside else opposite_bounds(versions)
+    remedy = Bounds.of(subject, ranges[0]) if ranges else None
+    return Given(subject, holds, f"{_LABELS.get(subject, subject)} {version}", remedy)
 
 
 def platform_given(platforms: Sequence[str], target: Target) -> Given:

@@ -7,29 +7,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from packaging.version import Version
-
-from compat.knowledge.facts import BuildRow, Reader, facts_of, load_readers, load_rows
-from compat.knowledge.gpu.labels import label_facts
+from compat.knowledge import tables
+from compat.knowledge.files import MatrixError, bundled_folder, convert_rows, read_toml
+from compat.knowledge.labels import label_facts
 from compat.knowledge.releases import ReleaseTable
+from compat.knowledge.rows import BuildRow, Reader, facts_of, load_readers, load_rows
 from compat.knowledge.rules import ANY_PACKAGE, Rule, load_rule
-from compat.knowledge.tables import MatrixError, read_toml
 from compat.model.errors import CompatError
 from compat.model.release import Release
 from compat.model.target import Target
-from compat.model.versions import normalize_name, parse_version, within
+from compat.model.versions import normalize_name
+from compat.schema import Violation, refuse_newer
 
-SCHEMA = 1
+SCHEMA = 2
 T = TypeVar("T")
-
-
-def bundled_folder() -> Path:
-    """`compat/_matrix` in a wheel, `matrix/` in a checkout."""
-    package = Path(__file__).resolve().parent.parent
-    inside = package / "_matrix"
-    return inside if inside.is_dir() else package.parent / "matrix"
 
 
 def _read_version(folder: Path) -> str | None:
@@ -43,18 +36,50 @@ def _read_version(folder: Path) -> str | None:
     schema = header.get("schema")
     if not isinstance(schema, int):
         raise MatrixError(path, "`schema` must be a whole number")
-    if schema > SCHEMA:
-        raise MatrixError(path, f"schema {schema} is newer than this compat's {SCHEMA}; upgrade it")
+    refuse_newer(str(path), "schema", schema, SCHEMA)
     return str(header["version"]) if "version" in header else None
+
+
+class TopLevelFile(Generic[T]):
+    """An attribute of Matrix that holds one file. Its tables are merged across the folders."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._kind = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, matrix: Matrix, owner: type) -> T:
+        merged: dict[str, Any] = {}
+        for folder in matrix.folders:
+            if (path := folder / f"{self._name}.toml").is_file():
+                value, merged = convert_rows(read_toml(path), self._kind, path, matrix.skip, merged)
+        vars(matrix)[self._name] = value
+        return value
 
 
 class Matrix:
     """Rules and facts. Of files with one path, that of the last folder counts."""
 
+    cards = TopLevelFile(tables.Cards)
+    codes = TopLevelFile(dict[str, tables.CodeMeaning])
+    conda = TopLevelFile(tables.CondaNames)
+    coverage = TopLevelFile(tables.Coverage)
+    cuda = TopLevelFile(tables.Cuda)
+    families = TopLevelFile(tables.Families)
+    imports = TopLevelFile(tables.Imports)
+    interfaces = TopLevelFile(dict[str, tables.Dropped])
+    ledger = TopLevelFile(tables.Ledger)
+    rocm = TopLevelFile(tables.Rocm)
+    stdlib = TopLevelFile(tables.StdlibNames)
+    symptoms = TopLevelFile(tables.Symptoms)
+    venv = TopLevelFile(tables.NewVenv)
+
     def __init__(self, extra: Sequence[str | os.PathLike[str]] = (), *, rules: bool = True) -> None:
         self.folders = (bundled_folder(), *map(Path, extra))
         versions = filter(None, map(_read_version, self.folders))
         self.version = "+".join(dict.fromkeys(versions))
+        self.skipped: list[str] = []  # `path: problem`, for each row that was left out.
         self._use_rules = rules
         self._memo: dict[tuple[str, str], Any] = {}
 
@@ -92,24 +117,14 @@ class Matrix:
             paths |= {p.name: p for p in found if p.suffix == ".toml" and p.name[0] != "."}
         return list(paths.values())
 
-    def document(self, path: str) -> dict[str, Any]:
-        """A top-level file. The entries of its tables are merged across the folders."""
-
-        def merge() -> dict[str, Any]:
-            merged: dict[str, Any] = {}
-            for folder in self.folders:
-                if (folder / path).is_file():
-                    for key, value in read_toml(folder / path).items():
-                        old = merged.get(key)
-                        both_tables = isinstance(old, dict) and isinstance(value, dict)
-                        merged[key] = {**merged[key], **value} if both_tables else value
-            return merged
-
-        return self.remember("document", path, merge)
+    def skip(self, path: Path, violation: Violation) -> None:
+        """Record that a row was left out."""
+        if (problem := f"{path}: {violation}") not in self.skipped:
+            self.skipped.append(problem)
 
     @cached_property
     def _families(self) -> dict[str, str]:
-        families = self.document("families.toml").get("families", {})
+        families = self.families.families
         return {member: family for family, members in families.items() for member in members}
 
     def family(self, name: str) -> str:
@@ -118,11 +133,19 @@ class Matrix:
 
     def members(self, name: str) -> tuple[str, ...]:
         """The distributions that a name in a rule stands for."""
-        return tuple(self.document("families.toml").get("families", {}).get(name, (name,)))
+        return self.families.families.get(name, (name,))
+
+    def relatives(self, name: str) -> tuple[str, ...]:
+        """Every distribution of the same code as this one, which is among them."""
+        return self.members(self.family(name))
+
+    def rivals(self, name: str) -> list[str]:
+        """Those of its relatives that own the same files. A delegate is installed beside one."""
+        return [member for member in self.relatives(name) if member not in self.families.delegates]
 
     def provider_of(self, module: str) -> str:
         """The distribution that usually provides a module, installed or not."""
-        known = self.document("families.toml").get("modules", {})
+        known = self.families.modules
         parts = module.split(".")
         prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
         return next((known[p] for p in prefixes if p in known), normalize_name(parts[0]))
@@ -137,11 +160,6 @@ class Matrix:
 
     def _rules_in(self, name: str) -> list[Rule]:
         return self._of_family("rules", name, lambda p: [load_rule(p)]) if self._use_rules else []
-
-    @property
-    def delegates(self) -> list[str]:
-        """The members that another of their family installs on some platforms: no rivals."""
-        return list(self.document("families.toml").get("delegates", ()))
 
     def rules_for(self, name: str) -> list[Rule]:
         """The rules in which this distribution may be the one that suffers."""
@@ -158,66 +176,32 @@ class Matrix:
 
     def reproduced(self, code: str) -> bool:
         """Whether the ledger says that the witness of this code ran as its rule claims."""
-        entry = self.document("ledger.toml").get("rules", {}).get(code, {})
-        return bool(entry.get("status") == "reproduced")
+        return code in self.ledger.rules and self.ledger.rules[code].status == "reproduced"
 
     def rows(self, name: str) -> list[BuildRow]:
-        return self._of_family("facts", name, load_rows)
+        return self._of_family("facts", name, self.load_rows)
+
+    def load_rows(self, path: Path) -> list[BuildRow]:
+        """The rows of one file of facts."""
+
+        def is_tested(key: str) -> bool:
+            conditions = (c for rule in self.all_rules() for c in rule.packages)
+            return any(key in (c.outside, *(test.key for test in c.facts)) for c in conditions)
+
+        return list(load_rows(path, self.skip, is_tested))
 
     def readers(self, name: str) -> list[Reader]:
-        return self._of_family("readers", name, load_readers)
+        return self._of_family("readers", name, lambda path: load_readers(path, self.skip))
 
     def releases(self, name: str) -> ReleaseTable:
         paths = self.files("releases", name)
-        return self.remember("releases", name, lambda: ReleaseTable(paths[-1] if paths else None))
+        return self.remember(
+            "releases", name, lambda: ReleaseTable(paths[-1] if paths else None, self.skip)
+        )
 
-    def enrich(self, release: Release, target: Target) -> Release:
-        """A release with the table's facts and requirements wherever it has none of its own."""
-        if rows := self.rows(release.name):
-            listed = {**label_facts(release.variant), **facts_of(rows, release, target)}
-            release = replace(release, facts={**listed, **release.facts})
-        if release.requires is None and release.version and not release.custom_build:
-            published = self.releases(release.name).get(release.version)
-            if published and published.requires is not None:
-                # A marker is mostly on what differs between variants too, such as a GPU library.
-                requires = tuple(
-                    r for r in published.requires if not (release.variant and ";" in r)
-                )
-                release = replace(
-                    release,
-                    requires=requires,
-                    requires_partial=True,
-                    requires_python=release.requires_python or published.python,
-                )
-        return release
-
-    def enrich_all(self, target: Target) -> Target:
-        return target.with_releases(*(self.enrich(r, target) for r in target.packages.values()))
-
-    def variants(self, name: str, version: Version, target: Target) -> list[Version]:
-        """The tagged builds (`2.1.0+cu118`) that an index of the vendor's is known to serve."""
-        labels = {
-            label: None
-            for row in self.rows(name)
-            if "index" in row.facts
-            and within(version, row.versions)
-            and (not row.distributions or name in row.distributions)
-            and (not row.platforms or target.platform in row.platforms)
-            for label in row.variants
-            if label
-        }
-        return [v for label in labels if (v := parse_version(f"{version.public}+{label}"))]
-
-    def known_builds(self, name: str, target: Target) -> list[Release]:
-        """Every build in the matrix that the target could install, oldest first, with its facts."""
-
-        def enumerate_builds() -> list[Release]:
-            return [
-                self.enrich(Release(name, version), target)
-                for published in self.releases(name)
-                if published.usable_on(target)
-                for version in (published.version, *self.variants(name, published.version, target))
-            ]
-
-        scope = f"{name} {target.python} {target.platform} {target.machine.glibc}"
-        return self.remember("builds", scope, enumerate_builds)
+    def with_facts(self, release: Release, target: Target) -> Release:
+        """The release with the facts of its label and of the tables, below its own."""
+        if not (rows := self.rows(release.name)):
+            return release
+        listed = {**label_facts(release.variant), **facts_of(rows, release, target)}
+        return replace(release, facts={**listed, **release.facts})

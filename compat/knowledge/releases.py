@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from packaging.version import Version
 
-from compat.knowledge.tables import MatrixError, Table, parse_toml, read_text
-from compat.model.requirements import full_python
+from compat.knowledge.files import Skip, convert_rows, parse_toml, read_text
+from compat.model.pythons import full_python
 from compat.model.target import Target
-from compat.model.versions import minor, parse_specifier, parse_version, within
+from compat.model.versions import (
+    minor,
+    normalize_name,
+    parse_requirement,
+    parse_specifier,
+    parse_version,
+    within,
+)
+from compat.schema import Table, Text
 
 _LINE = re.compile(r'^"([^"\n]+)" *=.*$', re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(Table, frozen=True):
     """One release on the index."""
 
     version: Version
-    date: str
-    python: str | None  # Requires-Python.
-    wheels: Mapping[str, str]  # Platform to Pythons.
-    glibc: Mapping[str, str]
-    requires: tuple[str, ...] | None
-    sdist: bool
-    yanked: bool
+    date: Text
+    python: str | None = None  # Requires-Python.
+    wheels: dict[str, str] = {}  # Platform to Pythons.
+    glibc: dict[str, Version] = {}  # By platform.
+    requires: tuple[str, ...] | None = None
+    sdist: bool = False
+    yanked: bool = False
 
     def misfit(self, target: Target) -> str | None:
         """What leaves the target without a wheel: `platform`, `python` or `glibc`."""
@@ -44,7 +50,7 @@ class Published:
             self.allows(target.python) and any(_serves(p, target.python) for p in offered)
         ):
             return "python"
-        floor = parse_version(self.glibc.get(target.platform or "", ""))
+        floor = self.glibc.get(target.platform or "")
         if floor and target.machine.glibc and target.machine.glibc < floor:
             return "glibc"
         return None
@@ -74,17 +80,17 @@ def _serves(pythons: str, python: Version) -> bool:
 class ReleaseTable:
     """`releases/<distribution>.toml`. A line is parsed when it is first asked for."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path or Path()
+    def __init__(self, path: Path | None, skip: Skip) -> None:
+        self._path, self._skip = path or Path(), skip
         self._lines = {m[1]: m[0] for m in _LINE.finditer(read_text(path))} if path else {}
-        self._parsed: dict[str, Published] = {}
+        self._parsed: dict[str, Published | None] = {}
 
     def __bool__(self) -> bool:
         return bool(self._lines)
 
     def __iter__(self) -> Iterator[Published]:
         """Oldest first."""
-        return (self._parse(self._keys[version]) for version in sorted(self._keys))
+        return filter(None, (self._parse(self._keys[version]) for version in sorted(self._keys)))
 
     @cached_property
     def _keys(self) -> dict[Version, str]:
@@ -97,6 +103,11 @@ class ReleaseTable:
     def lists(self, version: Version) -> bool:
         return version.public in self._lines or Version(version.public) in self._keys
 
+    def ever_requires(self, name: str) -> bool:
+        """Whether any release has a requirement on a package, under any marker."""
+        lines = {line for published in self for line in published.requires or ()}
+        return any(normalize_name(r.name) == name for r in map(parse_requirement, lines) if r)
+
     def get(self, version: Version) -> Published | None:
         """The release of which this version, or variant, is a build."""
         key = version.public
@@ -104,22 +115,10 @@ class ReleaseTable:
             key = self._keys.get(Version(key), "")
         return self._parse(key) if key else None
 
-    def _parse(self, key: str) -> Published:
+    def _parse(self, key: str) -> Published | None:
         if key not in self._parsed:
-            problems: list[str] = []
-            row = Table(parse_toml(self._lines[key], self._path), problems).table(key)
-            published = Published(
-                version=parse_version(key) or Version("0"),
-                date=row.text("date"),
-                python=row.optional("python", str),
-                wheels=row.optional("wheels", dict) or {},
-                glibc=row.optional("glibc", dict) or {},
-                requires=row.texts("requires") if "requires" in row.left else None,
-                sdist=bool(row.optional("sdist", bool)),
-                yanked=bool(row.optional("yanked", bool)),
-            )
-            row.finish()
-            if problems:
-                raise MatrixError(self._path, *problems)
-            self._parsed[key] = published
+            row = parse_toml(self._lines[key], self._path)[key]
+            data = {key: {**row, "version": key} if isinstance(row, dict) else row}
+            kept, _ = convert_rows(data, dict[str, Published], self._path, self._skip)
+            self._parsed[key] = kept.get(key)
         return self._parsed[key]

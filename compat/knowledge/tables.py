@@ -1,130 +1,227 @@
-"""Take typed values out of a TOML table, gathering every problem instead of stopping at one."""
+"""The schema of each top-level file of the matrix. docs/matrix-format.md says what they hold."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Literal, TypeVar
 
-import tomli
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from compat.model.errors import CompatError
-from compat.model.versions import ANY_VERSION
+from compat.model.constraint import Severity
+from compat.model.versions import ANY_VERSION, within
+from compat.schema import Table, Text
 
-T = TypeVar("T")
-LARGEST_FILE = 16 * 2**20
-_KINDS = {str: "text", int: "a whole number", bool: "true or false", dict: "a table"}
+Strings = tuple[str, ...]
+SymptomKind = Literal["cause", "not-versions", "noise", "echo"]
 
 
-class MatrixError(CompatError):
-    """A file of the matrix is malformed."""
+class Families(Table, frozen=True):
+    """families.toml."""
 
-    def __init__(self, path: Path, *problems: str) -> None:
-        self.problems = [f"{path}: {problem}" for problem in problems]
-        super().__init__(f"{path}: {'; '.join(problems)}")
-
-
-def read_text(path: Path) -> str:
-    """A matrix file's text, however an editor saved it."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise MatrixError(path, f"larger than the limit of {LARGEST_FILE // 2**20} MiB")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise MatrixError(path, error.strerror or "cannot be read") from error
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    families: dict[str, Strings] = {}
+    delegates: Strings = ()  # Members that another member installs on some platforms: no rivals.
+    modules: dict[str, str] = {}  # The usual provider of each.
 
 
-def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    try:
-        return tomli.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise MatrixError(path, f"not valid TOML: {error}") from error
+class Coverage(Table, frozen=True):
+    """coverage.toml."""
+
+    since: str = ""
+    base: str = ""
+    frameworks: Strings = ()
+    compiled: Strings = ()
+    others: Strings = ()
+    survives_numpy2: Strings = ()
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(read_text(path), path)
+class Cards(Table, frozen=True):
+    """cards.toml. Each table of `cards` has `read`, `sources`, and names by architecture."""
+
+    integrated: Strings = ()
+    cards: dict[str, dict[str, Strings]] = {}
 
 
-class Table:
-    """A table whose keys are taken one by one, so that what is left over is a misspelling."""
+class CondaNames(Table, frozen=True):
+    """conda.toml."""
 
-    def __init__(self, values: Mapping[str, Any], problems: list[str], prefix: str = "") -> None:
-        self.left = dict(values)
-        self.problems = problems
-        self._prefix = prefix
-
-    def complain(self, key: str, problem: str) -> None:
-        self.problems.append(f"`{self._prefix}{key}` {problem}")
-
-    def optional(self, key: str, kind: type[T]) -> T | None:
-        value = self.left.pop(key, None)
-        if value is None or isinstance(value, kind):
-            return value
-        self.complain(key, f"must be {_KINDS.get(kind, 'a list')}")
-        return None
-
-    def text(self, key: str) -> str:
-        """Required text."""
-        if self.left.get(key, "") == "":
-            self.complain(key, "is missing")
-        return self.optional(key, str) or ""
-
-    def choice(self, key: str, choices: Collection[str]) -> Any:
-        value = self.text(key)
-        if value and value not in choices:
-            self.complain(key, f"must be one of {', '.join(choices)}")
-        return value
-
-    def texts(self, key: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
-        """A list of texts; one text is a list of one."""
-        value = self.left.pop(key, [])
-        values = value if isinstance(value, list) else [value]
-        if not all(isinstance(item, str) for item in values):
-            self.complain(key, "must be text or a list of texts")
-            return ()
-        if choices is not None and not set(values) <= set(choices):
-            self.complain(key, f"may hold only {', '.join(choices)}")
-        return tuple(values)
-
-    def specifier(self, key: str) -> SpecifierSet:
-        text = self.optional(key, str)
-        if text in (None, "*"):
-            return ANY_VERSION
-        try:
-            return SpecifierSet(text or "")
-        except InvalidSpecifier:
-            self.complain(key, f"is not a version range: {text!r}")
-            return ANY_VERSION
-
-    def table(self, key: str) -> Table:
-        return Table(self.optional(key, dict) or {}, self.problems, f"{self._prefix}{key}.")
-
-    def tables(self, key: str) -> list[Table]:
-        """An array of tables; one table is an array of one."""
-        value = self.left.pop(key, [])
-        values = value if isinstance(value, list) else [value]
-        if not all(isinstance(item, dict) for item in values):
-            self.complain(key, "must be a table or an array of tables")
-            return []
-        return [Table(item, self.problems, f"{self._prefix}{key}.") for item in values]
-
-    def finish(self) -> None:
-        """Complain of the keys that nobody took."""
-        for key in self.left:
-            self.complain(key, "is not a known key")
+    not_distributions: Strings = ()
+    names: dict[str, str] = {}
+    machine: dict[str, Strings] = {}
+    platforms: dict[str, str] = {}
 
 
-def pattern_problem(pattern: str) -> str | None:
-    """Why a regular expression does not compile, if it does not."""
-    try:
-        re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        return f"{pattern!r} is not a regular expression: {error}"
-    return None
+class Toolkit(Table, frozen=True):
+    """CUDA releases that agree in what matters here."""
+
+    linux_driver: Text
+    windows_driver: Text
+    versions: SpecifierSet = ANY_VERSION
+    oldest_card: int = 0
+    newest_card: int = 999
+    later_cards: bool = True  # Whether its libraries can run, from PTX, on cards after Turing.
+    unreliable_cards: tuple[int, ...] = ()
+    runs_with: SpecifierSet = ANY_VERSION  # The toolkits with the libraries that its builds name.
+    sources: Strings = ()
+
+    def predates(self, card: int) -> bool:
+        """Whether the card is of a later generation than any that it compiles for."""
+        return card // 10 > self.newest_card // 10
+
+
+class CudnnRelease(Table, frozen=True):
+    """cuDNN releases that have dropped cards which their CUDA still supports."""
+
+    versions: SpecifierSet = ANY_VERSION
+    oldest_card: int = 0
+    sources: Strings = ()
+
+
+class SpecialCards(Table, frozen=True):
+    """The compute capabilities whose machine code follows other rules."""
+
+    renamed: tuple[tuple[int, ...], ...] = ()
+    embedded: dict[str, str] = {}
+
+
+class Cuda(Table, frozen=True):
+    """cuda.toml."""
+
+    toolkit: tuple[Toolkit, ...] = ()
+    cudnn: tuple[CudnnRelease, ...] = ()
+    cards: SpecialCards = SpecialCards()
+    wheels: dict[str, Strings] = {}
+    shared_requirements: Strings = ()
+
+
+class RocmRelease(Table, frozen=True):
+    """ROCm releases whose libraries stand in for each other."""
+
+    versions: SpecifierSet = ANY_VERSION
+    gfx: Strings = ()  # What its libraries are built for. Empty: unknown.
+    runs_with: SpecifierSet = ANY_VERSION
+    sources: Strings = ()
+
+
+class GfxOverride(Table, frozen=True):
+    """Cards that run another target's code under HSA_OVERRIDE_GFX_VERSION."""
+
+    cards: Strings
+    target: Text
+    value: Text
+
+
+class Rocm(Table, frozen=True):
+    """rocm.toml."""
+
+    wheels: Strings = ()
+    release: tuple[RocmRelease, ...] = ()
+    override: tuple[GfxOverride, ...] = ()
+
+
+Versioned = TypeVar("Versioned", Toolkit, CudnnRelease, RocmRelease)
+
+
+def entry_for(version: Version, entries: Iterable[Versioned]) -> Versioned | None:
+    """The vendor's entry that covers a version. A bare major stands for its first release."""
+    return next((entry for entry in entries if within(version, entry.versions)), None)
+
+
+class Freeze(Table, frozen=True):
+    """What tells `pip freeze`'s output from a list written by hand."""
+
+    left_out: Strings = ()
+    incidental: Strings = ()
+
+
+class NewVenv(Table, frozen=True):
+    """venv.toml."""
+
+    setuptools: dict[str, Version] = {}  # By Python.
+    freeze: Freeze = Freeze()
+
+
+class Protobuf(Table, frozen=True):
+    direct_descriptors: SpecifierSet = ANY_VERSION
+
+
+class Submodules(Table, frozen=True):
+    main: Strings = ()
+    ignored: Strings = ()
+
+
+class Imports(Table, frozen=True):
+    """imports.toml."""
+
+    once_bundled: dict[str, SpecifierSet] = {}
+    protobuf: Protobuf = Protobuf()
+    submodules: Submodules = Submodules()
+
+
+class StdlibNames(Table, frozen=True):
+    """stdlib.toml: names separated by spaces, under the range of Pythons that has them."""
+
+    pythons: Strings = ()
+    modules: dict[str, str] = {}
+    names: dict[str, dict[str, str]] = {}  # By module.
+
+
+class Dropped(Table, frozen=True):
+    """One package in interfaces.toml: names separated by spaces, by class or function."""
+
+    read: str = ""
+    members: dict[str, str] = {}
+    keywords: dict[str, str] = {}
+
+
+class LedgerEntry(Table, frozen=True):
+    status: Literal["reproduced", "documented", "could-not-run"]
+    digest: str = ""
+    date: str = ""
+    reason: str = ""
+
+
+class Ledger(Table, frozen=True):
+    """ledger.toml."""
+
+    rules: dict[str, LedgerEntry] = {}
+
+
+class CodeMeaning(Table, frozen=True):
+    """One code in codes.toml. `any/SLUG` describes that slug of every package."""
+
+    title: Text
+    why: Text
+    advice: Strings = ()
+
+
+class Symptom(Table, frozen=True, rename={"patterns": "pattern", "examples": "example"}):
+    """A message that means the same whatever the versions are. docs/explain.md has the keys."""
+
+    title: Text
+    why: Text
+    patterns: Strings
+    kind: SymptomKind = "cause"
+    severity: Severity = "error"
+    context: Strings = ()
+    subjects: Strings = ()
+    suspects: Strings = ()
+    unless: Strings = ()
+    in_library: bool = False
+    vague: bool = False
+    advice: Strings = ()
+    sources: Strings = ()
+    examples: Strings = ()
+
+    def __post_init__(self) -> None:
+        if self.kind == "cause" and not self.subjects:
+            raise ValueError("is a cause, so it needs `subjects`")
+
+
+class Symptoms(Table, frozen=True):
+    """symptoms.toml."""
+
+    symptom: dict[str, Symptom] = {}  # By slug, the more telling first.
+    gpu_users: Strings = ()
+    standard_modules: Strings = ()
+    aliases: dict[str, str] = {}

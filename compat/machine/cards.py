@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from compat.knowledge.matrix import Matrix
-from compat.model.errors import CompatError
 from compat.model.machine import Gpu
 
 LONGEST_NAME = 200
@@ -65,18 +64,15 @@ def _index(matrix: Matrix) -> dict[str, list[_Card]]:
 
 
 def _names(matrix: Matrix) -> Iterator[tuple[str, str]]:
-    for title, table in matrix.document("cards.toml").get("cards", {}).items():
-        for arch, names in (table if isinstance(table, dict) else {title: None}).items():
-            if arch in ("read", "sources"):
-                continue
-            if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-                raise CompatError(f"cards.toml: `{title}` must give each architecture its names")
-            yield from ((name, arch) for name in names)
+    for table in matrix.cards.cards.values():
+        for arch, names in table.items():
+            if arch not in ("read", "sources"):
+                yield from ((name, arch) for name in names)
 
 
 def is_integrated(arch: str | None, matrix: Matrix) -> bool:
     """Whether an AMD target is the small graphics unit of a processor."""
-    return arch in matrix.document("cards.toml").get("integrated", ())
+    return arch in matrix.cards.integrated
 
 
 def _makers(brands: frozenset[str]) -> set[str]:

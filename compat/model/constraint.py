@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from packaging.specifiers import SpecifierSet
 
 from compat.model.release import Location, Release
-from compat.model.target import Target
+from compat.model.remedy import Bounds
 from compat.model.versions import ANY_VERSION, final, within
 
 Severity = Literal["error", "warning", "note"]
@@ -18,6 +20,19 @@ Basis = Literal["reproduced", "inspected", "documented"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # Gravest first.
 FROM_FILES: tuple[Origin, ...] = ("binary", "imports")
+
+
+PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")  # `{numpy}` in a message or a title.
+
+
+class PackageSet(Protocol):
+    """The part of a Target that terms are tested against."""
+
+    @property
+    def packages(self) -> Mapping[str, Release]: ...
+
+    @property
+    def complete(self) -> bool: ...
 
 
 class Truth(IntEnum):
@@ -41,7 +56,7 @@ class FactTest:
     """A build fact has one of these values, or with `differs` a known value that is none."""
 
     key: str
-    values: tuple[object, ...]
+    values: tuple[Any, ...]
     differs: bool = False
 
     def truth(self, release: Release) -> Truth:
@@ -98,11 +113,11 @@ class PackageTerm:
             return Truth.FALSE
         return Truth.TRUE if allowed.is_subset(wanted) else Truth.PARTLY
 
-    def present(self, target: Target) -> list[Release]:
+    def present(self, target: PackageSet) -> list[Release]:
         """The target's releases that this term is about."""
         return [target.packages[name] for name in self.names if name in target.packages]
 
-    def truth(self, target: Target) -> Truth:
+    def truth(self, target: PackageSet) -> Truth:
         absent = Truth.FALSE if target.complete else Truth.UNKNOWN
         found = max((self.matches(release) for release in self.present(target)), default=absent)
         return found.negated() if self.negated else found
@@ -115,9 +130,13 @@ class Given:
     subject: str  # `python`, `platform`, `glibc`, `cpu`, `gpu`, `driver`, `cuda`, ... or `need`.
     holds: Truth
     text: str  # "Python 3.12.1"; where unknown, the reason: "no --driver given".
-    way_out: str | None = None  # What would make it false: `driver>=525.60.13`.
+    remedy: Bounds | None = None  # What would make it false: `driver>=525.60.13`.
 
-    def truth(self, target: Target) -> Truth:
+    @property
+    def way_out(self) -> str | None:
+        return str(self.remedy) if self.remedy else None
+
+    def truth(self, target: PackageSet) -> Truth:
         return self.holds
 
 
@@ -144,7 +163,7 @@ class Constraint:
     subjects: tuple[str, ...] | None = None  # Where the parties are not just the terms' subjects.
     outgrown: bool = False  # The sufferer is too old for another, so an older one is no cure.
 
-    def truth(self, target: Target) -> Truth:
+    def truth(self, target: PackageSet) -> Truth:
         result = Truth.TRUE
         for term in self.terms:
             result = min(result, term.truth(target))

@@ -6,15 +6,8 @@ from dataclasses import dataclass
 
 from compat.model.constraint import SEVERITIES, Basis, Constraint, Origin, Severity
 from compat.model.release import Location
+from compat.model.remedy import Remedy
 from compat.model.target import NotChecked, Target
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """One way out."""
-
-    text: str
-    requirement: str | None = None  # The same as a line for a requirements file, where it is one.
 
 
 @dataclass(frozen=True)

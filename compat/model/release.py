@@ -58,6 +58,11 @@ class Release:
         """`cu118` for 2.1.0+cu118; empty for an untagged build."""
         return (self.version.local or "") if self.version else ""
 
+    @property
+    def index(self) -> str | None:
+        """The vendor's index that the matrix knows to serve this tagged build."""
+        return self.facts.get("index") if self.variant else None
+
     def __str__(self) -> str:
         if self.version is not None:
             return f"{self.name} {self.version}"

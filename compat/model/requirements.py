@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from compat.model.constraint import Truth
+from compat.model.pythons import PYTHONS, full_python
 from compat.model.release import Release
 from compat.model.target import PLATFORMS, Target
 from compat.model.versions import minor, parse_requirement
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from packaging.markers import Marker
     from packaging.requirements import Requirement
 
-# Where the Python is unknown, a marker is decided only if all of these agree on it.
-_PYTHONS = tuple(Version(v) for v in ("2.7.18", *(f"3.{n}" for n in range(5, 17))))
 # os_name, sys_platform, platform_system
 _SYSTEMS = {
     "linux": ("posix", "linux", "Linux"),
@@ -50,11 +49,6 @@ def marker_values(python: Version, platform: str) -> Mapping[str, str]:
     }
 
 
-def full_python(python: Version) -> Version:
-    """A bare `3.9` means a current 3.9, which meets `>=3.9.2`. A release candidate counts too."""
-    return Version(python.base_version if len(python.release) > 2 else f"{minor(python)}.99")
-
-
 def marker_truth(marker: Marker | None, target: Target, extras: Iterable[str] = ()) -> Truth:
     """Whether a marker holds for a target whose Python or platform may be unknown."""
     if marker is None:
@@ -63,7 +57,7 @@ def marker_truth(marker: Marker | None, target: Target, extras: Iterable[str] = 
     if target.markers is not None:
         environments = [target.markers]
     else:
-        pythons = [target.python] if target.python else _PYTHONS
+        pythons = [target.python] if target.python else PYTHONS
         platforms = [target.platform] if target.platform else PLATFORMS
         environments = (marker_values(p, platform) for p in pythons for platform in platforms)
     asked = ("", *extras)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Literal, get_args
 
 from packaging.version import Version
 
+from compat.model.constraint import Constraint
 from compat.model.machine import Machine
 from compat.model.release import Release
 
-if TYPE_CHECKING:
-    from compat.model.constraint import Constraint
-
-PLATFORMS = ("linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-x86_64", "macos-arm64")
+Platform = Literal["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-x86_64", "macos-arm64"]
+PLATFORMS: tuple[str, ...] = get_args(Platform)
 LARGE_TENSOR_ELEMENTS = 2**31
 
 

@@ -101,10 +101,14 @@ def within(version: Version, versions: SpecifierSet) -> bool:
 
 
 def opposite_bounds(versions: SpecifierSet) -> list[str]:
-    """The ranges on either side of one, the upper first: `>=3`, `<2` for `>=2,<3`."""
+    """The bounds on either side of a range, the upper side first: `>=3`, `<2` for `>=2,<3`."""
     opposites = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
     clauses = sorted(versions, key=lambda clause: clause.operator)
     return [f"{opposites[c.operator]}{c.version}" for c in clauses if c.operator in opposites]
+
+
+def disjoint(first: SpecifierSet, second: SpecifierSet) -> bool:
+    return bool(first and second) and first.to_range().is_disjoint(second.to_range())
 
 
 def final(version: Version) -> Version:

@@ -6,18 +6,15 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.judge.wording import to_finding
 from compat.model.constraint import Constraint, Truth
-from compat.model.release import Release
+from compat.model.graph import DependencyGraph, reachable
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import normalize_name, within
 from compat.plan.clauses import identity
-from compat.plan.goal import asked_extras, reachable
 from compat.plan.outcome import Change
 from compat.plan.search import Choice, Search
 from compat.plan.space import Clause
@@ -32,7 +29,7 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
     for name, option in choice.items():
         was = search.predecessor(name)
         releases[name] = option.release
-        if option.offer and was:
+        if option.candidate and was:
             chain, place = was.pulled_in_by, was.location
             releases[name] = replace(
                 option.release, extras=was.extras, pulled_in_by=chain, location=place
@@ -48,7 +45,7 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
     orphans = {name for name in were_needed - needed if name in releases}
     # A file never listed these. And a library for another CUDA has the files of its successor.
     stems = {_CUDA_SUFFIX.sub("", name) for name in added}
-    vendor_build = any(option.offer and option.offer.index for option in choice.values())
+    vendor_build = any(option.candidate and option.candidate.index for option in choice.values())
     gone = {
         name
         for name in orphans
@@ -65,18 +62,18 @@ def describe_changes(
 ) -> tuple[Change, ...]:
     """Replacements, then additions, then removals."""
     before = search.start.target
-    changes, bereft = [], losing_files(search, after)
+    changes, sharing = [], losing_files(search, after)
     for name in sorted({*before.packages, *after.packages}):
         old, new = before.packages.get(name), after.packages.get(name)
-        offer = choice[name].offer if new else None
-        if new is None or offer:
+        candidate = choice[name].candidate if new else None
+        if new is None or candidate:
             why = next(_reasons(search, after, name, forward))
-            index, source = (offer.index, offer.from_source) if offer else (None, False)
+            index, source = (candidate.index, candidate.from_source) if candidate else (None, False)
             changes.append(Change(name, old, new, why, index, source))
         elif name in search.start.reinstalled and before.interpreter:
             changes.append(Change(name, old, new, "the installed wheel is for another system"))
-        elif name in bereft:
-            changes.append(Change(name, old, new, f"it shares files with {bereft[name]}"))
+        elif name in sharing:
+            changes.append(Change(name, old, new, f"it shares files with {sharing[name]}"))
     return tuple(sorted(changes, key=lambda change: (change.new is None, change.old is None)))
 
 
@@ -87,7 +84,7 @@ def losing_files(search: Search, after: Target) -> dict[str, str]:
     return {
         member: name
         for name in gone
-        for member in search.rivals(name)
+        for member in search.matrix.rivals(name)
         if member in before.packages and member in after.packages
     }
 
@@ -95,9 +92,7 @@ def losing_files(search: Search, after: Target) -> dict[str, str]:
 def held_back(search: Search, after: Target) -> tuple[str, ...]:
     """The packages that a resolver, which takes the newest that is allowed, must be told of."""
     before = search.start.target.packages
-    declared: dict[str, list[SpecifierSet]] = {}
-    for _, requirement in _requirements(after):
-        declared.setdefault(normalize_name(requirement.name), []).append(requirement.specifier)
+    declared = DependencyGraph(after).dependents
     held = {name for name in after.packages if name not in before and name not in declared}
     changed = {
         n for n, r in after.packages.items() if n not in before or before[n].version != r.version
@@ -112,30 +107,24 @@ def held_back(search: Search, after: Target) -> tuple[str, ...]:
     names = (changed | freed if search.request.resolved else changed) & {*after.packages}
     search.list_releases([search.space.packages[name] for name in names])
     for name in names:
-        version, offers = after.packages[name].version, search.space.packages[name].offers
+        version, candidates = after.packages[name].version, search.space.packages[name].candidates
         allowed = (
-            offer.version
-            for offer in (offers.usable if offers else ())
-            if not (offer.version.is_prerelease or offer.yanked or offer.index)
-            if all(within(offer.version, limit) for limit in declared.get(name, ()))
+            candidate.version
+            for candidate in (candidates.usable if candidates else ())
+            if not (candidate.version.is_prerelease or candidate.yanked or candidate.index)
+            if all(within(candidate.version, r.specifier) for _, r in declared.get(name, ()))
         )
         newest = max(allowed, default=version)
-        if newest != version and (name in changed or _is_at_fault(search, after, name, newest)):
+        if newest != version and (name in changed or _would_conflict(search, after, name, newest)):
             held.add(name)
     return tuple(sorted(held))
 
 
-def _is_at_fault(search: Search, after: Target, name: str, version: Version | None) -> bool:
+def _would_conflict(search: Search, after: Target, name: str, version: Version | None) -> bool:
     """Whether a version of a package that the plan leaves alone would take part in a fault."""
     options = search.space.packages[name].options
     moved = after.with_releases(next(o.release for o in options if o.release.version == version))
-    return any(fault.origin != "declared" for fault in _faults(search, moved, name))
-
-
-def _requirements(target: Target) -> Iterator[tuple[Release, Requirement]]:
-    for name, extras in asked_extras(target.packages, target).items():
-        release = replace(target.packages[name], extras=extras)
-        yield from ((release, r) for r in active_requirements(release, target))
+    return any(constraint.origin != "declared" for constraint in _violated(search, moved, name))
 
 
 def _is_about(clause: Clause, state: Target) -> bool:
@@ -162,42 +151,45 @@ def _reasons(search: Search, after: Target, name: str, forward: Collection[str])
         yield f"{old} has no wheel for this target"
     was = search.predecessor(name)
     without = after.with_releases(old) if old else after.without(name)
-    faults = list(_faults(search, without, name))
-    for fault in _faults(search, before, was.name if was else name):
+    constraints = list(_violated(search, without, name))
+    for constraint in _violated(search, before, was.name if was else name):
         # If another change cures it, this one is there for what it would otherwise break.
-        if not (old and faults) or identity(fault) in map(identity, faults):
-            yield _words(fault, before)
+        if not (old and constraints) or identity(constraint) in map(identity, constraints):
+            yield _words(constraint, before)
     if old is None:
         yield from _requirers(after, name)
-    for fault in faults:
-        if fault.origin == "declared" and fault.terms[0].subject == name:
+    for constraint in constraints:
+        if constraint.origin == "declared" and constraint.terms[0].subject == name:
             # It held in place a package that was at fault.
-            held = fault.terms[1].subject
-            if any(_faults(search, before, held)):
-                wanted = getattr(fault.terms[1], "versions", "")
+            held = constraint.terms[1].subject
+            if any(_violated(search, before, held)):
+                wanted = getattr(constraint.terms[1], "versions", "")
                 yield f"{old} requires {held}{wanted}, which cannot stay"
-    yield from (_words(fault, without) for fault in faults if fault.terms[0].subject != name)
+    yield from (
+        _words(constraint, without)
+        for constraint in constraints
+        if constraint.terms[0].subject != name
+    )
     if name in forward:
         yield "the newest release that fits"
-    yield from (_words(fault, without) for fault in faults)
+    yield from (_words(constraint, without) for constraint in constraints)
     yield from _requirers(after, name)
     yield "it goes with the other changes"
 
 
-def _words(fault: Constraint, state: Target) -> str:
-    return to_finding(fault, state).message
+def _words(constraint: Constraint, state: Target) -> str:
+    return to_finding(constraint, state).message
 
 
-def _faults(search: Search, state: Target, name: str) -> Iterator[Constraint]:
+def _violated(search: Search, state: Target, name: str) -> Iterator[Constraint]:
     """What would be wrong in that state because of the package. Errors come first."""
     clauses = (c for c in search.space.clauses if _is_about(c, state) and name in c.names)
     for clause in sorted(clauses, key=lambda c: (c.price is not None, c.assumed)):
-        fault = clause.constraint
-        if fault and not clause.conditional and fault.truth(state) is Truth.TRUE:
-            yield fault
+        constraint = clause.constraint
+        if constraint and not clause.conditional and constraint.truth(state) is Truth.TRUE:
+            yield constraint
 
 
 def _requirers(after: Target, name: str) -> Iterator[str]:
-    for release, requirement in _requirements(after):
-        if normalize_name(requirement.name) == name != release.name:
-            yield f"{release} requires {name}{requirement.specifier}"
+    for release, requirement in reversed(DependencyGraph(after).dependents.get(name, [])):
+        yield f"{release} requires {name}{requirement.specifier}"

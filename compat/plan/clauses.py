@@ -8,18 +8,19 @@ from itertools import combinations
 
 from packaging.requirements import Requirement
 
+from compat.judge.checker import Checker
 from compat.knowledge.constraints import constraints_for, matrix_constraints
 from compat.knowledge.from_listings import RIVALS
 from compat.knowledge.from_metadata import CONFLICT, MISSING, declared_constraints
+from compat.knowledge.gpu.build import VENDORS, GpuBuild
 from compat.knowledge.gpu.codes import OTHER_VENDOR
-from compat.knowledge.gpu.situation import VENDORS, Situation
-from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, FactTest, Given, PackageTerm, Term, Truth
+from compat.model.graph import DependencyGraph
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
 from compat.model.versions import normalize_name, within
 from compat.plan.costs import DOUBT, GRAVE_DOUBT, NUDGE
-from compat.plan.goal import Request, Start, asked_extras, required_names
+from compat.plan.goal import Request, Start, required_names
 from compat.plan.space import Clause, Option, Package, Price, Space
 
 # The kinds of group. A proof drops the earlier kinds first.
@@ -36,10 +37,10 @@ ASSUMED, RULE, EDGE, UNAVAILABLE, LIMIT, ROOT, KEEP, WANT = KINDS = (
 
 GIVES_UP_GPU = "plan/gives-up-gpu"
 
-Identity = tuple[str, frozenset[str]]
+FindingKey = tuple[str, frozenset[str]]
 
 
-def identity(constraint: Constraint) -> Identity:
+def identity(constraint: Constraint) -> FindingKey:
     """What stays the same of a fault while the versions move."""
     return constraint.code, frozenset(term.subject for term in constraint.terms)
 
@@ -52,16 +53,17 @@ class Clauses:
         space: Space,
         start: Start,
         request: Request,
-        matrix: Matrix,
-        warned: Collection[Identity],
-        cure_warnings: bool,
+        checker: Checker,
+        warned: Collection[FindingKey],
+        end_warnings: bool,
     ) -> None:
-        self._space, self._start, self._request, self._matrix = space, start, request, matrix
+        self._space, self._start, self._request = space, start, request
+        self._checker, self._matrix = checker, checker.matrix
         self._target = start.target
         self._warned = warned
-        self._old_warning = GRAVE_DOUBT if cure_warnings else NUDGE
+        self._old_warning = GRAVE_DOUBT if end_warnings else NUDGE
         self._extras: dict[str, dict[str, int]] = {}  # The atom that says that one is asked for.
-        self._carried = asked_extras(start.target.packages, start.target)
+        self._carried = DependencyGraph(start.target).extras
         self._outgrown_by: dict[str, list[Constraint]] = {}
         self._rivals: set[tuple[str, str]] = set()
 
@@ -84,7 +86,7 @@ class Clauses:
             if name in self._start.unavailable:
                 clauses.append(Clause((package.start.atom,), (UNAVAILABLE, name)))
             if name in self._start.roots:
-                members = self._matrix.members(self._matrix.family(name))
+                members = self._matrix.relatives(name)
                 gone = space.literals([PackageTerm(members, negated=True)], 0) or []
                 clauses.append(Clause(tuple(gone), (ROOT, name)))
 
@@ -95,15 +97,13 @@ class Clauses:
                 barred = (
                     option.atom
                     for option in package.options
-                    if option.offer and not within(option.offer.version, limit.specifier)
+                    if option.candidate and not within(option.candidate.version, limit.specifier)
                 )
                 self._space.clauses.append(
                     Clause((self._space.any_of(barred),), (LIMIT, str(limit)))
                 )
         self._keep_gpu(package, was)
-        family = self._matrix.members(self._matrix.family(package.name))
-        delegates = self._matrix.delegates
-        present = [n for n in family if n in self._space.packages and n not in delegates]
+        present = [n for n in self._matrix.rivals(package.name) if n in self._space.packages]
         for pair in combinations(present, 2):
             if pair not in self._rivals and not all(n in self._target.packages for n in pair):
                 self._rivals.add(pair)
@@ -113,18 +113,18 @@ class Clauses:
     def add_release(self, package: Package, option: Option) -> None:
         """All that a release, now read, brings with it."""
         release = option.release
-        if option.offer:
+        if option.candidate:
             release = replace(release, extras=self._carried.get(package.name, frozenset()))
             if not (self._target.complete or self._request.offline):
                 # What the target neither lists nor requires is surely new to it.
                 for name in set(required_names(release, self._target)) - self._start.required:
                     self._space.package(name, package.depth + 1)
         if release.requires_partial:
-            release = self._as_whole(release, is_new=option.offer is not None)
+            release = self._as_whole(release, is_new=option.candidate is not None)
         for constraint in constraints_for(release, self._target, self._matrix):
             if constraint.code != RIVALS:
                 self.add(constraint, option)
-        if option.offer:
+        if option.candidate:
             self._ask_for_extras(release, option.atom)
             self._inherit(package, option)
         option.read = True
@@ -141,10 +141,11 @@ class Clauses:
         when: int | None = None,
     ) -> None:
         """An error is forbidden and a warning has a price. `owner` stands for the first term."""
-        if constraint.severity == "note" or self._request.ignores(constraint):
+        severity = self._checker.weigh(constraint)
+        if severity in (None, "note"):
             return
         first, *rest = constraint.terms
-        if owner and owner.offer and any(_doubts(term, owner.release) for term in rest):
+        if owner and owner.candidate and any(_doubts(term, owner.release) for term in rest):
             # Not knowing a build's facts does not make it sound.
             self._space.clauses.append(Clause((owner.atom,), (), price=GRAVE_DOUBT))
         depth = self._space.packages[owner.release.name].depth + 1 if owner else 1
@@ -153,13 +154,13 @@ class Clauses:
             return
         if owner and isinstance(first, PackageTerm):
             truth = first.matches(owner.release)
-            if truth is Truth.FALSE or (truth is not Truth.TRUE and owner.offer is None):
+            if truth is Truth.FALSE or (truth is not Truth.TRUE and owner.candidate is None):
                 return
             if truth is not Truth.TRUE:
                 price = price or GRAVE_DOUBT
         is_new = identity(constraint) not in self._warned
         # Otherwise a build for another maker's GPU would end a driver's error, for a mere warning.
-        if constraint.severity == "warning" and not (is_new and constraint.code == OTHER_VENDOR):
+        if severity == "warning" and not (is_new and constraint.code == OTHER_VENDOR):
             usual = DOUBT if is_new else self._old_warning
             price = min(price or usual, usual)
         if constraint.code in (CONFLICT, MISSING):
@@ -173,9 +174,17 @@ class Clauses:
             Clause(held, group, constraint, owner, price, assumed, bool(when))
         )
 
+    def restrict(self, term: PackageTerm, code: str, message: str) -> None:
+        """Forbid what no check reports but no plan should do. Only an ignore lifts it."""
+        constraint = Constraint((term,), code, "error", "fact", "inspected", message)
+        if self._checker.weigh(constraint) and (literals := self._space.literals([term], 1)):
+            self._space.clauses.append(
+                Clause(tuple(literals), (RULE, code, term.subject), constraint)
+            )
+
     def _keep_gpu(self, package: Package, was: Release | None) -> None:
         """A CPU build ends every GPU fault, and is no fix for someone who has a GPU in use."""
-        build = was and Situation(was, self._target, self._matrix)
+        build = was and GpuBuild(was, self._target, self._matrix)
         if not build or build.accelerator not in VENDORS:
             return
         in_use = build.cards if self._target.machine.gpus else build.in_play
@@ -185,7 +194,7 @@ class Clauses:
                 (package.name,), facts=(FactTest("accelerator", kept, differs=True),)
             )
             message = f"A build of {package.name} for another device would give up the GPU"
-            self.add(Constraint((term,), GIVES_UP_GPU, "error", "fact", "inspected", message))
+            self.restrict(term, GIVES_UP_GPU, message)
 
     def _as_whole(self, release: Release, is_new: bool) -> Release:
         """The table's part of the requirements, made to count for what must be present too."""
@@ -246,7 +255,7 @@ class Clauses:
             self._outgrown_by[release.name] = [
                 rule
                 for rule in matrix_constraints(release, self._target, self._matrix)
-                if rule.outgrown and rule.severity != "note"
+                if rule.outgrown
             ]
         return self._outgrown_by[release.name]
 

@@ -8,9 +8,10 @@ from itertools import accumulate, pairwise
 
 from packaging.version import Version
 
+from compat.catalog.candidates import Candidate
+from compat.model.pythons import python_year
 from compat.model.release import Release
 from compat.model.versions import minor, within
-from compat.plan.catalog import Offer, python_year
 from compat.plan.goal import Request, Start
 from compat.plan.space import Package, Price
 
@@ -35,11 +36,11 @@ def series(version: Version) -> tuple[int, ...]:
     return (version.epoch, version.major, version.minor)
 
 
-class Ruler:
+class VersionScale:
     """Distances between the versions of one package, counted in final releases."""
 
-    def __init__(self, offers: Collection[Offer]) -> None:
-        finals = (o.version for o in offers if not (o.version.is_prerelease or o.yanked))
+    def __init__(self, candidates: Collection[Candidate]) -> None:
+        finals = (o.version for o in candidates if not (o.version.is_prerelease or o.yanked))
         self._marks = sorted({*map(_public, finals)})
         steps = (_step(*pair) for pair in pairwise(self._marks))
         self._positions = [0, *accumulate(steps)]
@@ -71,32 +72,32 @@ class Prices:
         start: Start,
         request: Request,
         forward: Collection[str] | None,
-        machine_at_fault: bool,
+        for_the_machine: bool,
     ) -> None:
         self._start, self._request, self._forward = start, request, forward
-        self._machine_at_fault = machine_at_fault
+        self._for_the_machine = for_the_machine
 
     def of_package(self, package: Package, was: Release | None) -> Iterator[tuple[Price, int]]:
         """Prices and their atoms. `was` is the release whose place the package would take."""
         name = package.name
         yield from ((price, package.absent) for price in self._removal(package))
-        if package.offers is None:
+        if package.candidates is None:
             yield from ((price, package.unlisted) for price in self._any_move(package))
             if package.start and name in (self._forward or ()):
                 yield (AGE, 1), package.start.atom  # So that its releases get listed.
             return
-        ruler = Ruler(package.offers.usable)
-        sizes = (o.file.size or 0 for o in package.offers.usable[-1:] if o.file)
+        scale = VersionScale(package.candidates.usable)
+        sizes = (o.file.size or 0 for o in package.candidates.usable[-1:] if o.file)
         bulk = sum(sizes) // _BYTES_A_STEP
         for option in package.options:
             prices: list[Price] = []
-            if offer := option.offer:
+            if candidate := option.candidate:
                 prices += self._any_move(package)
-                prices += self._risks(offer, was)
-                prices += self._distance(package, offer, was, ruler, bulk)
+                prices += self._risks(candidate, was)
+                prices += self._distance(package, candidate, was, scale, bulk)
                 prices += self._other_toolkit(option.release)
             if name in (self._forward or ()) and option.release.version:
-                prices.append((AGE, ruler.age(option.release.version)))
+                prices.append((AGE, scale.age(option.release.version)))
             yield from ((price, option.atom) for price in prices if price[1])
 
     def _removal(self, package: Package) -> Iterator[Price]:
@@ -114,26 +115,30 @@ class Prices:
         else:
             yield CHANGES, CHANGE
 
-    def _risks(self, offer: Offer, was: Release | None) -> Iterator[Price]:
+    def _risks(self, candidate: Candidate, was: Release | None) -> Iterator[Price]:
         old = was.version if was else None
-        if offer.version.is_prerelease and not (old and old.is_prerelease):
+        if candidate.version.is_prerelease and not (old and old.is_prerelease):
             yield LAST_RESORT, 1
-        if offer.yanked:
+        if candidate.yanked:
             yield LAST_RESORT, 2
-        if offer.from_source:
-            yield (CHANGES, 2 * CHANGE) if offer.compiled else (CHANGES, 1)
-        other_build = offer.index and offer.version.local != (was and was.variant)
-        if other_build and not self._machine_at_fault:
+        if candidate.from_source:
+            yield (CHANGES, 2 * CHANGE) if candidate.compiled else (CHANGES, 1)
+        other_build = candidate.index and candidate.version.local != (was and was.variant)
+        if other_build and not self._for_the_machine:
             # A vendor's files are not read, so its builds would seem to cure whatever files show.
             yield LAST_RESORT, 1
-        asked = self._request.ranges.get(offer.name)
-        if asked and not within(offer.version, asked):
+        asked = self._request.ranges.get(candidate.name)
+        if asked and not within(candidate.version, asked):
             yield CHANGES, CHANGE // 2
-        if old and _public(offer.version) < _public(old):
+        if old and _public(candidate.version) < _public(old):
             if self._forward is not None:
                 yield DOWNGRADES, 1
             python = self._start.target.python
-            if python and offer.released and int(offer.released[:4]) < python_year(python) - 1:
+            if (
+                python
+                and candidate.released
+                and int(candidate.released[:4]) < python_year(python) - 1
+            ):
                 yield DOUBT  # Nobody ever ran it on this Python.
 
     def _other_toolkit(self, release: Release) -> Iterator[Price]:
@@ -143,18 +148,26 @@ class Prices:
             yield DISTANCE, 1
 
     def _distance(
-        self, package: Package, offer: Offer, was: Release | None, ruler: Ruler, bulk: int
+        self,
+        package: Package,
+        candidate: Candidate,
+        was: Release | None,
+        scale: VersionScale,
+        bulk: int,
     ) -> Iterator[Price]:
-        build = (offer.name, offer.version.local or "")
-        other_variant = build != ((was.name, was.variant) if was else (offer.name, ""))
+        build = (candidate.name, candidate.version.local or "")
+        other_variant = build != ((was.name, was.variant) if was else (candidate.name, ""))
         detour = _OTHER_VARIANT * other_variant
         if was is None or was.version is None:
-            yield NEWEST - min(package.depth, _DEEPEST), ruler.age(offer.version) + detour
+            yield NEWEST - min(package.depth, _DEEPEST), scale.age(candidate.version) + detour
             return
         if was.pulled_in_by and self._request.resolved:
             depth = min(len(was.pulled_in_by), _DEEPEST)
-            yield NEWEST - depth, ruler.age(offer.version) + detour  # As the resolver will take it.
+            yield (
+                NEWEST - depth,
+                scale.age(candidate.version) + detour,
+            )  # As the resolver will take it.
             return
-        steps = abs(ruler.position(offer.version) - ruler.position(was.version))
+        steps = abs(scale.position(candidate.version) - scale.position(was.version))
         level = FOLLOWERS if package.name in self._start.followers else DISTANCE
         yield level, steps + detour + bulk

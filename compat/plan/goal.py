@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from compat.catalog.candidates import Catalog
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
-from compat.model.constraint import Constraint
+from compat.model.graph import reachable
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
 from compat.model.tags import misfit
 from compat.model.target import Target
 from compat.model.versions import normalize_name
-from compat.plan.catalog import Catalog
-from compat.settings.ignores import names
 
 _PLATFORM_PIN = re.compile(r"\s*([\w.-]+)[^;]*==[^;]*;.*\b(platform_system|sys_platform)\b")
 
@@ -30,17 +29,12 @@ class Request:
 
     wants: tuple[Requirement, ...] = ()
     keep: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()  # Findings to live with, as `CODE` or `CODE:PACKAGE`.
     limits: tuple[Requirement, ...] = ()  # From constraint files: they bind what is installed anew.
     ranges: Mapping[str, SpecifierSet] = field(default_factory=dict)  # The user's own lines.
     unmovable: tuple[str, ...] = ()  # They come from a URL or a folder, not from an index.
     anew: tuple[str, ...] = ()  # Packages whose own version may have no wheel for the target.
     offline: bool = False
     resolved: bool = False  # The target is a resolver's choice, which is made anew at each install.
-
-    def ignores(self, constraint: Constraint) -> bool:
-        subjects = [term.subject for term in constraint.terms]
-        return any(names(pattern, constraint.code, subjects) for pattern in self.ignore)
 
 
 @dataclass(frozen=True)
@@ -77,27 +71,6 @@ def required_names(release: Release, target: Target) -> Iterator[str]:
     return (name for name in required if name != release.name)
 
 
-def reachable(tops: Iterable[str], target: Target) -> set[str]:
-    """Those packages and all that they require, extras included."""
-    return set(asked_extras(tops, target))
-
-
-def asked_extras(tops: Iterable[str], target: Target) -> dict[str, frozenset[str]]:
-    """The extras that are asked of those packages and of all that they require."""
-    asked: dict[str, frozenset[str]] = {}
-    queue = [(name, frozenset[str]()) for name in tops]
-    while queue:
-        name, extras = queue.pop()
-        release = target.packages.get(name)
-        if release is None or (name in asked and extras <= asked[name]):
-            continue
-        asked[name] = asked.get(name, release.extras) | extras
-        for requirement in active_requirements(replace(release, extras=asked[name]), target):
-            more = frozenset(map(normalize_name, requirement.extras))
-            queue.append((normalize_name(requirement.name), more))
-    return asked
-
-
 def read_start(target: Target, catalog: Catalog, anew: Sequence[str] = ()) -> Start:
     """Fetch what the target's own releases require. Those named `anew` need a wheel as well."""
     misfits = (r for r in target.packages.values() if r.name in anew or misfit(r.tags, target))
@@ -110,11 +83,13 @@ def read_start(target: Target, catalog: Catalog, anew: Sequence[str] = ()) -> St
     ]
 
     def read(release: Release) -> Release | None:
-        offers = catalog.offers(release.name, target)
-        offer = next((o for o in offers.usable if o.version == release.version), None)
-        if offer is None:
-            return None if offers.usable or offers.unusable else release  # Else a private one.
-        found = catalog.read(offer)
+        candidates = catalog.candidates(release.name, target)
+        candidate = next((o for o in candidates.usable if o.version == release.version), None)
+        if candidate is None:
+            return (
+                None if candidates.usable or candidates.unusable else release
+            )  # Else a private one.
+        found = catalog.read(candidate)
         if release.name in reinstalled:
             release = replace(release, tags=(), facts={}, inspected=frozenset(), custom_build=False)
         if found.requires is None:

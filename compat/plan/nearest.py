@@ -8,17 +8,18 @@ from itertools import islice
 
 from packaging.version import Version
 
+from compat.judge.checker import Checker
 from compat.model.constraint import Given
+from compat.model.machine import MACHINE_VERSIONS
+from compat.model.pythons import MODERN_PYTHONS
 from compat.model.target import Target
-from compat.model.versions import minor, parse_requirement, parse_version
+from compat.model.versions import minor
 from compat.plan.clauses import GIVES_UP_GPU, KEEP, WANT
 from compat.plan.goal import Request
 from compat.plan.outcome import Alternative, Plan
 from compat.plan.planner import SMALLEST, Planner
 
-PYTHONS = tuple(Version(f"3.{n}") for n in range(6, 16))
 _MOST_PYTHONS = 4
-_MACHINE_VERSIONS = ("driver", "cuda", "cudnn", "rocm", "glibc")
 
 
 def alternatives(failed: Planner) -> tuple[Alternative, ...]:
@@ -38,9 +39,10 @@ def _attempt(
     request: Request | None = None,
     target: Target | None = None,
     python: Version | None = None,
+    checker: Checker | None = None,
 ) -> Iterator[Alternative]:
     python = python or failed.python
-    sources = replace(failed.sources, verify=None)
+    sources = replace(failed.sources, checker=checker or failed.sources.checker, verify=None)
     planner = Planner(
         target or failed.target,
         request or failed.request,
@@ -60,8 +62,9 @@ def _attempt(
 def _without_a_pin(failed: Planner) -> Iterator[Alternative]:
     request = failed.request
     if any(GIVES_UP_GPU in clause.group for clause in failed.conflict):
-        on_cpu = replace(request, ignore=(*request.ignore, GIVES_UP_GPU))
-        yield from _attempt(failed, f"on the CPU (--ignore {GIVES_UP_GPU})", on_cpu)
+        checker = failed.sources.checker
+        on_cpu = replace(checker, policy=checker.policy.ignoring(GIVES_UP_GPU))
+        yield from _attempt(failed, f"on the CPU (--ignore {GIVES_UP_GPU})", checker=on_cpu)
     for kind, name, *_ in (clause.group for clause in failed.conflict):
         if kind == KEEP and name in request.keep:
             keep = tuple(other for other in request.keep if other != name)
@@ -80,14 +83,9 @@ def _on_another_machine(failed: Planner) -> Iterator[Alternative]:
     """The lowest driver, toolkit or glibc that one of the faults asks for and that is enough."""
     floors: dict[str, set[Version]] = {}
     for given in _givens(failed):
-        way_out = parse_requirement(given.way_out or "")
-        if way_out and way_out.name in _MACHINE_VERSIONS:
-            bounds = (
-                parse_version(s.version.rstrip(".*"))
-                for s in way_out.specifier
-                if s.operator in (">=", "==")
-            )
-            floors.setdefault(way_out.name, set()).update(filter(None, bounds))
+        if given.remedy and given.subject in MACHINE_VERSIONS:
+            lower = (c.version for c in given.remedy.clauses if c.operator in (">=", "=="))
+            floors.setdefault(given.subject, set()).update(Version(v.rstrip(".*")) for v in lower)
     for name, versions in floors.items():
         attempts = (
             alternative
@@ -104,7 +102,7 @@ def _on_another_python(failed: Planner) -> Iterator[Alternative]:
     python = failed.python or failed.target.python
     if python is None or "python" in failed.request.keep or not failed.python_matters():
         return
-    others = (other for other in PYTHONS if minor(other) != minor(python))
+    others = (other for other in MODERN_PYTHONS if minor(other) != minor(python))
     nearest = sorted(others, key=lambda other: (abs(other.minor - python.minor), -other.minor))
     for other in nearest[:_MOST_PYTHONS]:
         yield from _attempt(failed, f"with Python {other}", python=other)

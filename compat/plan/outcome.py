@@ -11,7 +11,7 @@ from compat.model.finding import Finding
 from compat.model.release import Release
 from compat.model.target import Target
 
-Kind = Literal["plan", "nothing-to-do", "impossible", "undecided"]
+OutcomeKind = Literal["plan", "nothing-to-do", "impossible", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Alternative:
 class Outcome:
     """The result of planning for one target. The first plan is the recommended one."""
 
-    kind: Kind
+    kind: OutcomeKind
     target: Target
     matrix: str  # The matrix's version.
     findings: tuple[Finding, ...] = ()  # Errors and warnings of the target as it is.

@@ -10,19 +10,21 @@ from typing import Protocol
 
 from packaging.version import Version
 
-from compat.judge.evaluate import judge
-from compat.knowledge.matrix import Matrix
+from compat.catalog.builds import enrich, enrich_all
+from compat.catalog.candidates import Candidate, Catalog
+from compat.judge.checker import Checker
+from compat.judge.wording import to_finding
+from compat.knowledge.from_listings import RIVALS
 from compat.model.constraint import FROM_FILES, Constraint, Given, PackageTerm, Truth
 from compat.model.finding import Finding
 from compat.model.release import Release
 from compat.model.target import Target
 from compat.plan import proof
-from compat.plan.catalog import Catalog, Offer
 from compat.plan.changes import changed_target, describe_changes, held_back, losing_files
 from compat.plan.clauses import identity
 from compat.plan.engine import OutOfTime
-from compat.plan.faults import Faults
 from compat.plan.goal import Request, read_start
+from compat.plan.learning import Learner
 from compat.plan.outcome import Outcome, Plan
 from compat.plan.search import Search
 from compat.plan.space import Clause
@@ -40,11 +42,11 @@ class Files(Protocol):
     """Reads the files of releases that are not installed."""
 
     def evidence(
-        self, after: Target, offers: Mapping[str, Offer]
+        self, after: Target, candidates: Mapping[str, Candidate]
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
         """The changed target with what its files show, and the packages that went unread."""
 
-    def provides(self, offer: Offer, dotted: str) -> bool | None: ...
+    def provides(self, candidate: Candidate, dotted: str) -> bool | None: ...
 
 
 class GaveUp(Exception):
@@ -52,11 +54,11 @@ class GaveUp(Exception):
 
 
 @dataclass(frozen=True)
-class Sources:
+class PlannerServices:
     """What a planner may consult."""
 
     catalog: Catalog
-    matrix: Matrix
+    checker: Checker
     files: Files | None = None
     verify: Verifier | None = None
 
@@ -68,14 +70,15 @@ class Planner:
         self,
         target: Target,
         request: Request,
-        sources: Sources,
+        sources: PlannerServices,
         evidence: Sequence[Constraint] = (),
         python: Version | None = None,
     ) -> None:
         self.target, self.request, self.sources = target, request, sources
         self.evidence, self.python = evidence, python
         self.conflict: list[Clause] = []
-        self._matrix = sources.matrix
+        self._checker, self._matrix = sources.checker, sources.checker.matrix
+        self._blocks = sources.checker.policy.blocks
         self._deadline = time.monotonic() + TIME_LIMIT
         moved = _on_python(target, python) if python else target
         start = read_start(
@@ -83,35 +86,38 @@ class Planner:
             sources.catalog,
             [*moved.packages] if python else request.anew,
         )
-        self._start = replace(start, target=self._matrix.enrich_all(start.target))
+        self._start = replace(start, target=enrich_all(start.target, self._matrix))
         self._seen = [
             constraint
             for constraint in (*evidence, *(target.evidence or ()))
             if constraint.origin in FROM_FILES
-            and constraint.truth(self._start.target) is Truth.TRUE
+            or (constraint.code == RIVALS and self._checker.weigh(constraint) == "error")
+            if constraint.truth(self._start.target) is Truth.TRUE
             if not (python and any(term.subject == "python" for term in constraint.terms))
         ]
         self._findings = self._judged(self._start.target, self._seen)
-        warned = [f.constraint for f in self._findings if f.constraint and f.severity == "warning"]
+        warned = [f.constraint for f in self._findings if f.constraint and not self._blocks(f)]
         self._only_warnings = len(warned) == len(self._findings) and not (request.wants or python)
         self._search = Search(
             self._start,
             request,
             sources.catalog,
-            self._matrix,
+            self._checker,
             deadline=self._deadline,
             warned={*map(identity, warned)},
-            cure_warnings=self._only_warnings,
-            machine_at_fault=bool(request.wants or python)
+            end_warnings=self._only_warnings,
+            for_the_machine=bool(request.wants or python)
             or any(finding.code.startswith("gpu/") for finding in self._findings),
         )
-        self._faults = Faults(
+        self._learner = Learner(
             self._search, self._matrix, sources.files.provides if sources.files else None
         )
 
     def outcome(self, routes: Sequence[str] = ROUTES) -> Outcome:
         """The first of the routes is the one to recommend, and the one that gets verified."""
         base = Outcome("nothing-to-do", self.target, self._matrix.version, tuple(self._findings))
+        if not (self._findings or self.request.wants or self.request.anew or self.python):
+            return base
         try:
             self._learn(self._findings, self._seen, self._start.target, first=True)
             smallest = self._plan(None, thorough=routes[0] == SMALLEST)
@@ -146,7 +152,9 @@ class Planner:
             return True
         names = set(proof.parties(self.conflict)) - set(self.request.keep)
         packages = (self._search.space.packages.get(name) for name in names)
-        return any(package and package.offers and package.offers.unusable for package in packages)
+        return any(
+            package and package.candidates and package.candidates.unusable for package in packages
+        )
 
     def _without_plan(self, base: Outcome) -> Outcome:
         self.conflict = self._search.conflict()
@@ -162,7 +170,7 @@ class Planner:
 
     def _to_renew(self, smallest: Plan) -> set[str]:
         """What the way forward takes to its newest: those that suffer, and the user's own."""
-        errors = (finding for finding in self._findings if finding.severity == "error")
+        errors = filter(self._blocks, self._findings)
         names = {finding.subjects[0] for finding in errors if finding.subjects}
         names |= {change.name for change in smallest.changes if change.name in self._start.roots}
         return names & set(self._start.target.packages) - set(self.request.keep)
@@ -176,44 +184,44 @@ class Planner:
             if choice is None:
                 return None
             after, unneeded = changed_target(self._search, choice)
-            offers = {name: offer for name in after.packages if (offer := choice[name].offer)}
-            after, evidence, unread = self._evidence(after, offers, thorough)
+            candidates = {
+                name: candidate for name in after.packages if (candidate := choice[name].candidate)
+            }
+            after, evidence, unread = self._evidence(after, candidates, thorough)
             findings = self._judged(after, evidence)
-            errors = [finding for finding in findings if finding.severity == "error"]
+            errors = [*filter(self._blocks, findings)]
             if errors:
-                self._learn(errors, [c for c in evidence if c.severity == "error"], after)
+                self._learn(errors, evidence, after)
                 continue
             changes = describe_changes(self._search, choice, after, forward or ())
-            notes = tuple(self._notes(after, offers, unread, thorough))
+            notes = tuple(self._notes(after, candidates, unread, thorough))
             held = () if after.installed else held_back(self._search, after)
             plan = Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
             if not (thorough and self.sources.verify and (changes or self.python)):
                 return plan
-            faults, doubts = self.sources.verify(plan)
-            if not faults:
-                return replace(plan, verified=not doubts, notes=(*notes, *doubts))
-            errors = self._judged(after, faults)
-            for fault in faults:
-                self._faults.learn(fault, after)
+            constraints, unverified = self.sources.verify(plan)
+            if not constraints:
+                return replace(plan, verified=not unverified, notes=(*notes, *unverified))
+            errors = self._judged(after, constraints)
+            for constraint in constraints:
+                self._learner.learn(constraint, after)
         last = f"; the last: {errors[0].message}" if errors else ""
         raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault of its own{last}.")
 
     def _evidence(
-        self, after: Target, offers: Mapping[str, Offer], thorough: bool
+        self, after: Target, candidates: Mapping[str, Candidate], thorough: bool
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
         files = self.sources.files
         if not (files and after.interpreter) or after.packages == self._start.target.packages:
             return after, self._seen, ()
         if not thorough:
-            return after, self._seen, [*offers]
-        seen, evidence, unread = files.evidence(after, offers)
+            return after, self._seen, [*candidates]
+        seen, evidence, unread = files.evidence(after, candidates)
         anew = losing_files(self._search, after)  # Their files on disk may be the rival's.
         return seen, [c for c in evidence if all(t.subject not in anew for t in c.terms)], unread
 
     def _judged(self, state: Target, evidence: Sequence[Constraint]) -> list[Finding]:
-        findings = judge(state, self._matrix, evidence, ways_out=False).findings
-        grave = (finding for finding in findings if finding.severity != "note")
-        return [f for f in grave if not (f.constraint and self.request.ignores(f.constraint))]
+        return [f for f in self._checker.recheck(state, evidence).findings if f.severity != "note"]
 
     def _learn(
         self,
@@ -224,27 +232,38 @@ class Planner:
     ) -> None:
         """Tell the search of the faults that it cannot derive for other releases by itself."""
         known = [f.constraint for f in findings if f.constraint and f.origin not in FROM_FILES]
-        faults = [constraint for constraint in evidence if constraint.origin in FROM_FILES]
+        # Evidence is merged into a finding of the same parties, and counts only if that does.
+        counted = {frozenset(finding.subjects) for finding in findings}
+        constraints = [
+            constraint
+            for constraint in evidence
+            if constraint.origin in FROM_FILES
+            and frozenset(to_finding(constraint, state).subjects) in counted
+        ]
         ruled = set()
         for constraint in known:
             if self._rests_on_files(constraint, state):
-                faults.append(constraint)
+                constraints.append(constraint)
             elif not first:  # It depends on a third package, which the search took as it was.
-                self._faults.forbid(constraint, state)
+                self._learner.forbid(constraint, state)
             elif constraint.origin in ("rule", "declared"):
-                ruled |= {identity(constraint)[1]} if constraint.severity == "error" else set()
+                if self._checker.weigh(constraint) == "error":
+                    ruled.add(identity(constraint)[1])
             elif constraint.origin == "fact" and any(
                 isinstance(t, Given) for t in constraint.terms
             ):
                 self._search.offer_family(constraint.terms[0].subject)
-        for fault in faults:
-            counts = fault.severity == "error" or (
-                fault.severity == "warning" and self._only_warnings
-            )
-            if counts and fault.truth(state) is Truth.TRUE and not self.request.ignores(fault):
+        for constraint in constraints:
+            severity = self._checker.weigh(constraint)
+            counts = severity == "error" or (severity == "warning" and self._only_warnings)
+            if counts and constraint.truth(state) is Truth.TRUE:
                 # Where its parties' boundaries are known, try those before guessing others.
-                teach = self._faults.forbid if identity(fault)[1] in ruled else self._faults.learn
-                teach(fault, state)
+                teach = (
+                    self._learner.forbid
+                    if identity(constraint)[1] in ruled
+                    else self._learner.learn
+                )
+                teach(constraint, state)
 
     def _rests_on_files(self, constraint: Constraint, state: Target) -> bool:
         """Whether it tests a fact that the installed files gave, and that the matrix lacks."""
@@ -252,24 +271,28 @@ class Planner:
         if not isinstance(term, PackageTerm) or not term.facts:
             return False
         bare = (Release(release.name, release.version) for release in term.present(state))
-        return all(term.matches(self._matrix.enrich(r, state)) is not Truth.TRUE for r in bare)
+        return all(term.matches(enrich(r, state, self._matrix)) is not Truth.TRUE for r in bare)
 
     def _notes(
-        self, after: Target, offers: Mapping[str, Offer], unread: Sequence[str], thorough: bool
+        self,
+        after: Target,
+        candidates: Mapping[str, Candidate],
+        unread: Sequence[str],
+        thorough: bool,
     ) -> Iterator[str]:
-        for name, offer in offers.items():
+        for name, candidate in candidates.items():
             release, newest = after.packages[name], self._matrix.releases(name).newest
-            if offer.index:
-                yield f"{release} may bring libraries of its own from {offer.index}"
+            if candidate.index:
+                yield f"{release} may bring libraries of its own from {candidate.index}"
             elif release.requires is None:
                 yield f"{release} does not tell its requirements without being built"
             elif release.requires_partial:
                 yield f"of the requirements of {release}, only those in the matrix were checked"
-            if offer.yanked:
+            if candidate.yanked:
                 yield f"{release} was withdrawn (yanked) by its makers"
-            if offer.version.is_prerelease:
+            if candidate.version.is_prerelease:
                 yield f"{release} is a pre-release"
-            if newest and Version(offer.version.public) > newest:
+            if newest and Version(candidate.version.public) > newest:
                 yield f"{release} is newer than anything that the matrix has verified ({newest})"
         if unread and not thorough:
             yield "checked by metadata and the matrix; only the first plan has its files read"

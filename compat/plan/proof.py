@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
-from compat.judge.wording import PLACEHOLDER
-from compat.model.constraint import Constraint, Given, PackageTerm, Truth
+from compat.model.constraint import PLACEHOLDER, Constraint, Given, PackageTerm, Truth
 from compat.model.release import Release
 from compat.model.versions import minor, normalize_name, parse_requirement
 from compat.plan.clauses import EDGE, KEEP, LIMIT, ROOT, UNAVAILABLE, WANT
@@ -49,7 +48,7 @@ def scope(search: Search, conflict: Sequence[Clause]) -> str:
     """The releases that "impossible" speaks of."""
     target = search.start.target
     listed = (search.space.packages.get(name) for name in parties(conflict))
-    offline = any(p and p.offers and p.offers.from_matrix for p in listed)
+    offline = any(p and p.candidates and p.candidates.from_matrix for p in listed)
     where = "that the matrix and the cache list" if offline else "on your indexes"
     return (
         f"every release {where} for {_system(search)}, "
@@ -163,7 +162,11 @@ def _unpublished(search: Search, conflict: Sequence[Clause]) -> Iterator[str]:
             yield f"{release} has no wheel for {_system(search)}"
     for name in parties(conflict):
         package = search.space.packages.get(name)
-        if package is None or package.offers is None or (KEEP, name) in (c.group for c in conflict):
+        if (
+            package is None
+            or package.candidates is None
+            or (KEEP, name) in (c.group for c in conflict)
+        ):
             continue
         own = [term for term in terms if name in term.names]
 
@@ -171,12 +174,12 @@ def _unpublished(search: Search, conflict: Sequence[Clause]) -> Iterator[str]:
             release = Release(name, version)
             return all((term.matches(release) is Truth.TRUE) == term.negated for term in own)
 
-        usable = [offer.version for offer in package.offers.usable]
+        usable = [candidate.version for candidate in package.candidates.usable]
         usable = [version for version in usable if not version.is_prerelease] or usable
-        unusable = [v for v in package.offers.unusable if not v.is_prerelease and escapes(v)]
+        unusable = [v for v in package.candidates.unusable if not v.is_prerelease and escapes(v)]
         if any(map(escapes, usable)) or not (own or name in search.start.unavailable):
             continue
-        if not usable and not package.offers.unusable:
+        if not usable and not package.candidates.unusable:
             yield f"No index has {name}"
         elif not usable:
             yield f"No release of {name} has a wheel for {_system(search)}"

@@ -10,13 +10,14 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from compat.catalog.builds import enrich
+from compat.catalog.candidates import Candidate, Candidates, Catalog
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
-from compat.knowledge.matrix import Matrix
+from compat.judge.checker import Checker
 from compat.model.release import Release
 from compat.plan import engine
-from compat.plan.catalog import Catalog, Offer, Offers
-from compat.plan.clauses import KINDS, UNAVAILABLE, Clauses, Identity
+from compat.plan.clauses import KINDS, UNAVAILABLE, Clauses, FindingKey
 from compat.plan.costs import CHANGES, GRAVE_DOUBT, Prices
 from compat.plan.goal import Request, Start
 from compat.plan.space import Clause, Option, Package, Price, Space
@@ -34,19 +35,19 @@ class Search:
         start: Start,
         request: Request,
         catalog: Catalog,
-        matrix: Matrix,
+        checker: Checker,
         *,
         deadline: float,
-        warned: Collection[Identity] = (),
-        cure_warnings: bool = False,
-        machine_at_fault: bool = False,
+        warned: Collection[FindingKey] = (),
+        end_warnings: bool = False,
+        for_the_machine: bool = False,
     ) -> None:
         self.start, self.request = start, request
         self.space = Space(start.target)
-        self.clauses = Clauses(self.space, start, request, matrix, warned, cure_warnings)
+        self.clauses = Clauses(self.space, start, request, checker, warned, end_warnings)
         self.lacks: dict[str, str] = {}  # Failed fetches, by package.
-        self._catalog, self._matrix, self._deadline = catalog, matrix, deadline
-        self._machine_at_fault = machine_at_fault
+        self._catalog, self.matrix, self._deadline = catalog, checker.matrix, deadline
+        self._for_the_machine = for_the_machine
         self._batch: dict[str, int] = {}
         self.clauses.add_request()
         for package in list(self.space.packages.values()):
@@ -55,7 +56,7 @@ class Search:
 
     def solve(self, forward: Collection[str] | None = None) -> Choice | None:
         """The cheapest choice, or None if there is none. Raises OutOfTime."""
-        prices = Prices(self.start, self.request, forward, self._machine_at_fault)
+        prices = Prices(self.start, self.request, forward, self._for_the_machine)
         priced: dict[tuple[str, bool], list[tuple[Price, int]]] = {}
         while True:
             if time.monotonic() > self._deadline:
@@ -63,7 +64,7 @@ class Search:
             packages = list(self.space.packages.values())
             costs = [(*c.price, c.literals) for c in self.space.clauses if c.price]
             for package in packages:
-                key = (package.name, package.offers is None)
+                key = (package.name, package.candidates is None)
                 if key not in priced:
                     priced[key] = list(prices.of_package(package, self.predecessor(package.name)))
                 costs += ((*price, (atom,)) for price, atom in priced[key])
@@ -91,37 +92,36 @@ class Search:
     def predecessor(self, name: str) -> Release | None:
         """The target's release of this package, or else of another member of its family."""
         present = self.start.target.packages
-        names = (name, *self._matrix.members(self._matrix.family(name)))
+        names = (name, *self.matrix.relatives(name))
         return next((present[member] for member in names if member in present), None)
 
     def offer_family(self, name: str) -> None:
         """Let another distribution of the same code, such as a CUDA build, take its place."""
-        known = (member for member in self.rivals(name) if self._matrix.releases(member))
+        known = (member for member in self.matrix.rivals(name) if self.matrix.releases(member))
         self.list_releases([self.space.package(member, 0) for member in known])
-
-    def rivals(self, name: str) -> list[str]:
-        """The distributions that own the same files as this one, which is among them."""
-        delegates = self._matrix.delegates
-        return [m for m in self._matrix.members(self._matrix.family(name)) if m not in delegates]
 
     def list_releases(self, packages: Sequence[Package]) -> None:
         target = self.start.target
-        wanted = [package for package in packages if package.offers is None]
-        results = Index.each(lambda package: self._catalog.offers(package.name, target), wanted)
-        for package, offers in zip(wanted, results, strict=True):
-            if isinstance(offers, IndexUnavailable):
-                self.lacks[package.name] = str(offers)
-                offers = Offers(())
-            self.space.add_offers(package, offers, self._candidates(package, offers))
+        wanted = [package for package in packages if package.candidates is None]
+        results = Index.each(lambda package: self._catalog.candidates(package.name, target), wanted)
+        for package, candidates in zip(wanted, results, strict=True):
+            if isinstance(candidates, IndexUnavailable):
+                self.lacks[package.name] = str(candidates)
+                candidates = Candidates(())
+            self.space.add_candidates(package, candidates, self._options_for(package, candidates))
             self.clauses.add_listed(package, self.predecessor(package.name))
 
-    def _candidates(self, package: Package, offers: Offers) -> Iterator[tuple[Offer, Release]]:
+    def _options_for(
+        self, package: Package, candidates: Candidates
+    ) -> Iterator[tuple[Candidate, Release]]:
         own = package.start.release.version if package.start else None
-        for offer in offers.usable:
-            if offer.version != own:
+        for candidate in candidates.usable:
+            if candidate.version != own:
                 yield (
-                    offer,
-                    self._matrix.enrich(Release(offer.name, offer.version), self.start.target),
+                    candidate,
+                    enrich(
+                        Release(candidate.name, candidate.version), self.start.target, self.matrix
+                    ),
                 )
 
     def _hard(self) -> list[Clause]:
@@ -136,21 +136,25 @@ class Search:
         package = self.space.packages[option.release.name]
         size = self._batch[package.name] = self._batch.get(package.name, 0) * _GROWTH or 1
         was = package.start.release.version if package.start else None
-        others = [o for o in package.options if o.offer]
+        others = [o for o in package.options if o.candidate]
         place = others.index(option)
         above, below = others[place + 1 :], others[:place][::-1]
         rising = was and option.release.version and option.release.version > was
         likely = (
             other
             for other in ((above or below) if rising else (below or above))
-            if other.offer
-            and not (other.read or other.offer.from_source or other.offer.version.is_prerelease)
+            if other.candidate
+            and not (
+                other.read or other.candidate.from_source or other.candidate.version.is_prerelease
+            )
         )
         return [option, *likely][:size]
 
     def _read(self, options: Sequence[Option]) -> None:
-        offers = [option.offer for option in options if option.offer]
-        for option, release in zip(options, Index.each(self._catalog.read, offers), strict=True):
+        candidates = [option.candidate for option in options if option.candidate]
+        for option, release in zip(
+            options, Index.each(self._catalog.read, candidates), strict=True
+        ):
             package = self.space.packages[option.release.name]
             if isinstance(release, IndexUnavailable):
                 self.lacks.setdefault(package.name, str(release))

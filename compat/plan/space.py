@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
+from compat.catalog.candidates import Candidate, Candidates
 from compat.model.constraint import Constraint, Given, PackageTerm, Truth
 from compat.model.release import Release
 from compat.model.target import Target
-from compat.plan.catalog import Offer, Offers
 
 Price = tuple[int, int]  # A level and a weight.
 
@@ -24,7 +24,7 @@ class Option:
 
     atom: int
     release: Release
-    offer: Offer | None = None  # None: the release that the target has.
+    candidate: Candidate | None = None  # None: the release that the target has.
     read: bool = False
 
 
@@ -36,11 +36,11 @@ class Package:
     unlisted: int  # Stands for all its other releases until they are listed.
     start: Option | None = None
     options: list[Option] = field(default_factory=list)  # The start, then the oldest first.
-    offers: Offers | None = None
+    candidates: Candidates | None = None
 
     @property
     def atoms(self) -> list[int]:
-        rest = [self.unlisted] if self.offers is None else []
+        rest = [self.unlisted] if self.candidates is None else []
         return [self.absent, *rest, *(option.atom for option in self.options)]
 
 
@@ -82,12 +82,15 @@ class Space:
             self.packages[name] = Package(name, depth, next(self._atoms), next(self._atoms))
         return self.packages[name]
 
-    def add_offers(
-        self, package: Package, offers: Offers, releases: Iterable[tuple[Offer, Release]]
+    def add_candidates(
+        self,
+        package: Package,
+        candidates: Candidates,
+        releases: Iterable[tuple[Candidate, Release]],
     ) -> None:
-        package.offers = offers
-        for offer, release in releases:
-            self._add_option(package, release, offer)
+        package.candidates = candidates
+        for candidate, release in releases:
+            self._add_option(package, release, candidate)
 
     def any_of(self, atoms: Iterable[int] = ()) -> int:
         """A new atom that is true when one of these is."""
@@ -102,7 +105,7 @@ class Space:
         """What makes each derived atom true. An unlisted package may be whatever is needed."""
         found = dict(self._members)
         for package in self.packages.values():
-            if package.offers is None:
+            if package.candidates is None:
                 for term, atom in self._terms_of.get(package.name, ()):
                     if term.negated:
                         found[atom] = [*found[atom], package.unlisted]
@@ -134,8 +137,10 @@ class Space:
                 self._terms_of.setdefault(name, []).append((term, atom))
         return atom
 
-    def _add_option(self, package: Package, release: Release, offer: Offer | None) -> Option:
-        option = Option(next(self._atoms), release, offer)
+    def _add_option(
+        self, package: Package, release: Release, candidate: Candidate | None
+    ) -> Option:
+        option = Option(next(self._atoms), release, candidate)
         package.options.append(option)
         for term, atom in self._terms_of.get(package.name, ()):
             if _meets(term, release):

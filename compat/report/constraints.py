@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from compat.constrain.limits import Constraints, Limit
-from compat.report.styled import printable
+from compat.model.safe_text import printable
 
 
 def render(constraints: Constraints) -> str:

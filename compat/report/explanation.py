@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from compat.explain.context import Cause
 from compat.explain.diagnosis import Verdict
 from compat.explain.explanation import Explanation
-from compat.explain.scene import Cause
-from compat.model.finding import Finding, Remedy, Report
+from compat.model.finding import Finding, Report
+from compat.model.remedy import Remedy
 from compat.report.as_json import finding_object, report_object
 from compat.report.styled import SEVERITY_STYLES, Line, line
 from compat.report.text import by_cause, finding_lines, heading

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
+
+import msgspec
 
 from compat.explain.pages import Page
 from compat.knowledge.rules import Witness
@@ -53,4 +54,4 @@ def markdown(page: Page) -> str:
 
 
 def json_object(page: Page) -> dict[str, Any]:
-    return {"schema": SCHEMA, **asdict(page)}
+    return {"schema": SCHEMA, **msgspec.to_builtins(page)}

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from compat.model.constraint import Severity
 from compat.model.finding import Report
-from compat.report.styled import printable
+from compat.model.safe_text import printable
 from compat.report.summary import details, path_for_ci, target_name
 
 

@@ -13,7 +13,7 @@ from compat.report.as_json import SCHEMA
 from compat.report.markdown import escape
 from compat.report.styled import SEVERITY_STYLES, Line, line
 
-Table = list[list[str]]  # The first row is the heading.
+Grid = list[list[str]]  # The first row is the heading.
 _GPU_COLUMNS = {"cuda": "CUDA", "cudnn": "cuDNN", "rocm": "ROCm"}
 _BUILD_FLAGS = ("int64_tensor_size", "cxx11_abi")  # `compat matrix NAME==VERSION` shows every fact.
 _MOST_TARGETS = 2
@@ -40,7 +40,7 @@ def build_cells(build: BuildView) -> dict[str, str]:
     return {**cells, "flags": ", ".join(flags)}
 
 
-def overview_table(views: Sequence[PackageView]) -> Table:
+def overview_table(views: Sequence[PackageView]) -> Grid:
     rows = [
         [v.name, str(v.releases), str(v.newest or ""), str(v.rules), str(v.reproduced)]
         for v in views
@@ -48,7 +48,7 @@ def overview_table(views: Sequence[PackageView]) -> Table:
     return [["package", "releases", "newest", "rules", "reproduced"], *rows]
 
 
-def build_table(builds: Sequence[BuildView], base: str) -> Table:
+def build_table(builds: Sequence[BuildView], base: str) -> Grid:
     """Columns that are empty throughout are left out."""
     rows = []
     for build in builds:
@@ -68,14 +68,14 @@ def build_table(builds: Sequence[BuildView], base: str) -> Table:
     return [headings, *([row[heading] for heading in headings] for row in rows)]
 
 
-def table_lines(table: Table) -> Iterator[Line]:
+def table_lines(table: Grid) -> Iterator[Line]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for index, row in enumerate(table):
         text = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         yield line(text.rstrip(), "" if index else "bold")
 
 
-def table_markdown(table: Table) -> str:
+def table_markdown(table: Grid) -> str:
     rows = [[escape(cell) for cell in row] for row in table]
     rows.insert(1, ["---"] * len(table[0]))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
@@ -84,7 +84,7 @@ def table_markdown(table: Table) -> str:
 def rule_sentence(rule: Rule, name: str) -> str:
     """Its title with each party's range in place of a version."""
     ranges = {c.name: f"{c.name}{c.versions}" for c in rule.packages}
-    ranges |= {subject: f"{subject}{versions}" for subject, versions in rule.versions.items()}
+    ranges |= {subject: f"{subject}{versions}" for subject, versions in rule.when.versions.items()}
     ranges[rule.package] = f"{name}{rule.packages[0].versions}"
     return re.sub(r"\{([\w-]+)\}", lambda match: ranges.get(match[1], match[1]), rule.title)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from compat.plan.installer import commands
+from compat.apply.commands import commands
 from compat.plan.outcome import Change, Outcome, Plan
 from compat.report.as_json import SCHEMA, finding_object, target_object
 

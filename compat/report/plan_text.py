@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from compat.apply.commands import commands
 from compat.model.finding import Report
-from compat.plan.installer import commands
+from compat.model.safe_text import printable
 from compat.plan.outcome import Alternative, Change, Outcome, Plan
 from compat.report import markdown
-from compat.report.styled import Line, count, line, printable
+from compat.report.styled import Line, count, line
 from compat.report.summary import target_name
 from compat.report.text import heading
 

@@ -1,30 +1,25 @@
-"""Findings that a project has chosen to live with, and the severities that it gives to others."""
+"""The findings that a project has chosen to live with."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
-from compat.model.constraint import SEVERITIES, Severity
-from compat.model.finding import Finding, Report
+from compat.inputs.formats.lines import is_continued
+from compat.model.finding import Finding
 from compat.model.release import Location
 from compat.model.target import Target
 from compat.model.versions import normalize_name
-
-if TYPE_CHECKING:
-    from compat.inputs.text import Document
-
-UNUSED = "settings/unused-ignore"
+from compat.text import Document
 
 _INLINE = re.compile(
     r"#\s{0,8}compat\s?:\s{0,8}ignore\s?\[([^\]]{1,500})\](.{0,500})", re.IGNORECASE
 )
 
 
-def names(pattern: str, code: str, subjects: Sequence[str]) -> bool:
+def pattern_matches(pattern: str, code: str, subjects: Sequence[str]) -> bool:
     """Whether `CODE` or `CODE:PACKAGE`, with `*` for anything, means such a finding."""
     codes, _, package = pattern.lower().partition(":")
     package = normalize_name(package.strip())
@@ -39,7 +34,7 @@ class Ignore:
     line: int | None = None  # The line of that file to which it is confined.
 
     def covers(self, finding: Finding, target: Target) -> bool:
-        if not names(self.pattern, finding.code, finding.subjects):
+        if not pattern_matches(self.pattern, finding.code, finding.subjects):
             return False
         if self.location is None or self.line is None:
             return True
@@ -62,50 +57,6 @@ def inline_ignores(document: Document) -> Iterator[Ignore]:
         if text.strip() and not text.lstrip().startswith("#"):
             yield from (replace(ignore, line=first) for ignore in waiting)
             waiting.clear()
-        if not text.rstrip().endswith("\\"):
+        if not is_continued(text):
             first = number + 1
     yield from (replace(ignore, line=first) for ignore in waiting)
-
-
-def without_ignored(report: Report, ignores: Iterable[Ignore]) -> tuple[Report, set[Ignore]]:
-    """The report with those findings set aside, and the ignores that covered one."""
-    used = {
-        (i, f)
-        for i in ignores
-        for f, finding in enumerate(report.findings)
-        if i.covers(finding, report.target)
-    }
-    covered = {position for _, position in used}
-    return set_aside(report, covered), {ignore for ignore, _ in used}
-
-
-def set_aside(report: Report, positions: set[int]) -> Report:
-    if not positions:
-        return report
-    kept = (finding for at, finding in enumerate(report.findings) if at not in positions)
-    hidden = (report.findings[at] for at in sorted(positions))
-    return replace(report, findings=tuple(kept), suppressed=(*report.suppressed, *hidden))
-
-
-def with_severities(report: Report, severities: Mapping[str, Severity]) -> Report:
-    """Of several patterns that mean a finding, the last counts."""
-
-    def graded(finding: Finding) -> Finding:
-        chosen = [s for p, s in severities.items() if names(p, finding.code, finding.subjects)]
-        return replace(finding, severity=chosen[-1]) if chosen else finding
-
-    findings = sorted(map(graded, report.findings), key=lambda f: SEVERITIES.index(f.severity))
-    return replace(report, findings=tuple(findings))
-
-
-def unused_warning(ignore: Ignore) -> Finding:
-    return Finding(
-        code=UNUSED,
-        severity="warning",
-        origin="declared",
-        basis="inspected",
-        subjects=(),
-        message=f"the ignore of {ignore.pattern} matches no finding",
-        why="Remove it, so that it cannot hide a fault that comes back.",
-        location=ignore.location,
-    )

@@ -7,33 +7,46 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
-from compat.model.constraint import SEVERITIES, Severity
+from msgspec import Meta, structs
+
+from compat.inputs.structured import Places, parse_toml, table
+from compat.knowledge.tables import Strings
+from compat.model.constraint import Severity
 from compat.model.errors import CompatError
-
-if TYPE_CHECKING:
-    from compat.inputs.text import Document
-    from compat.settings.ignores import Ignore
+from compat.schema import SchemaError, Table, convert, refuse_newer
+from compat.settings.baseline import Baseline
+from compat.settings.ignores import Ignore
+from compat.text import Document, read_document
 
 SCHEMA = 1
 FailOn = Literal["error", "warning", "never"]
 
-_TEXT, _TEXTS = "a string", "a string or a list of strings"
-# Each is the command-line option of that name, which outranks it.
-_OPTIONS = {
-    **dict.fromkeys(("python-version", "platform", "gpu", "need"), _TEXTS),
-    **dict.fromkeys(("driver", "cuda", "cudnn", "rocm", "glibc", "exclude-newer"), _TEXT),
-    "tensor-elements": "a whole number",
-    "offline": "true or false",
-}
-_KEYS = {
-    **_OPTIONS,
-    "schema": "a whole number",
-    **dict.fromkeys(("fail-on", "baseline"), _TEXT),
-    **dict.fromkeys(("ignore", "severity"), "a table"),
-}
 _MENTION = re.compile(r"""tool["']?\s?\.\s?["']?compat\b|^\[tool\]""", re.MULTILINE)
+
+_Reason = Annotated[str, Meta(pattern=r"\S", description="a string: an ignore needs a reason")]
+
+
+class _ToolTable(Table, frozen=True, rename="kebab"):
+    schema: int = SCHEMA
+    fail_on: FailOn = "error"
+    baseline: str = ""
+    ignore: dict[str, _Reason] = {}
+    severity: dict[str, Severity] = {}
+    # Each of the rest is the command-line option of that name, which outranks it.
+    python_version: Strings = ()
+    platform: Strings = ()
+    gpu: Strings = ()
+    need: Strings = ()
+    driver: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    rocm: str | None = None
+    glibc: str | None = None
+    exclude_newer: str | None = None
+    tensor_elements: int | None = None
+    offline: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,13 +54,13 @@ class Settings:
     path: str = ""  # Empty where the project has none.
     options: Mapping[str, Any] = field(default_factory=dict)  # By TargetOptions' field.
     fail_on: FailOn = "error"
-    baseline: str | None = None
+    baseline: Baseline | None = None
     ignores: tuple[Ignore, ...] = ()
     severities: Mapping[str, Severity] = field(default_factory=dict)  # By pattern of codes.
 
 
 class SettingsFinder:
-    """Looks in each folder once, however many files are checked there."""
+    """Finds the settings that apply to a file, reading each folder once."""
 
     def __init__(self) -> None:
         self._found: dict[str, Settings] = {}
@@ -71,74 +84,32 @@ class SettingsFinder:
 def _read(path: str) -> Settings | None:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return None
-    from compat.inputs.text import read_document
 
     document = read_document(path)
     if not _MENTION.search(document.text):
         return None
-    from compat.inputs.structured import parse_toml, table
 
     stated = table(parse_toml(document), "tool").get("compat")
     return None if stated is None else _settings(document, stated)
 
 
-def _settings(document: Document, stated: Any) -> Settings:
-    from compat.inputs.structured import Places
-    from compat.settings.ignores import Ignore
-
+def _settings(document: Document, data: Any) -> Settings:
     places = Places.in_toml(document)
-
-    def fail(key: str, problem: str, section: str = "tool.compat") -> CompatError:
-        return CompatError(
-            f"{document.name}:{places.take(key, section).line}: [{section}] {problem}"
-        )
-
-    if not isinstance(stated, dict):
-        raise fail("compat", "must be a table")
-    if isinstance(schema := stated.get("schema"), int) and schema > SCHEMA:
-        raise fail("schema", f"schema {schema} is newer than this compat's {SCHEMA}; upgrade it")
-    if isinstance(day := stated.get("exclude-newer"), datetime.date):
-        stated["exclude-newer"] = day.isoformat()
-    for key, value in stated.items():
-        if problem := _problem(key, value):
-            raise fail(key, problem)
-    ignores = []
-    for code, reason in stated.get("ignore", {}).items():
-        if not (isinstance(reason, str) and reason.strip()):
-            raise fail(code, f'"{code}" needs a reason, as a string', "tool.compat.ignore")
-        ignores.append(Ignore(code, reason, places.take(code, "tool.compat.ignore")))
-    for code, severity in stated.get("severity", {}).items():
-        if severity not in SEVERITIES:
-            problem = f'"{code}" must be one of {", ".join(SEVERITIES)}'
-            raise fail(code, problem, "tool.compat.severity")
-    baseline = stated.get("baseline")
-    return Settings(
-        document.name,
-        {key.replace("-", "_"): stated[key] for key in _OPTIONS if key in stated},
-        cast("FailOn", stated.get("fail-on", "error")),
-        baseline and os.path.join(os.path.dirname(document.name), baseline),
-        tuple(ignores),
-        stated.get("severity", {}),
+    if isinstance(data, dict):
+        refuse_newer(document.name, "[tool.compat] schema", data.get("schema"), SCHEMA)
+        if isinstance(day := data.get("exclude-newer"), datetime.date):
+            data["exclude-newer"] = day.isoformat()
+    try:
+        stated = convert(data, _ToolTable)
+    except SchemaError as error:
+        keys = ("tool", "compat", *(k for k in error.violations[0].path if isinstance(k, str)))
+        line = places.take(keys[-1], ".".join(keys[:-1])).line
+        raise CompatError(f"{document.name}:{line}: [tool.compat] {error}") from error
+    ignores = tuple(
+        Ignore(code, reason, places.take(code, "tool.compat.ignore"))
+        for code, reason in stated.ignore.items()
     )
-
-
-def _problem(key: str, value: object) -> str | None:
-    if key not in _KEYS:
-        from difflib import get_close_matches
-
-        close = get_close_matches(key, _KEYS, 1)
-        hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(_KEYS)}"
-        return f"has no setting called {key}; {hint}"
-    fits = {
-        _TEXT: isinstance(value, str),
-        _TEXTS: isinstance(value, str | list) and all(isinstance(each, str) for each in value),
-        "a whole number": type(value) is int,
-        "true or false": isinstance(value, bool),
-        "a table": isinstance(value, dict),
-    }
-    if not fits[_KEYS[key]]:
-        example = ', such as { "pandas/numpy2-abi" = "the reason" }' if key == "ignore" else ""
-        return f"{key} must be {_KEYS[key]}{example}"
-    if key == "fail-on" and value not in ("error", "warning", "never"):
-        return "fail-on must be error, warning or never"
-    return None
+    path = os.path.join(os.path.dirname(document.name), stated.baseline)
+    baseline = Baseline(path) if stated.baseline else None
+    options = structs.asdict(stated)
+    return Settings(document.name, options, stated.fail_on, baseline, ignores, stated.severity)

@@ -12,7 +12,8 @@ from pathlib import Path
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.settings import IndexSettings
-from compat.knowledge.matrix import Matrix, bundled_folder
+from compat.knowledge.files import bundled_folder
+from compat.knowledge.matrix import Matrix
 from scripts.harvest.numpy_facts import numpy_rows
 from scripts.harvest.releases import release_table
 
@@ -29,11 +30,11 @@ def main() -> int:
     args = parser.parse_args()
 
     matrix, folder = Matrix(), bundled_folder()
-    coverage = matrix.document("coverage.toml")
-    compiled = [name for family in coverage["compiled"] for name in matrix.members(family)]
+    coverage = matrix.coverage
+    compiled = [name for family in coverage.compiled for name in matrix.members(family)]
     covered = [
         *compiled,
-        *(name for family in coverage["others"] for name in matrix.members(family)),
+        *(name for family in coverage.others for name in matrix.members(family)),
     ]
     if strangers := set(args.names) - set(covered):
         parser.error(f"not in coverage.toml: {', '.join(sorted(strangers))}")
@@ -44,11 +45,11 @@ def main() -> int:
         if not listing.releases:
             raise IndexUnavailable(f"{name} is not on the index")
         if args.what == "releases":
-            text = release_table(listing, index, covered, coverage["since"])
+            text = release_table(listing, index, covered, coverage.since)
             _write(folder / "releases" / f"{name}.toml", text)
         else:
-            survives = name in coverage["survives_numpy2"]
-            if text := numpy_rows(listing, index, coverage["since"], survives):
+            survives = name in coverage.survives_numpy2
+            if text := numpy_rows(listing, index, coverage.since, survives):
                 _write(folder / "facts" / name / "numpy.toml", text)
         print(name, file=sys.stderr)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from compat.evidence import scan, sources
+from compat.evidence import scan
+from compat.symbols import sources
 
 BROKEN = ["error app/missing-name"]
 

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from compat.evidence.imports.stdlib import Stdlib
+from compat.symbols.history import Stdlib
 from tests.binary.elf_builder import extension
 
 GONE = "from lib import gone\n"

@@ -41,7 +41,7 @@ def test_whether_a_wheel_has_a_name(env, matrix, wheel):
         "x": False,
         "lib.open.pi": None,
     }
-    assert {name: provides(wheel, name, target, matrix) for name in expected} == expected
+    assert {name: provides(wheel, name, target) for name in expected} == expected
 
 
 def test_a_start_up_hook_comes_and_goes_with_its_wheel(env, matrix, tmp_path):

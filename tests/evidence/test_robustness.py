@@ -9,7 +9,7 @@ import pytest
 
 from compat.api.checking import check_all
 from compat.api.options import TargetOptions
-from compat.evidence import sources, workers
+from compat.symbols import sources, workers
 from tests.binary.elf_builder import C_API_1, damaged, library
 
 SAMPLE = '''

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from compat.explain.stream import KEPT_WHOLE, excerpt, read_log
 from compat.model.errors import CompatError
+from compat.tracebacks.stream import KEPT_WHOLE, excerpt, read_log
 
 LOGS = [path.read_text() for path in sorted((Path(__file__).parent / "logs").iterdir())]
 ERROR = "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
@@ -41,7 +41,7 @@ def test_an_error_inside_one_long_line(blamed):
 
 def test_dropping_errors_is_admitted():
     words = ("".join(random.Random(n).choices("abcdef", k=2000)) for n in range(1000))
-    assert excerpt("log", (f"error {word}\n" for word in words)).dropped_trouble
+    assert excerpt("log", (f"error {word}\n" for word in words)).dropped_errors
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -1,10 +1,10 @@
 import pytest
 
-from compat.knowledge import symptoms as data
-from compat.knowledge.matrix import Matrix, bundled_folder
-from compat.model.errors import CompatError
+from compat.knowledge.matrix import Matrix
 
-EXAMPLES = [(s, example) for s in data.symptoms(Matrix()) for example in s.examples]
+EXAMPLES = [
+    (slug, s, example) for slug, s in Matrix().symptoms.symptom.items() for example in s.examples
+]
 NOISE = """\
 2024-09-15 09:10:24.78: E xla/cuda_dnn.cc:8454] Unable to register cuDNN factory: Attempting
 2024-09-15 09:10:25.78: W tensorflow/dso_loader.cc:64] Could not load dynamic library \
@@ -14,12 +14,10 @@ NOISE = """\
 HANDLE = "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"
 
 
-def test_the_bundled_file_is_sound():
-    assert list(data.problems(bundled_folder() / data.FILE)) == []
-
-
-@pytest.mark.parametrize(("symptom", "example"), EXAMPLES, ids=[s.code for s, _ in EXAMPLES])
-def test_each_example_gets_its_kind_of_answer(symptom, example, explained):
+@pytest.mark.parametrize(
+    ("slug", "symptom", "example"), EXAMPLES, ids=[each[0] for each in EXAMPLES]
+)
+def test_each_example_gets_its_kind_of_answer(slug, symptom, example, explained):
     text = f'  File "/v/site-packages/alpha/a.py", line 1\n{example}\nFound device 0'
     explanation = explained(text)
     assert bool(explanation.findings) == (symptom.kind == "cause")
@@ -110,11 +108,11 @@ def test_an_ambiguous_message_yields_to_a_known_fault(blamed):
     ]
 
 
-def test_a_team_can_add_its_own(tmp_path, explained):
+def test_a_team_can_add_its_own(tmp_path, explained, caplog):
     (tmp_path / "matrix.toml").write_text("schema = 1")
     entry = '[symptom.ours]\ntitle = "{alpha} is stale"\nwhy = "."\npattern = "stale cache"\n'
-    (tmp_path / data.FILE).write_text(entry)
-    with pytest.raises(CompatError, match=r"symptom\.ours\.subjects` is missing"):
-        explained("stale cache", matrix=[tmp_path])
-    (tmp_path / data.FILE).write_text(entry + 'subjects = ["alpha"]')
+    (tmp_path / "symptoms.toml").write_text(entry)
+    assert not explained("stale cache", matrix=[tmp_path]).findings
+    assert "symptom.ours is a cause, so it needs `subjects`" in caplog.text
+    (tmp_path / "symptoms.toml").write_text(entry + 'subjects = ["alpha"]')
     assert explained("stale cache", matrix=[tmp_path]).findings[0].code == "log/ours"

@@ -27,8 +27,8 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def load(matrix):
     def load_one(source, **options):
-        (loaded,) = load_inputs([str(source)], TargetOptions(**options), matrix)
-        return loaded
+        (checker,) = load_inputs([str(source)], TargetOptions(**options), matrix)
+        return checker.loaded
 
     return load_one
 

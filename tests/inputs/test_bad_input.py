@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import compat
-from compat.api.targets import load_targets
+from compat.api.targets import load_inputs
 
 LOCKS = Path(__file__).parent / "locks"
 
@@ -84,5 +84,5 @@ def test_damaged_files_are_read_or_refused(write, matrix):
     for _ in range(300):
         with contextlib.suppress(compat.CompatError):
             options = compat.TargetOptions(offline=True, python_version="3.11")
-            read += len(load_targets([write("input", mutated(rng))], options, matrix))
+            read += len(load_inputs([write("input", mutated(rng))], options, matrix))
     assert read > 100

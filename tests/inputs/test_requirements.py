@@ -5,8 +5,9 @@ import pytest
 
 import compat
 from compat.inputs.formats import requirements
-from compat.inputs.text import read_document
+from compat.inputs.formats.pyproject import add_local_project
 from compat.model.versions import normalize_name
+from compat.text import read_document
 
 LINUX = {"python_version": "3.11", "platform": "linux-x86_64", "offline": True}
 CLEAN = "scikit-learn==1.5.1\npandas==2.0.3\nnumpy==2.0.1\n"
@@ -210,7 +211,7 @@ def test_the_reader_agrees_with_pip_requirements_parser(write, seed):
     lines = [*(_generated(rng) for _ in range(30)), rng.choice(["-r inner.txt", "-c inner.txt"])]
     write("r.txt", rng.choice(["\n", "\r\n"]).join(lines))
     theirs = oracle.RequirementsFile.from_file("r.txt", include_nested=True)
-    ours = requirements.read_requirements(read_document("r.txt"))
+    ours = requirements.read_requirements(read_document("r.txt"), add_local_project)
     assert not theirs.invalid_lines
     assert not ours.unreadable
     assert [

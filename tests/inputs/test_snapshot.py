@@ -14,6 +14,7 @@ from compat.judge.evaluate import judge
 from compat.model.errors import CompatError
 from compat.model.machine import Gpu, Library, Machine
 from compat.model.target import Needs, Target
+from compat.report.remedies import worded
 
 # Written by compat 0.1. Never edit it: users keep such files.
 VERSION_1 = Path(__file__).with_name("snapshot_v1.json").read_text()
@@ -40,7 +41,7 @@ def troubled(env):
 def test_the_same_findings_as_a_quick_check(troubled, matrix):
     options = {"python": troubled.python, "gpu": "T4", "need": "gpu"}
     here = compat.check(quick=True, **options)
-    there = judge(read_snapshot(snapshot(quick=True, **options), "node.json"), matrix)
+    there = worded(judge(read_snapshot(snapshot(quick=True, **options), "node.json"), matrix))
     assert told(there) == told(here)
     assert {"files/duplicate", "declared/missing", "declared/wrong-wheel"} <= {
         finding.code for finding in there.findings
@@ -54,7 +55,7 @@ def test_what_the_scan_showed_travels_with_it(env, matrix):
     env.add("old", "1.0", files={"old/__init__.py": "from collections import Mapping"})
     env.add("bare", "1.0", files={"bare/__init__.py": "import pkg_resources"})
     here = compat.check(python=env.python)
-    there = judge(read_snapshot(snapshot(python=env.python), "node.json"), matrix)
+    there = worded(judge(read_snapshot(snapshot(python=env.python), "node.json"), matrix))
     assert {finding.subjects[-1] for finding in here.findings} == {"lib", "python", "setuptools"}
     assert told(there) == told(here)
     assert [f.message for f in there.findings] == [f.message for f in here.findings]
@@ -134,7 +135,7 @@ def test_sorted_keys_and_later_additions():
         (VERSION_1 * 2, "several snapshots"),
         ('{"compat_snapshot": 1}', "packages is missing"),
         ('{"compat_snapshot": "1"}', "compat_snapshot must be a whole number"),
-        ('{"compat_snapshot": 1, "packages": [7]}', "packages[0] must be an object"),
+        ('{"compat_snapshot": 1, "packages": [7]}', "packages[0] must be a table"),
         (VERSION_1.replace('"sm_61"', '"61"'), "machine.gpus[0].arch must be like sm_86"),
     ],
 )

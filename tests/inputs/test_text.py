@@ -6,10 +6,20 @@ import zipfile
 
 import pytest
 
-from compat.inputs.text import decode, read_document
+from compat.inputs.formats.lines import logical_lines
 from compat.model.errors import CompatError
+from compat.text import read_document
 
 TEXT = "# café\nnumpy==1.26.4\n"
+
+
+@pytest.fixture
+def decode(tmp_path):
+    def read(name, data):
+        (tmp_path / name).write_bytes(data)
+        return read_document(str(tmp_path / name))
+
+    return read
 
 
 @pytest.mark.parametrize(
@@ -28,20 +38,34 @@ TEXT = "# café\nnumpy==1.26.4\n"
         TEXT.replace("\n", "\r\r\n").encode(),
     ],
 )
-def test_every_saved_form_reads_alike_and_is_written_back_unchanged(data):
+def test_every_saved_form_reads_alike_and_is_written_back_unchanged(decode, data):
     document = decode("r.txt", data)
     assert document.text == TEXT
-    assert document.encode(document.raw) == data
+    assert document.with_raw(document.raw) == data
 
 
-def test_what_powershell_appends_to_a_utf8_file_is_read():
+def test_what_powershell_appends_to_a_utf8_file_is_refused_with_its_cause(decode):
     data = b"numpy==1.26.4\n" + "pandas==2.0.3\r\n".encode("utf-16-le")
-    assert decode("r.txt", data).lines == ["numpy==1.26.4", "pandas==2.0.3", ""]
+    with pytest.raises(CompatError, match="mixes UTF-8 with UTF-16"):
+        decode("r.txt", data)
 
 
-def test_a_coding_comment_counts():
-    text = "# -*- coding: koi8-r -*-\n# числа\nnumpy\n"
-    assert decode("r.txt", text.encode("koi8-r")).text == text
+@pytest.mark.parametrize(
+    ("comment", "codec"),
+    [
+        ("числа", "koi8-r"),
+        ("数値計算の表", "cp932"),
+        ("表", "cp932"),
+        ("功能", "big5"),
+        ("수치", "cp949"),
+    ],
+)
+def test_a_comment_in_any_code_page_leaves_the_next_line_alone(decode, comment, codec):
+    """In cp932 and Big5 the last byte of several characters is a backslash."""
+    data = f"pandas==2.0.3  # {comment}\r\n# {comment}\r\nnumpy==2.0.1\r\n".encode(codec)
+    document = decode("r.txt", data)
+    assert list(logical_lines(document)) == [(1, "pandas==2.0.3"), (3, "numpy==2.0.1")]
+    assert document.with_raw(document.raw) == data
 
 
 def _zip():
@@ -53,7 +77,7 @@ def _zip():
 @pytest.mark.parametrize(
     "data", [_zip(), gzip.compress(TEXT.encode()), bytes(100), random.Random(0).randbytes(5000)]
 )
-def test_a_binary_file_is_refused(data):
+def test_a_binary_file_is_refused(decode, data):
     with pytest.raises(CompatError, match="binary"):
         decode("r.txt", data)
 

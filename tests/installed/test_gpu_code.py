@@ -11,7 +11,7 @@ import pytest
 from compat.installed.build_facts import read_facts, with_gpu_code
 from compat.installed.environment import inspect_environment
 from compat.installed.gpu_code import compiled_capabilities, listed_capabilities, listed_targets
-from compat.knowledge.gpu.labels import label_facts
+from compat.knowledge.labels import label_facts
 
 PTX, CODE = 1, 2
 

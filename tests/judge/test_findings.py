@@ -9,6 +9,7 @@ from compat.knowledge.givens import version_given
 from compat.model.constraint import Truth
 from compat.model.release import Release
 from compat.model.target import Target
+from compat.report.remedies import worded
 
 
 def target_of(**versions):
@@ -25,7 +26,7 @@ def test_files_that_show_a_known_fault_become_its_evidence(matrix):
 
 
 def test_a_cap_excludes_an_installed_release_that_was_yanked(matrix):
-    findings = judge(target_of(tensorboardx="2.4", protobuf="4.21.0"), matrix).findings
+    findings = worded(judge(target_of(tensorboardx="2.4", protobuf="4.21.0"), matrix)).findings
     assert "protobuf<4.21" in findings[0].ways_out
 
 

@@ -8,6 +8,7 @@ from compat.knowledge.validate import validate
 from compat.model.errors import CompatError
 from compat.model.release import Release
 from compat.model.target import Target
+from compat.report.remedies import worded
 
 RULE = """
 title = "{app} breaks with {lib}"
@@ -48,7 +49,7 @@ def test_the_bundled_matrix_is_valid(matrix):
 def test_a_teams_rule_is_added(tmp_path, encoding):
     saved = RULE.replace("\n", "\r\n").encode(encoding)
     matrix = team_matrix(tmp_path, {"rules/app/lib3.toml": saved})
-    (finding,) = judge(target(pin("app", "1.9"), pin("lib", "3.0")), matrix).findings
+    (finding,) = worded(judge(target(pin("app", "1.9"), pin("lib", "3.0")), matrix)).findings
     assert (finding.code, finding.basis) == ("app/lib3", "documented")
     assert finding.message == "app 1.9 breaks with lib 3.0"
     assert finding.ways_out == ("lib<3", "app>=2")
@@ -104,16 +105,17 @@ def test_the_validator_lists_every_problem_with_its_file(tmp_path):
         "rules/app/a.toml": RULE.replace('"error"', '"fatal"').replace("why", "wy"),
         "rules/app/b.toml": RULE.replace("{lib}", "{other}"),
         "rules/lib/c.toml": RULE.replace('">=3"', '"3 or so"'),
+        "rules/lib/e.toml": RULE,
         "facts/app/d.toml": "[[build",
     }
     problems = validate(team_matrix(tmp_path, files))
     ours = [p.removeprefix(f"{tmp_path}/") for p in problems if p.startswith(str(tmp_path))]
     assert [problem.split(": ")[:2] for problem in ours] == [
-        ["rules/app/a.toml", "`severity` must be one of error, warning, note"],
-        ["rules/app/a.toml", "`why` is missing"],
-        ["rules/app/a.toml", "`wy` is not a known key"],
-        ["rules/app/b.toml", "the title's {other} is not in [when]"],
-        ["rules/lib/c.toml", "`when.packages.lib` is not a version range"],
-        ["rules/lib/c.toml", "`when.packages` must start with lib, the rule's folder"],
+        ["rules/app/a.toml", "severity must be one of error, warning, note"],
+        ["rules/app/a.toml", "why is missing"],
+        ["rules/app/a.toml", "wy is not a known key; did you mean why?"],
+        ["rules/lib/c.toml", "when.packages.lib.versions must be a version range, as a string"],
+        ["rules/lib/e.toml", "when.packages must start with lib, the rule's folder"],
         ["facts/app/d.toml", "not valid TOML"],
+        ["rules/app/b.toml", "the title's {other} is not in [when]"],
     ]

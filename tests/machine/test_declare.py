@@ -42,7 +42,7 @@ def test_names_as_people_write_them(arch, name, matrix):
 
 
 def test_every_card_is_found_by_its_own_name(matrix):
-    tables = matrix.document("cards.toml")["cards"].values()
+    tables = matrix.cards.cards.values()
     cards = [(a, n) for t in tables for a in t if a not in ("read", "sources") for n in t[a]]
     assert all(ARCH.fullmatch(arch) for arch, _ in cards)
     lost = {name for arch, name in cards if printed_gpu(name, matrix).arch != arch}

@@ -3,8 +3,10 @@
 import pytest
 from packaging.version import Version
 
+from compat.catalog.builds import enrich_all
+from compat.knowledge.files import bundled_folder
 from compat.knowledge.from_rules import instantiate
-from compat.knowledge.matrix import Matrix, bundled_folder
+from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Truth
 from compat.model.release import Release
 from compat.model.target import Needs, Target
@@ -24,12 +26,12 @@ def holds(claim, witness, pins):
     target = Target(
         "witness",
         Version(python),
-        rule.platforms[0] if rule.platforms else "linux-x86_64",
+        rule.when.platforms[0] if rule.when.platforms else "linux-x86_64",
         {name: Release(name, Version(version)) for name, version in versions.items()},
         complete=True,
-        needs=Needs("gpu" in rule.needs, rule.limit.elements + 1 if rule.limit else None),
+        needs=Needs("gpu" in rule.when.needs, rule.limit.elements + 1 if rule.limit else None),
     )
-    target = MATRIX.enrich_all(target)
+    target = enrich_all(target, MATRIX)
     own = MATRIX.members(claim.code.partition("/")[0])
     constraints = [
         instantiate(rule, r, target, MATRIX) for r in target.packages.values() if r.name in own

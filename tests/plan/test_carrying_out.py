@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from compat.api.fixing import Wishes, fix_all
+from compat.api.fixing import FixOptions, fix_all
 from compat.api.options import TargetOptions
+from compat.apply import environment as apply
+from compat.apply.write import write_plan
 from compat.index.settings import IndexSettings
 from compat.model.errors import CompatError
-from compat.plan import apply
-from compat.plan.write import write_plan
 
 
 def tree(env):
@@ -97,15 +97,15 @@ def test_verify_plans_again_when_an_import_fails(fix, broken, index):
 def written(quarrel, rules, tmp_path):
     """A file's bytes after --write, and what was said."""
 
-    def run(name, data, **wishes):
+    def run(name, data, **asked):
         (path := tmp_path / name).write_bytes(data)
         options = TargetOptions(
             python_version=["3.11"], platform=["linux-x86_64"], matrix=[str(rules)]
         )
-        [planned] = fix_all([str(path)], options, Wishes(**wishes))
+        [planned] = fix_all([str(path)], options, FixOptions(**asked))
         said = write_plan(planned.outcome.plans[0], planned.loaded)
         if path.read_bytes() != data:
-            assert fix_all([str(path)], options, Wishes())[0].outcome.kind == "nothing-to-do"
+            assert fix_all([str(path)], options, FixOptions())[0].outcome.kind == "nothing-to-do"
         return path.read_bytes(), "\n".join(said)
 
     return run

@@ -8,12 +8,14 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from compat.catalog.candidates import Candidate, Candidates
+from compat.judge.checker import Checker
 from compat.knowledge.matrix import Matrix
 from compat.model.release import Release
 from compat.model.target import Target
-from compat.plan.catalog import Offer, Offers
 from compat.plan.goal import Request
-from compat.plan.planner import SMALLEST, Planner, Sources
+from compat.plan.planner import SMALLEST, Planner, PlannerServices
+from compat.predict.loaded import LoadedInput
 
 NAMES, VERSIONS = ("pa", "pb", "pc", "pd"), (1, 2, 3, 4)
 TESTS = {"": lambda v, n: True, ">=": int.__ge__, "<": int.__lt__, "!=": int.__ne__}
@@ -49,17 +51,17 @@ class World:
         self.keep = [name for name in self.start if chance.random() < 0.2]
         self.wants = [bound(chance.choice(NAMES))] * (chance.random() < 0.4)
 
-    def offers(self, name, target):
-        return Offers([Offer(name, Version(str(version))) for version in VERSIONS])
+    def candidates(self, name, target):
+        return Candidates([Candidate(name, Version(str(version))) for version in VERSIONS])
 
-    def read(self, offer):
+    def read(self, candidate):
         lines = (
             text(name + "[x]" * asks, operator, number) + "; extra == 'x'" * optional
             for name, operator, number, asks, optional in self.requires[
-                offer.name, offer.version.major
+                candidate.name, candidate.version.major
             ]
         )
-        return Release(offer.name, offer.version, requires=tuple(lines))
+        return Release(candidate.name, candidate.version, requires=tuple(lines))
 
     def matrix(self, folder):
         for number, terms in enumerate(self.rules):
@@ -114,10 +116,12 @@ def test_the_minimum_and_impossibility_agree_with_brute_force(batch, tmp_path):
         states = ({n: v for n, v in zip(NAMES, choice, strict=True) if v} for choice in choices)
         best = min(map(world.cost, filter(world.works, states)), default=None)
 
-        releases = (world.read(Offer(name, Version(str(v)))) for name, v in world.start.items())
+        releases = (world.read(Candidate(name, Version(str(v)))) for name, v in world.start.items())
         target = Target("t", Version("3.11"), "linux-x86_64", complete=True, installed=True)
         request = Request(tuple(Requirement(text(*w)) for w in world.wants), tuple(world.keep))
-        sources = Sources(world, world.matrix(tmp_path / seed))
+        sources = PlannerServices(
+            world, Checker(LoadedInput(target), world.matrix(tmp_path / seed))
+        )
         outcome = Planner(target.with_releases(*releases), request, sources).outcome([SMALLEST])
 
         kinds.add(outcome.kind)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from compat.plan.installer import commands
+from compat.apply.commands import commands
 
 USES_OLD = {"user/__init__.py": "from lib import old\n"}
 USES_NEW = {"user/__init__.py": "from lib import new\n"}

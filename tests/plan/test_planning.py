@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from compat.apply.commands import commands, shell_line
 from compat.model.errors import CompatError
-from compat.plan.installer import commands, shell_line
 
 LINUX = {"python_version": "3.11", "platform": "linux-x86_64"}
 

@@ -19,7 +19,7 @@ import typer.main
 
 import compat
 from compat.cli.app import build_app
-from compat.knowledge.matrix import bundled_folder
+from compat.knowledge.files import bundled_folder
 
 STORED = Path(__file__).parent / "stored"
 TARGET = ["--offline", "--python-version=3.11", "--platform=linux-x86_64"]

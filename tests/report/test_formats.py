@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 from packaging.version import Version
 
-from compat.model.finding import Finding, Remedy, Report
+from compat.model.finding import Finding, Report
 from compat.model.release import Location
+from compat.model.remedy import Remedy
 from compat.model.target import NotChecked, Target
 from compat.report import fleet, github, junit, markdown, sarif, text
 from compat.report.styled import plain

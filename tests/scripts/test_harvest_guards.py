@@ -7,15 +7,16 @@ from packaging.version import Version
 
 from compat.index.client import Index
 from compat.index.settings import IndexSettings
-from compat.knowledge.facts import load_rows
+from compat.knowledge.files import read_toml
+from compat.knowledge.matrix import Matrix
 from scripts import harvest_guards
 from scripts.harvest_guards import Guard
 
 
 @pytest.fixture
-def guard(matrix):
+def guard():
     def find(package, topic):
-        entries = matrix.document("guards.toml")["guard"]
+        entries = read_toml(harvest_guards.GUARDS)["guard"]
         return next(Guard(**e) for e in entries if package in e["packages"] and e["topic"] == topic)
 
     return find
@@ -53,7 +54,7 @@ def test_releases_that_agree_share_a_row_and_those_without_a_check_have_none(gua
     ]
     path = tmp_path / "torch.toml"
     path.write_text(harvest_guards.table(guard("transformers", "torch"), readings))
-    assert [(row.versions, row.facts["torch_range"]) for row in load_rows(path)] == [
+    assert [(row.versions, row.facts["torch_range"]) for row in Matrix().load_rows(path)] == [
         (">=4.1,<=4.2", ">=2.1"),
         ("==4.3", ">=2.2"),
     ]
@@ -73,7 +74,9 @@ def test_wheels_and_sdists_are_both_read(guard, tmp_path):
     path = tmp_path / "jaxlib.toml"
     path.write_text(harvest_guards.harvest(index, guard("jax", "jaxlib"), "jax", since=""))
 
-    assert [(row.versions, row.read, row.facts["jaxlib_range"]) for row in load_rows(path)] == [
+    assert [
+        (row.versions, row.read, row.facts["jaxlib_range"]) for row in Matrix().load_rows(path)
+    ] == [
         ("==0.2.28", "source", ">=0.1.74"),
         ("==0.3.0", "wheel", ">=0.1.74,<=0.3.0"),
     ]

@@ -5,10 +5,9 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from compat.evidence.imports import values
-from compat.evidence.imports.importer import Frame, Importer
+from compat.evidence.imports.importer import Activation, Importer
 from compat.evidence.imports.values import (
     PERHAPS,
     Function,
@@ -19,40 +18,34 @@ from compat.evidence.imports.values import (
     compute,
     truth,
 )
-from compat.evidence.source.expressions import Expression
 from compat.model.versions import normalize_name
+from compat.symbols.source.instructions import (
+    Attribute,
+    Call,
+    Compare,
+    Comprehension,
+    Conditional,
+    Const,
+    Effects,
+    Expression,
+    FunctionAt,
+    Name,
+    NewerType,
+    Operation,
+    OperationKind,
+    ShortCircuit,
+)
 
-Call = Callable[[Frame, Function, Sequence[Value], dict[str, Value], int], Value]
+CallFunction = Callable[[Activation, Function, Sequence[Value], dict[str, Value], int], Value]
 
 _MOST_ROUNDS = 5000  # Of all the loops in one module.
 
 
 class Evaluator:
-    def __init__(self, importer: Importer, call: Call) -> None:
+    def __init__(self, importer: Importer, call: CallFunction) -> None:
         self._importer, self._call_function = importer, call
         self._rounds: Counter[Module] = Counter()
-        self._kinds: dict[str, Callable[..., Value]] = {
-            "const": lambda frame, value: Known(value),
-            "name": self._name,
-            "attr": lambda frame, of, name, line: self.attribute(
-                frame, self(frame, of), name, line
-            ),
-            "call": self._call,
-            "item": lambda frame, *parts: compute(operator.getitem, self._all(frame, parts)),
-            "slice": lambda frame, *ends: compute(slice, self._all(frame, ends)),
-            "tuple": lambda frame, items: compute(lambda *all: all, self._all(frame, items)),
-            "compare": self._compare,
-            "not": lambda frame, value: compute(operator.not_, [truth(self(frame, value))]),
-            "and": lambda frame, operands: self._short_circuit(frame, operands, stops_at=False),
-            "or": lambda frame, operands: self._short_circuit(frame, operands, stops_at=True),
-            "choose": self._choose,
-            "each": self._each,
-            "join": lambda frame, parts: compute(_joined, self._all(frame, parts)),
-            "unknown": self._unknown,
-            "needs": self._needs,
-            "function": lambda frame, *place: Function(frame.module, frame.scopes, *place),
-        }
-        self._special: dict[str, Callable[[Frame, Sequence[Value], int], Value]] = {
+        self._special: dict[str, Callable[[Activation, Sequence[Value], int], Value]] = {
             "builtins.getattr": self._getattr,
             "builtins.hasattr": self._hasattr,
             "builtins.setattr": self._setattr,
@@ -62,22 +55,49 @@ class Evaluator:
             "importlib.metadata.version": self._distribution_version,
         }
 
-    def __call__(self, frame: Frame, expression: Expression) -> Value:
-        return self._kinds[expression[0]](frame, *expression[1:]) if expression else None
+    def __call__(self, frame: Activation, expression: Expression) -> Value:
+        match expression:
+            case None:
+                return None
+            case Name():
+                return self._name(frame, *expression)
+            case Const():
+                return Known(expression.value)
+            case FunctionAt():
+                return Function(frame.module, frame.scopes, *expression)
+            case Call():
+                return self._call(frame, *expression)
+            case Effects():
+                self._all(frame, expression.parts)
+                return None
+            case Attribute(owner, name, line):
+                return self.attribute(frame, self(frame, owner), name, line)
+            case Operation("not", operands):
+                return compute(operator.not_, [*map(truth, self._all(frame, operands))])
+            case Operation(kind, operands):
+                return compute(_OPERATIONS[kind], self._all(frame, operands))
+            case Compare():
+                return self._compare(frame, *expression)
+            case ShortCircuit():
+                return self._short_circuit(frame, *expression)
+            case Conditional():
+                return self._choose(frame, *expression)
+            case Comprehension():
+                return self._each(frame, *expression)
+            case NewerType():
+                self._needs(frame, *expression)
+                return None
 
-    def rounds(self, frame: Frame, iterable: Expression) -> list[Known] | None:
+    def rounds(self, frame: Activation, iterable: Expression) -> list[Known] | None:
         """What a loop takes, if that is known and loops have not yet cost too much."""
         items = values.items(self(frame, iterable))
         self._rounds[frame.module] += len(items or ())
         return items if self._rounds[frame.module] <= _MOST_ROUNDS else None
 
-    def _all(self, frame: Frame, expressions: Sequence[Expression]) -> list[Value]:
+    def _all(self, frame: Activation, expressions: Sequence[Expression]) -> list[Value]:
         return [self(frame, expression) for expression in expressions]
 
-    def _unknown(self, frame: Frame, expressions: Sequence[Expression]) -> None:
-        self._all(frame, expressions)
-
-    def _name(self, frame: Frame, root: str, attributes: Sequence[str], line: int) -> Value:
+    def _name(self, frame: Activation, root: str, attributes: Sequence[str], line: int) -> Value:
         value: Value
         for scope in frame.scopes:
             if root in scope:
@@ -91,7 +111,7 @@ class Evaluator:
         return value
 
     def attribute(
-        self, frame: Frame, owner: Value, name: str, line: int, error: str = "AttributeError"
+        self, frame: Activation, owner: Value, name: str, line: int, error: str = "AttributeError"
     ) -> Value:
         if isinstance(owner, Module):
             return self._importer.attribute(frame, owner, name, line, error)
@@ -104,7 +124,7 @@ class Evaluator:
         return found
 
     def _compare(
-        self, frame: Frame, first: Expression, rest: Sequence[tuple[str, Expression]]
+        self, frame: Activation, first: Expression, rest: Sequence[tuple[str, Expression]]
     ) -> Value:
         left, results = self(frame, first), []
         for name, expression in rest:
@@ -113,7 +133,9 @@ class Evaluator:
             left = right
         return compute(lambda *each: all(each), results)
 
-    def _short_circuit(self, frame: Frame, operands: Sequence[Expression], stops_at: bool) -> Value:
+    def _short_circuit(
+        self, frame: Activation, operands: Sequence[Expression], stops_at: bool
+    ) -> Value:
         value: Value = None
         about: frozenset[str] = frozenset()
         for operand in operands:
@@ -128,14 +150,14 @@ class Evaluator:
         return Known(value.value, about) if isinstance(value, Known) else value
 
     def _choose(
-        self, frame: Frame, test: Expression, then: Expression, otherwise: Expression
+        self, frame: Activation, test: Expression, then: Expression, otherwise: Expression
     ) -> Value:
         decided = truth(self(frame, test))
         return self(frame, then if decided.value else otherwise) if decided else None
 
     def _each(
         self,
-        frame: Frame,
+        frame: Activation,
         names: tuple[str, ...],
         iterable: Expression,
         tests: Sequence[Expression],
@@ -154,7 +176,12 @@ class Evaluator:
         return compute(lambda *all: all, results)
 
     def _needs(
-        self, frame: Frame, python: tuple[int, int], text: str, builtins: Sequence[str], line: int
+        self,
+        frame: Activation,
+        python: tuple[int, int],
+        text: str,
+        builtins: Sequence[str],
+        line: int,
     ) -> None:
         if all(self._name(frame, name, (), line) == Named(f"builtins.{name}") for name in builtins):
             what, fits = f"`{text}` raises TypeError", ">={}.{}".format(*python)
@@ -162,7 +189,7 @@ class Evaluator:
 
     def _call(
         self,
-        frame: Frame,
+        frame: Activation,
         callee: Expression,
         arguments: Sequence[Expression],
         keywords: Sequence[tuple[str, Expression]] | None,
@@ -189,8 +216,8 @@ class Evaluator:
             return self._call_function(frame, function, positional, named, line)
         if isinstance(receiver, Known) and method:
             result = values.call_method(receiver, method, positional) if keywords == () else None
-            if type(receiver.value) is tuple and callee and callee[0] == "name":
-                _forget(frame, callee[1])  # It was a list, and this may have changed it.
+            if type(receiver.value) is tuple and isinstance(callee, Name):
+                _forget(frame, callee.root)  # It was a list, and this may have changed it.
         elif isinstance(function, Named) and keywords == ():
             if special := self._special.get(function.name):
                 return special(frame, positional, line)
@@ -199,15 +226,16 @@ class Evaluator:
         frame.doubts += result is None
         return result
 
-    def _receiver(self, frame: Frame, callee: Any) -> tuple[Value, str | None]:
+    def _receiver(self, frame: Activation, callee: Expression) -> tuple[Value, str | None]:
         """The object and the name of a method that is called."""
-        if callee and callee[0] == "attr":
-            return self(frame, callee[1]), callee[2]
-        if callee and callee[0] == "name" and callee[2]:
-            return self._name(frame, callee[1], callee[2][:-1], callee[3]), callee[2][-1]
+        match callee:
+            case Attribute(owner, name):
+                return self(frame, owner), name
+            case Name(root, (*attributes, name), line):
+                return self._name(frame, root, attributes, line), name
         return None, None
 
-    def _getattr(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _getattr(self, frame: Activation, arguments: Sequence[Value], line: int) -> Value:
         match arguments:
             case [Module() | Named() as owner, Known(str(name))]:
                 return self.attribute(frame, owner, name, line)
@@ -217,7 +245,7 @@ class Evaluator:
         frame.doubts += 1
         return None
 
-    def _hasattr(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _hasattr(self, frame: Activation, arguments: Sequence[Value], line: int) -> Value:
         match arguments:
             case [Module() as module, Known(str(name))]:
                 if module.names.get(name, PERHAPS) is not PERHAPS:
@@ -228,25 +256,25 @@ class Evaluator:
                     return Known(False)
         return None
 
-    def _setattr(self, frame: Frame, arguments: Sequence[Value], line: int) -> None:
+    def _setattr(self, frame: Activation, arguments: Sequence[Value], line: int) -> None:
         match arguments:
             case [Module() as module, Known(str(name)), _]:
                 module.names[name] = None
             case [Module() as module, *_]:
                 module.patched = True
 
-    def _import_module(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _import_module(self, frame: Activation, arguments: Sequence[Value], line: int) -> Value:
         match arguments:
             case [Known(str(name))] if all(map(str.isidentifier, name.split("."))):
                 return self._importer.import_module(frame, name, line)
         frame.doubts += 1
         return None
 
-    def _dunder_import(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _dunder_import(self, frame: Activation, arguments: Sequence[Value], line: int) -> Value:
         module = self._import_module(frame, arguments, line)
         return module if isinstance(module, Module) and "." not in module.spec.name else None
 
-    def _find_spec(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _find_spec(self, frame: Activation, arguments: Sequence[Value], line: int) -> Value:
         match arguments:
             case [Known(str(name))] if name.isidentifier():
                 spec = self._importer.finder.find(name)
@@ -254,7 +282,9 @@ class Evaluator:
                     return Known(spec and _FOUND)
         return None
 
-    def _distribution_version(self, frame: Frame, arguments: Sequence[Value], line: int) -> Value:
+    def _distribution_version(
+        self, frame: Activation, arguments: Sequence[Value], line: int
+    ) -> Value:
         match arguments:
             case [Known(str(name))] if found := self._importer.version_of(normalize_name(name)):
                 return found
@@ -269,7 +299,15 @@ def _joined(*parts: object) -> object:
     return "".join(map(str, parts)) if all(type(part) in (str, int) for part in parts) else ...
 
 
-def _forget(frame: Frame, name: str) -> None:
+_OPERATIONS: dict[OperationKind, Callable[..., object]] = {
+    "item": operator.getitem,
+    "slice": slice,
+    "tuple": lambda *items: items,
+    "join": _joined,
+}
+
+
+def _forget(frame: Activation, name: str) -> None:
     for scope in frame.scopes:
         if name in scope:
             if isinstance(scope[name], Known):

@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from compat.evidence.contents import Contents
-from compat.evidence.imports.faults import ANY_ERROR, BY_DESIGN, Failures, Fault, Kind
-from compat.evidence.imports.finder import Finder, Spec
-from compat.evidence.imports.names import Names
-from compat.evidence.imports.protobuf import gencode_fault
-from compat.evidence.imports.stdlib import Stdlib
+from compat.evidence.imports.failures import (
+    ANY_ERROR,
+    BY_DESIGN,
+    FailureKind,
+    Failures,
+    ImportFailure,
+)
+from compat.evidence.imports.protobuf import gencode_failure
 from compat.evidence.imports.values import (
     PERHAPS,
     Known,
@@ -21,7 +23,12 @@ from compat.evidence.imports.values import (
     Value,
     system_constants,
 )
-from compat.evidence.source.summary import (
+from compat.knowledge.matrix import Matrix
+from compat.model.target import Target
+from compat.symbols.finder import Spec
+from compat.symbols.history import Stdlib
+from compat.symbols.lookup import Symbols
+from compat.symbols.source.summary import (
     ADDS_MODULES,
     DOUBTFUL_SYNTAX,
     EDITS_PATH,
@@ -29,9 +36,6 @@ from compat.evidence.source.summary import (
     HOOKS_IMPORTS,
     Summary,
 )
-from compat.evidence.sources import Sources
-from compat.knowledge.matrix import Matrix
-from compat.model.target import Target
 
 MOST_FAILURES = 40  # That one module carries.
 _DEEPEST_IMPORT = 120
@@ -39,7 +43,7 @@ _SUPPLIES_MODULES = frozenset({ADDS_MODULES, EDITS_PATH, HOOKS_IMPORTS})
 
 
 @dataclass
-class Frame:
+class Activation:
     """A module's body, or a call, as it runs."""
 
     module: Module
@@ -50,7 +54,7 @@ class Frame:
 
     def fail(
         self,
-        kind: Kind,
+        kind: FailureKind,
         line: int,
         error: str,
         provider: str | None = None,
@@ -58,14 +62,16 @@ class Frame:
         fits: str = "",
     ) -> None:
         spec = self.module.spec
-        self.inherit({Fault(kind, spec.owner, spec.path, line, error, provider, what, fits): ()})
+        self.inherit(
+            {ImportFailure(kind, spec.owner, spec.path, line, error, provider, what, fits): ()}
+        )
 
     def inherit(self, failures: Failures, through: tuple[str, ...] = (), line: int = 0) -> None:
         """Take on the failures of what that line imports or calls."""
-        for fault, chain in failures.items():
-            self.module.lines.setdefault(fault.place, line or fault.line)
+        for failure, chain in failures.items():
+            self.module.lines.setdefault(failure.place, line or failure.line)
             if len(self.failures) < MOST_FAILURES:
-                self.failures.setdefault(fault, through + chain)
+                self.failures.setdefault(failure, through + chain)
 
 
 class Importer:
@@ -73,26 +79,24 @@ class Importer:
         self,
         target: Target,
         matrix: Matrix,
-        contents: Contents,
-        finder: Finder,
-        sources: Sources,
-        run: Callable[[Frame, Summary], None],
+        symbols: Symbols,
+        run: Callable[[Activation, Summary], None],
     ) -> None:
-        self.target, self._matrix, self._contents = target, matrix, contents
-        self.finder, self._sources, self._run = finder, sources, run
-        self.names = Names(finder, sources, contents.disk)
+        self.target, self._matrix, self._contents = target, matrix, symbols.contents
+        self.finder, self._sources, self._run = symbols.finder, symbols.sources, run
+        self.names = symbols.names
         self.constants = system_constants(target)
         self.modules: dict[str, Module] = {}
         self.unparsed: dict[Spec, str] = {}
         self.broken_extensions: dict[str, str] = {}  # By path, the class of what each raises.
         self._stdlib = Stdlib(target, matrix)
-        self._once_bundled = matrix.document("imports.toml").get("once_bundled", {})
+        self._once_bundled = matrix.imports.once_bundled
         self._suppliers: set[str | None] = set()  # Distributions that add ways to find modules.
         self._populated: set[tuple[str | None, str]] = set()
         self._is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
 
-    def import_module(self, frame: Frame, name: str, line: int) -> Module | Named | None:
+    def import_module(self, frame: Activation, name: str, line: int) -> Module | Named | None:
         """Import a module and the packages above it. None if it is missing or unknown."""
         importer, found = frame.module.spec, None
         if self._is_python2 and (sibling := importer.absolute(1, name.partition(".")[0])):
@@ -118,7 +122,7 @@ class Importer:
             return self.modules[spec.name]
         summary = self.names.summary(spec)
         module = self.modules[spec.name] = Module(spec, summary, {"__name__": Known(spec.name)})
-        frame = Frame(module, (module.names,))
+        frame = Activation(module, (module.names,))
         if spec.path in self.broken_extensions:
             frame.fail("native", 0, self.broken_extensions[spec.path])
         elif spec.kind == "source" and self.compiles(frame) and summary:
@@ -129,7 +133,7 @@ class Importer:
             self.modules[parent].names[last] = module
         return module
 
-    def compiles(self, frame: Frame) -> bool:
+    def compiles(self, frame: Activation) -> bool:
         spec, summary = frame.module.spec, frame.module.summary
         if summary and DOUBTFUL_SYNTAX not in summary.traits:
             return True
@@ -139,7 +143,7 @@ class Importer:
             self.unparsed[spec] = str(self._sources.summary(spec.path))
         return rejected is None
 
-    def _execute(self, frame: Frame, summary: Summary) -> None:
+    def _execute(self, frame: Activation, summary: Summary) -> None:
         spec = frame.module.spec
         if summary.traits & _SUPPLIES_MODULES:
             self._suppliers.add(spec.owner)
@@ -154,15 +158,15 @@ class Importer:
             self._depth -= 1
         if summary.generated:
             arguments = self.target, self._matrix, self._contents
-            if fault := gencode_fault(spec, summary.generated, *arguments):
-                frame.failures = {fault: (), **frame.failures}
+            if failure := gencode_failure(spec, summary.generated, *arguments):
+                frame.failures = {failure: (), **frame.failures}
 
     def _not_found(
-        self, frame: Frame, parts: list[str], wanted: str, parent: Spec | None, line: int
+        self, frame: Activation, parts: list[str], wanted: str, parent: Spec | None, line: int
     ) -> None:
         name, consumer = ".".join(parts), frame.module.spec.owner
 
-        def fail(kind: Kind, provider: str | None, fits: str = "") -> None:
+        def fail(kind: FailureKind, provider: str | None, fits: str = "") -> None:
             what = wanted if kind == "absent" else name
             frame.fail(kind, line, "ModuleNotFoundError", provider, what, fits)
 
@@ -185,7 +189,7 @@ class Importer:
         elif self._may_be_supplied(parts, wanted, consumer):
             frame.doubts += 1
         elif name in self._once_bundled:
-            fail("module", self._matrix.provider_of(name), self._once_bundled[name])
+            fail("module", self._matrix.provider_of(name), str(self._once_bundled[name]))
         else:
             fail("absent", self._matrix.provider_of(wanted))
 
@@ -223,7 +227,9 @@ class Importer:
             for path in self._contents.files.get(owner or "", ())
         )
 
-    def attribute(self, frame: Frame, module: Module, name: str, line: int, error: str) -> Value:
+    def attribute(
+        self, frame: Activation, module: Module, name: str, line: int, error: str
+    ) -> Value:
         """`module.name`. The error is ImportError in a `from` import, which loads submodules."""
         spec, value = module.spec, module.names.get(name, PERHAPS)
         foreign = spec.owner != frame.module.spec.owner
@@ -273,43 +279,43 @@ class Importer:
         return Known(str(release.version), frozenset({distribution}))
 
     def _load_lazily(
-        self, frame: Frame, module: Module, name: str, line: int
+        self, frame: Activation, module: Module, name: str, line: int
     ) -> tuple[Value] | None:
         """Import what a lazy module tells type checkers that a name is."""
         origin = module.summary.promised.get(name) if module.summary else None
         if origin is None and (stub := self.names.stub(module.spec)):
-            origin = next((o for o in stub.imports if o[0] and o[2] == name), None)
+            origin = next((o for o in stub.imports if o.level and o.name == name), None)
         home = origin and self.finder.resolve(module.spec, origin)
         if not origin or not home or home.owner != module.spec.owner or self.lacks(module, name):
             return None
         module.names[name] = PERHAPS  # Ends a cycle.
-        inner = Frame(module, (module.names,))
+        inner = Activation(module, (module.names,))
         found = self.import_module(inner, home.name, line)
         value: Value = found
-        if isinstance(found, Module) and origin[2]:
+        if isinstance(found, Module) and origin.name:
             del module.names[name]
-            is_submodule = found is module and self.finder.find(f"{home.name}.{origin[2]}")
+            is_submodule = found is module and self.finder.find(f"{home.name}.{origin.name}")
             if is_submodule:
-                value = self.import_module(inner, f"{home.name}.{origin[2]}", line)
+                value = self.import_module(inner, f"{home.name}.{origin.name}", line)
             else:
                 module.names[name] = PERHAPS
                 value = (
                     None
                     if found is module
-                    else self.attribute(inner, found, origin[2], line, "ImportError")
+                    else self.attribute(inner, found, origin.name, line, "ImportError")
                 )
         if module.names.get(name) is PERHAPS:
             del module.names[name]
         frame.doubts += 1
         # Without an optional dependency such modules hand out a stand-in, and import nothing.
-        if any(fault.kind in BY_DESIGN for fault in inner.failures):
+        if any(failure.kind in BY_DESIGN for failure in inner.failures):
             return (None,)
         wrapped = {f._replace(error=ANY_ERROR): chain for f, chain in inner.failures.items()}
         frame.inherit(wrapped, line=line)
         return (value,)
 
     def stdlib_attribute(
-        self, frame: Frame, owner: Named, name: str, line: int, error: str
+        self, frame: Activation, owner: Named, name: str, line: int, error: str
     ) -> Value:
         dotted = f"{owner.name}.{name}"
         if dotted in self.constants:

@@ -7,23 +7,40 @@ is skipped makes the names that it binds unknown, so that nothing later rests on
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from compat.evidence.contents import Contents
 from compat.evidence.imports import values
 from compat.evidence.imports.evaluator import Evaluator
-from compat.evidence.imports.faults import BY_DESIGN, Failures, catches
-from compat.evidence.imports.finder import Finder, Spec
-from compat.evidence.imports.importer import Frame, Importer
+from compat.evidence.imports.failures import BY_DESIGN, Failures, catches
+from compat.evidence.imports.importer import Activation, Importer
 from compat.evidence.imports.values import PERHAPS, Function, Known, Module, Named, Value, truth
-from compat.evidence.source.expressions import Expression
-from compat.evidence.source.steps import Reach, Steps
-from compat.evidence.source.summary import Summary
-from compat.evidence.sources import Sources
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
-
-Handlers = Sequence[tuple[tuple[str, ...] | None, Steps]]
+from compat.symbols.finder import Spec
+from compat.symbols.lookup import Symbols
+from compat.symbols.source.instructions import (
+    Assign,
+    ClassBody,
+    Const,
+    Expression,
+    For,
+    Forget,
+    FunctionBody,
+    Handler,
+    If,
+    Import,
+    ImportFrom,
+    Leave,
+    Patch,
+    Probe,
+    Raise,
+    Reach,
+    Return,
+    Steps,
+    Try,
+    Unfollowed,
+)
+from compat.symbols.source.summary import Summary
 
 _DEEPEST_CALL = 5
 _MOST_CALLS = 250  # Of one function, with different arguments.
@@ -51,44 +68,24 @@ class _LeftLoop(Exception):
 
 
 class Linker:
-    def __init__(
-        self, target: Target, matrix: Matrix, contents: Contents, finder: Finder, sources: Sources
-    ) -> None:
-        self.importer = Importer(target, matrix, contents, finder, sources, self.run)
-        self._sources = sources
+    def __init__(self, target: Target, matrix: Matrix, symbols: Symbols) -> None:
+        self.importer = Importer(target, matrix, symbols, self.run)
+        self._sources = symbols.sources
         self.evaluate = Evaluator(self.importer, self._call)
         self._results: dict[object, tuple[Value, Failures, int]] = {}
         self._calls: Counter[tuple[str, int]] = Counter()
-        self._kinds: dict[str, Callable[..., object]] = {
-            "import": self._import,
-            "from": self._from,
-            "eval": self.evaluate,
-            "assign": self._assign,
-            "forget": self._forget,
-            "patch": self._patch,
-            "class": self._class,
-            "return": self._return,
-            "raise": self._raise,
-            "leave": self._leave,
-            "later": self.later,
-            "probe": self._probe,
-            "if": self._if,
-            "for": self._for,
-            "try": self._try,
-            "perhaps": self.skip,
-        }
 
     def link(self, name: str) -> Failures:
         """What goes wrong in `import name`."""
-        frame = Frame(Module(Spec("__main__", "opaque")), ({},))
+        frame = Activation(Module(Spec("__main__", "opaque")), ({},))
         self.importer.import_module(frame, name, 0)
-        return {fault: chain for fault, chain in frame.failures.items() if fault.path}
+        return {failure: chain for failure, chain in frame.failures.items() if failure.path}
 
-    def run(self, frame: Frame, summary: Summary) -> None:
+    def run(self, frame: Activation, summary: Summary) -> None:
         self.run_to_end(frame, summary.steps)
         _settle(frame, 0, frozenset())
 
-    def run_to_end(self, frame: Frame, steps: Steps) -> Value:
+    def run_to_end(self, frame: Activation, steps: Steps) -> Value:
         """Run a module's or a function's body, and give what it returns."""
         try:
             self.block(frame, steps)
@@ -98,34 +95,65 @@ class Linker:
             return None
         return Known(None)
 
-    def block(self, frame: Frame, steps: Steps) -> None:
+    def block(self, frame: Activation, steps: Steps) -> None:
         for step in steps:
-            self._kinds[step[0]](frame, *step[1:])
+            match step:
+                case Assign():
+                    self._assign(frame, *step)
+                case ImportFrom():
+                    self._from(frame, *step)
+                case Import():
+                    self._import(frame, *step)
+                case ClassBody():
+                    self._class(frame, *step)
+                case If():
+                    self._if(frame, *step)
+                case Try():
+                    self._try(frame, *step)
+                case For():
+                    self._for(frame, *step)
+                case Forget():
+                    self._forget(frame, step.names)
+                case Patch():
+                    self._patch(frame, *step)
+                case Probe():
+                    self._probe(frame, *step)
+                case FunctionBody():
+                    self.later(frame, *step)
+                case Unfollowed():
+                    self.skip(frame, step.reach, step.steps)
+                case Raise():
+                    self._raise(frame, *step)
+                case Return():
+                    raise Left(self.evaluate(frame, step.value))
+                case Leave():
+                    raise _LeftLoop
 
-    def skip(self, frame: Frame, reach: Reach, *blocks: Steps, test: Expression = None) -> None:
+    def skip(
+        self, frame: Activation, reach: Reach, *blocks: Steps, test: Expression = None
+    ) -> None:
         """Pass over blocks that may or may not run."""
-        binds, may_return, may_break = reach
-        self._forget(frame, binds)
+        self._forget(frame, reach.binds)
         frame.doubts += 1
-        if may_return:
+        if reach.may_return:
             raise Left
-        if may_break:
+        if reach.may_break:
             raise _LeftLoop
 
-    def later(self, frame: Frame, names: Sequence[str], steps: Steps) -> None:
+    def later(self, frame: Activation, names: Sequence[str], steps: Steps) -> None:
         """Meet the body of a function that is not called here."""
 
-    def import_module(self, frame: Frame, name: str, line: int) -> Value:
+    def import_module(self, frame: Activation, name: str, line: int) -> Value:
         return self.importer.import_module(frame, name, line)
 
-    def _bind(self, frame: Frame, name: str, value: Value) -> None:
+    def _bind(self, frame: Activation, name: str, value: Value) -> None:
         summary = frame.module.summary
         frame.scopes[0][name] = None if summary and name in summary.volatile else value
 
-    def _forget(self, frame: Frame, names: Iterable[str]) -> None:
+    def _forget(self, frame: Activation, names: Iterable[str]) -> None:
         frame.scopes[0].update(dict.fromkeys(names, PERHAPS))
 
-    def _import(self, frame: Frame, name: str, alias: str | None, line: int) -> None:
+    def _import(self, frame: Activation, name: str, alias: str | None, line: int) -> None:
         value = self.import_module(frame, name, line)
         top, _, rest = name.partition(".")
         if rest and not alias and value is not None:
@@ -137,7 +165,12 @@ class Linker:
         self._bind(frame, alias or top, value)
 
     def _from(
-        self, frame: Frame, level: int, module: str, names: Sequence[tuple[str, str]], line: int
+        self,
+        frame: Activation,
+        level: int,
+        module: str,
+        names: Sequence[tuple[str, str]],
+        line: int,
     ) -> None:
         absolute = frame.module.spec.absolute(level, module)
         source = self.import_module(frame, absolute, line) if absolute else None
@@ -148,7 +181,7 @@ class Linker:
                 error = "SyntaxError" if module == "__future__" else "ImportError"
                 self._bind(frame, alias, self.evaluate.attribute(frame, source, name, line, error))
 
-    def _star(self, frame: Frame, source: Value) -> None:
+    def _star(self, frame: Activation, source: Value) -> None:
         scope = frame.scopes[0]
         if not (isinstance(source, Module) and source.summary):
             scope.update({k: None for k, v in scope.items() if type(v) is Known and k[0] != "_"})
@@ -161,19 +194,19 @@ class Linker:
             scope.update(public)
 
     def _assign(
-        self, frame: Frame, targets: Sequence[str | tuple[str, ...]], expression: Expression
+        self, frame: Activation, targets: Sequence[str | tuple[str, ...]], expression: Expression
     ) -> None:
         value = self.evaluate(frame, expression)
         for target in targets:
             for name, part in values.bind(target, value).items():
                 self._bind(frame, name, part)
 
-    def _patch(self, frame: Frame, owner: Expression, name: str) -> None:
+    def _patch(self, frame: Activation, owner: Expression, name: str) -> None:
         if isinstance(module := self.evaluate(frame, owner), Module):
             module.names[name] = None
 
     def _class(
-        self, frame: Frame, name: str, own: Sequence[str], steps: Steps, plain: bool
+        self, frame: Activation, name: str, own: Sequence[str], steps: Steps, plain: bool
     ) -> None:
         outer = frame.scopes
         scope: dict[str, Value] = dict.fromkeys(own)
@@ -187,13 +220,7 @@ class Linker:
         else:
             self._bind(frame, name, Named(f"{frame.module.spec.name}.{name}"))
 
-    def _return(self, frame: Frame, expression: Expression) -> None:
-        raise Left(self.evaluate(frame, expression))
-
-    def _leave(self, frame: Frame) -> None:
-        raise _LeftLoop
-
-    def _probe(self, frame: Frame, name: str, line: int) -> None:
+    def _probe(self, frame: Activation, name: str, line: int) -> None:
         """Packages skip their imports during a build, by a name that setup.py makes builtin."""
         if (
             name.startswith("__")
@@ -204,14 +231,14 @@ class Linker:
             raise Left
         frame.doubts += 1
 
-    def _raise(self, frame: Frame, error: str | None, message: Expression, line: int) -> None:
+    def _raise(self, frame: Activation, error: str | None, message: Expression, line: int) -> None:
         said = self.evaluate(frame, message)
         words = said.value if isinstance(said, Known) and isinstance(said.value, str) else ""
         frame.fail("raise", line, error or _RERAISE, what=words)
         raise Left
 
     def _if(
-        self, frame: Frame, reach: Reach, test: Expression, then: Steps, otherwise: Steps
+        self, frame: Activation, reach: Reach, test: Expression, then: Steps, otherwise: Steps
     ) -> None:
         before = len(frame.failures)
         decided = truth(self.evaluate(frame, test))
@@ -224,7 +251,12 @@ class Linker:
             _settle(frame, before, decided.about)
 
     def _for(
-        self, frame: Frame, reach: Reach, names: tuple[str, ...], iterable: Expression, steps: Steps
+        self,
+        frame: Activation,
+        reach: Reach,
+        names: tuple[str, ...],
+        iterable: Expression,
+        steps: Steps,
     ) -> None:
         items = self.evaluate.rounds(frame, iterable)
         if items is None:
@@ -239,11 +271,16 @@ class Linker:
             self.skip(frame, reach)
 
     def _try(
-        self, frame: Frame, reach: Reach, steps: Steps, handlers: Handlers, otherwise: Steps
+        self,
+        frame: Activation,
+        reach: Reach,
+        steps: Steps,
+        handlers: Sequence[Handler],
+        otherwise: Steps,
     ) -> None:
         outer = frame.failures
         # Where every handler raises, it makes no difference what else may go wrong first.
-        swallows = any(not body or body[-1][0] != "raise" for _, body in handlers)
+        swallows = any(not body or not isinstance(body[-1], Raise) for _, body in handlers)
         left: Left | _LeftLoop | None = None
         met: Failures = {}
         frame.failures, start, doubted = met, frame.doubts, False
@@ -254,7 +291,7 @@ class Linker:
                 if met and swallows:
                     break
                 # The handlers may be for what this step raises, such as a NameError.
-                doubted = doubted or step[0] not in ("import", "from")
+                doubted = doubted or not isinstance(step, Import | ImportFrom)
         except (Left, _LeftLoop) as leaving:
             left = leaving
         finally:
@@ -270,7 +307,7 @@ class Linker:
                 self.skip(frame, reach)
                 return
             frame.inherit(met)
-            self._forget(frame, reach[0] if swallows else ())
+            self._forget(frame, reach.binds if swallows else ())
         elif swallows and (frame.doubts > start or _expects_other_errors(handlers)):
             self.skip(frame, reach)
             return
@@ -278,12 +315,12 @@ class Linker:
             raise left
         self.block(frame, otherwise)
 
-    def _handle(self, frame: Frame, reach: Reach, met: Failures, handler: Steps) -> None:
+    def _handle(self, frame: Activation, reach: Reach, met: Failures, handler: Steps) -> None:
         """Run a handler. If it fails too, the fault that led there is the likelier cause."""
         outer = frame.failures
         own: Failures = {}
         frame.failures = own
-        self._forget(frame, reach[0])
+        self._forget(frame, reach.binds)
         try:
             self.block(frame, handler)
         finally:
@@ -291,7 +328,7 @@ class Linker:
             if own:
                 last = next(iter(own))
                 error = next(iter(met)).error if last.error == _RERAISE else last.error
-                telling = any(fault.kind not in BY_DESIGN for fault in own)
+                telling = any(failure.kind not in BY_DESIGN for failure in own)
                 causes = own if telling and next(iter(met)).kind in BY_DESIGN else met
                 if telling:
                     causes = causes | own
@@ -299,7 +336,7 @@ class Linker:
 
     def _call(
         self,
-        frame: Frame,
+        frame: Activation,
         function: Function,
         arguments: Sequence[Value],
         keywords: dict[str, Value],
@@ -327,11 +364,11 @@ class Linker:
         if body is None:
             return None, {}, 1
         scope: dict[str, Value] = dict.fromkeys(body.names)
-        frame = Frame(function.module, function.scopes, depth=depth)
+        frame = Activation(function.module, function.scopes, depth=depth)
         for name, default in body.defaults.items():
             value = self.evaluate(frame, default)
             # A name may have been bound again since the definition, though hardly a module's.
-            if isinstance(value, Module) or (default and default[0] == "const"):
+            if isinstance(value, Module) or isinstance(default, Const):
                 scope[name] = value
         frame.scopes = (scope, *function.scopes)
         scope |= zip(body.positional, arguments, strict=False)
@@ -340,7 +377,7 @@ class Linker:
         return value, frame.failures, frame.doubts
 
 
-def _expects_other_errors(handlers: Handlers) -> bool:
+def _expects_other_errors(handlers: Sequence[Handler]) -> bool:
     """Whether a handler is for something that the linker would not see coming."""
     return any(not _FORESEEN.issuperset(classes or ("",)) for classes, _ in handlers)
 
@@ -350,16 +387,18 @@ def _label(value: Value) -> object:
     return repr(value) if isinstance(value, Known) else value
 
 
-def _settle(frame: Frame, first: int, about: frozenset[str]) -> None:
+def _settle(frame: Activation, first: int, about: frozenset[str]) -> None:
     """Name the reason for each new `raise`: the version that the test around it was about."""
     if len(frame.failures) <= first:
         return
     settled: Failures = {}
-    for index, (fault, chain) in enumerate(frame.failures.items()):
-        if index >= first and fault.kind == "raise":
-            others = sorted(about - {fault.consumer})
+    for index, (failure, chain) in enumerate(frame.failures.items()):
+        if index >= first and failure.kind == "raise":
+            others = sorted(about - {failure.consumer})
             provider = next((name for name in others if name != "python"), next(iter(others), None))
-            fault = fault._replace(kind="refusal" if provider else "declined", provider=provider)
-        settled[fault] = chain
+            failure = failure._replace(
+                kind="refusal" if provider else "declined", provider=provider
+            )
+        settled[failure] = chain
     frame.failures.clear()
     frame.failures.update(settled)

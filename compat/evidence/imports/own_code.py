@@ -8,30 +8,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 
-from compat.evidence.disk import LARGEST_SOURCE, Disk
-from compat.evidence.imports.finder import Spec
-from compat.evidence.imports.importer import Frame
+from compat.evidence.imports.importer import Activation
 from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.notebooks import code_cells
-from compat.evidence.imports.reach import Breakage
+from compat.evidence.imports.reach import ReachedFailure
 from compat.evidence.imports.values import Known, Module, Value
-from compat.evidence.source.expressions import Expression
-from compat.evidence.source.steps import Reach, Steps
-from compat.evidence.source.summary import EDITS_PATH, Summary
-from compat.evidence.sources import Sources
 from compat.model.errors import CompatError
 from compat.model.release import Location
 from compat.model.target import NotChecked
+from compat.symbols.disk import LARGEST_SOURCE, Disk
+from compat.symbols.finder import Spec
+from compat.symbols.source.instructions import Expression, Name, Reach, Steps, parts_of
+from compat.symbols.source.summary import EDITS_PATH, Summary
+from compat.symbols.sources import Sources
 
 MOST_FILES = 20_000
 _SUFFIXES = (".py", ".ipynb")
 _NOT_OWN = frozenset({"__pycache__", "build", "dist", "node_modules", "site-packages"})
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-# A test of what is installed. The code under it is written for that case.
-_ABOUT_SOFTWARE = re.compile(
-    r"(?i:version|hasattr|getattr|find_spec|available|installed|platform|legacy|compat)"
-    r"|'_?(?:dir|(?i:has|have|is|use)_\w+|PY\w*|[A-Za-z_]+\d\w*)', \(\)"
+_SOFTWARE_WORD = re.compile(
+    r"version|hasattr|getattr|find_spec|available|installed|platform|legacy|compat", re.IGNORECASE
 )
+_FEATURE_FLAG = re.compile(r"_?(?:dir|(?i:has|have|is|use)_\w+|PY\w*|[A-Za-z_]+\d\w*)")
 
 
 @dataclass
@@ -83,7 +81,7 @@ class CodeLinker(Linker):
 
     def link_files(
         self, files: Sequence[OwnFile], sources: Sources, disk: Disk, not_checked: list[NotChecked]
-    ) -> Iterator[Breakage]:
+    ) -> Iterator[ReachedFailure]:
         anywhere = {
             part.removesuffix(".py")
             for file in files
@@ -94,60 +92,74 @@ class CodeLinker(Linker):
             self._own = Module(
                 Spec("__main__", "source", file.path), summary, {"__name__": Known("__main__")}
             )
-            frame = Frame(self._own, (self._own.names,))
+            frame = Activation(self._own, (self._own.names,))
             self._local = _names_beside(file, disk)
             self._functions: list[tuple[Sequence[dict[str, Value]], Steps]] = []
             self._in_branch: set[tuple[str, int]] = set()
             if file.path.endswith(".ipynb") or self.importer.compiles(frame):
                 self.run_to_end(frame, summary.steps if summary else ())
-            on_start = {fault.place for fault in frame.failures}
+            on_start = {failure.place for failure in frame.failures}
             for scopes, steps in self._functions:  # Grows as inner functions are met.
                 self._explore(frame, tuple(scopes), steps)
             finds_more = file.installs or (summary is not None and EDITS_PATH in summary.traits)
-            for fault, chain in frame.failures.items():
-                is_absent = fault.kind == "absent"
+            for failure, chain in frame.failures.items():
+                is_absent = failure.kind == "absent"
                 if (
                     is_absent
-                    and fault.path == file.path
-                    and fault.what.partition(".")[0] in anywhere
+                    and failure.path == file.path
+                    and failure.what.partition(".")[0] in anywhere
                 ):
                     continue
                 # An import inside a function is how optional dependencies are usually written.
-                optional = is_absent and (finds_more or fault.place not in on_start)
-                unsure = optional or file.installs or fault.place in self._in_branch
-                location = file.location(self._own.lines.get(fault.place, fault.line))
-                yield Breakage(
-                    fault, "warning" if unsure else "error", file.shown, chain, location=location
+                optional = is_absent and (finds_more or failure.place not in on_start)
+                unsure = optional or file.installs or failure.place in self._in_branch
+                location = file.location(self._own.lines.get(failure.place, failure.line))
+                yield ReachedFailure(
+                    failure, "warning" if unsure else "error", file.shown, chain, location=location
                 )
 
-    def later(self, frame: Frame, names: Sequence[str], steps: Steps) -> None:
+    def later(self, frame: Activation, names: Sequence[str], steps: Steps) -> None:
         # Its body sees the module's names as they are in the end, not as they are now.
         enclosing = (scope for scope in frame.scopes if scope is not frame.module.names)
         self._functions.append(((dict.fromkeys(names), *enclosing, frame.module.names), steps))
 
-    def skip(self, frame: Frame, reach: Reach, *blocks: Steps, test: Expression = None) -> None:
-        if frame.module is not self._own or (test and _ABOUT_SOFTWARE.search(repr(test))):
+    def skip(
+        self, frame: Activation, reach: Reach, *blocks: Steps, test: Expression = None
+    ) -> None:
+        if frame.module is not self._own or _asks_about_software(test):
             super().skip(frame, reach, *blocks)
             return
         before = set(frame.failures)
         for steps in blocks:
             self._explore(frame, (dict(frame.scopes[0]), *frame.scopes[1:]), steps)
         if len(blocks) > 1:
-            self._in_branch.update(fault.place for fault in frame.failures.keys() - before)
-        super().skip(frame, (reach[0], False, False))
+            self._in_branch.update(failure.place for failure in frame.failures.keys() - before)
+        super().skip(frame, Reach(reach.binds))
 
-    def _explore(self, frame: Frame, scopes: tuple[dict[str, Value], ...], steps: Steps) -> None:
-        inner = Frame(frame.module, scopes)
+    def _explore(
+        self, frame: Activation, scopes: tuple[dict[str, Value], ...], steps: Steps
+    ) -> None:
+        inner = Activation(frame.module, scopes)
         self.run_to_end(inner, steps)
         frame.inherit(
             {f: c for f, c in inner.failures.items() if f.kind not in ("raise", "declined")}
         )
 
-    def import_module(self, frame: Frame, name: str, line: int) -> Value:
+    def import_module(self, frame: Activation, name: str, line: int) -> Value:
         if frame.module is self._own and name.partition(".")[0] in self._local:
             frame.doubts += 1
             return None
         return super().import_module(frame, name, line)
+
+
+def _asks_about_software(test: Expression) -> bool:
+    """Whether a test asks what is installed, so that the code under it is written for that case."""
+    for part in parts_of(test):
+        if isinstance(part, str) and _SOFTWARE_WORD.search(part):
+            return True
+        if isinstance(part, Name) and not part.attributes and _FEATURE_FLAG.fullmatch(part.root):
+            return True
+    return False
 
 
 def _names_beside(file: OwnFile, disk: Disk) -> set[str]:

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.evidence.contents import Contents, is_native
-from compat.evidence.imports.faults import ANY_ERROR, Fault
-from compat.evidence.imports.finder import Spec
+from compat.evidence.imports.failures import ANY_ERROR, ImportFailure
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
 from compat.model.versions import final, within
+from compat.symbols.contents import Contents, is_native
+from compat.symbols.finder import Spec
 
 RUNTIME = "google.protobuf"
 BACKEND_VARIABLE = "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION"
 OLD_GENCODE = "builds its descriptors directly"
 
 
-def gencode_fault(
+def gencode_failure(
     spec: Spec, generated: tuple[str, int], target: Target, matrix: Matrix, contents: Contents
-) -> Fault | None:
+) -> ImportFailure | None:
     runtime = target.packages.get(matrix.provider_of(RUNTIME))
     if runtime is None or runtime.version is None or runtime.name == spec.owner:
         return None
@@ -30,16 +29,16 @@ def gencode_fault(
         if final(runtime.version) >= Version(generator):
             return None
         what = f"was generated for {runtime.name} {generator}"
-        return Fault(
+        return ImportFailure(
             "gencode", spec.owner, spec.path, line, ANY_ERROR, runtime.name, what, f">={generator}"
         )
-    allowed = matrix.document("imports.toml")["protobuf"]["direct_descriptors"]
+    allowed = matrix.imports.protobuf.direct_descriptors
     # Only the compiled backend refuses them.
     compiled = any(map(is_native, contents.files.get(runtime.name, ())))
-    if within(final(runtime.version), SpecifierSet(allowed)) or not compiled:
+    if within(final(runtime.version), allowed) or not compiled:
         return None
     if os.environ.get(BACKEND_VARIABLE) == "python":
         return None
-    return Fault(
-        "gencode", spec.owner, spec.path, line, "TypeError", runtime.name, OLD_GENCODE, allowed
+    return ImportFailure(
+        "gencode", spec.owner, spec.path, line, "TypeError", runtime.name, OLD_GENCODE, str(allowed)
     )

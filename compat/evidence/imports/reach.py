@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from compat.evidence.disk import Disk
-from compat.evidence.imports.entries import Dependencies, Entry
-from compat.evidence.imports.faults import BY_DESIGN, Failures, Fault
+from compat.evidence.imports.entries import EntryPoint
+from compat.evidence.imports.failures import BY_DESIGN, Failures, ImportFailure
 from compat.evidence.imports.protobuf import BACKEND_VARIABLE, OLD_GENCODE
 from compat.evidence.imports.values import Module
 from compat.model.constraint import Severity
+from compat.model.graph import DependencyGraph
 from compat.model.release import Location
+from compat.symbols.disk import Disk
 
 MAIN_SHARE = 0.25  # Of a package's public modules. A fault that breaks more is in no corner.
 _FEW_NAMES = 8
 
 
 @dataclass(frozen=True)
-class Breakage:
+class ReachedFailure:
     """A fault, as met on the way from one entry point."""
 
-    fault: Fault
+    failure: ImportFailure
     severity: Severity
     entry: str  # A module, or a file of the user's.
     chain: tuple[str, ...]
@@ -33,54 +34,63 @@ class Breakage:
     location: Location | None = None  # In the user's own code.
 
 
-def weigh(results: Mapping[Entry, Failures], dependencies: Dependencies) -> Iterator[Breakage]:
+def weigh(
+    results: Mapping[EntryPoint, Failures], graph: DependencyGraph, requested: Collection[str]
+) -> Iterator[ReachedFailure]:
     # What lies behind a missing optional dependency could not be used in any case.
     real = {
-        entry: list(takewhile(lambda fault: fault.kind not in BY_DESIGN, failures))
+        entry: list(takewhile(lambda failure: failure.kind not in BY_DESIGN, failures))
         for entry, failures in results.items()
     }
-    told = {f.place for entry, faults in real.items() if entry.rank == "top" for f in faults}
+    told = {f.place for entry, failures in real.items() if entry.rank == "top" for f in failures}
     shares: dict[tuple[str, str | None, str | None], float] = defaultdict(float)
-    for entry, faults in real.items():
-        for parties in {(f.consumer, f.provider) for f in faults if entry.rank != "top"}:
+    for entry, unplanned in real.items():
+        for parties in {(f.consumer, f.provider) for f in unplanned if entry.rank != "top"}:
             shares[(entry.owner, *parties)] += entry.share
     for entry, failures in results.items():
-        wanted = entry.owner in dependencies.wanted
-        for fault in real[entry]:
+        wanted = entry.owner in requested
+        for failure in real[entry]:
             severity: Severity = "error"
             if entry.rank != "top":
-                if fault.place in told:
+                if failure.place in told:
                     continue
-                needed = dependencies.below(entry.owner) | {"python", None}
+                needed = graph.below(entry.owner) | {"python", None}
                 # What once came with Python is as good as required.
-                core = fault.consumer in needed and (
-                    fault.provider in needed or bool(fault.kind == "module" and fault.fits)
+                core = failure.consumer in needed and (
+                    failure.provider in needed or bool(failure.kind == "module" and failure.fits)
                 )
-                wide = shares[entry.owner, fault.consumer, fault.provider] >= MAIN_SHARE
+                wide = shares[entry.owner, failure.consumer, failure.provider] >= MAIN_SHARE
                 if wide or (entry.rank == "main" and core):
                     severity = "error" if wanted else "warning"
                 else:
                     severity = "warning" if core else "note"
-            yield Breakage(
-                fault, severity, entry.module, failures[fault], entry.owner, entry.rank != "side"
+            yield ReachedFailure(
+                failure,
+                severity,
+                entry.module,
+                failures[failure],
+                entry.owner,
+                entry.rank != "side",
             )
-        first_optional = next((fault for fault in failures if fault.kind in BY_DESIGN), None)
+        first_optional = next((failure for failure in failures if failure.kind in BY_DESIGN), None)
         if first_optional and first_optional.kind == "absent" and entry.rank == "top" and wanted:
-            yield Breakage(
+            yield ReachedFailure(
                 first_optional, "error", entry.module, failures[first_optional], entry.owner
             )
 
 
-def credible(met: Sequence[Breakage], modules: Mapping[str, Module]) -> list[Breakage]:
+def credible(met: Sequence[ReachedFailure], modules: Mapping[str, Module]) -> list[ReachedFailure]:
     """A module that seems to lack more names than it has gets them in some way that was missed."""
-    missing = {b.fault.what for b in met if b.fault.kind == "name"}
+    missing = {b.failure.what for b in met if b.failure.kind == "name"}
     doubted = set()
     for name, count in Counter(what.rpartition(".")[0] for what in missing).items():
         summary = modules[name].summary if name in modules else None
         if summary and not summary.stars and count > max(_FEW_NAMES, len(summary.bound)):
             doubted.add(name)
     return [
-        b for b in met if b.fault.kind != "name" or b.fault.what.rpartition(".")[0] not in doubted
+        b
+        for b in met
+        if b.failure.kind != "name" or b.failure.what.rpartition(".")[0] not in doubted
     ]
 
 
@@ -95,25 +105,25 @@ class Patches:
                 self._paths.setdefault(module.spec.owner, []).append(module.spec.path)
         self._found: dict[tuple[str | None, bytes], bool] = {}
 
-    def mend(self, fault: Fault) -> bool:
-        *_, parent, name = (re.escape(part.encode()) for part in ("", *fault.what.split(".")))
-        if fault.kind == "name":
+    def mend(self, failure: ImportFailure) -> bool:
+        *_, parent, name = (re.escape(part.encode()) for part in ("", *failure.what.split(".")))
+        if failure.kind == "name":
             anywhere = rb"(?<!self)(?<!cls)\.%b *=[^=]|setattr\([\w.]+, *[\"']%b[\"']" % (
                 name,
                 name,
             )
             at_home = rb"\b%b\.%b *=[^=]|setattr\([\w.]*%b, *[\"']%b[\"']" % ((parent, name) * 2)
-            return self._search(fault.consumer, name, anywhere) or self._search(
-                fault.provider, name, at_home
+            return self._search(failure.consumer, name, anywhere) or self._search(
+                failure.provider, name, at_home
             )
-        if fault.kind in ("module", "absent"):
-            whole = re.escape(fault.what.encode())
+        if failure.kind in ("module", "absent"):
+            whole = re.escape(failure.what.encode())
             aliased = rb"modules(?:\[|\.setdefault\()[\"']%b[\"'](?:\] *=[^=]|,)" % whole
-            return any(self._search(o, name, aliased) for o in (fault.consumer, fault.provider))
-        if fault.what == OLD_GENCODE:
+            return any(self._search(o, name, aliased) for o in (failure.consumer, failure.provider))
+        if failure.what == OLD_GENCODE:
             variable = BACKEND_VARIABLE.encode()
             return self._search(
-                fault.consumer, variable, variable + rb"[\"'](?:\] *=|,) *[\"']python"
+                failure.consumer, variable, variable + rb"[\"'](?:\] *=|,) *[\"']python"
             )
         return False
 

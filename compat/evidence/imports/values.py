@@ -14,18 +14,15 @@ from typing import Any, NamedTuple
 
 from packaging.version import Version
 
-from compat.evidence.imports.faults import Failures
-from compat.evidence.imports.finder import Spec
-from compat.evidence.source.summary import Summary
+from compat.evidence.imports.failures import Failures
 from compat.model.target import Target
+from compat.patterns import may_backtrack
+from compat.symbols.finder import Spec
+from compat.symbols.source.summary import Summary
 
 _LONGEST = 300
 # A pattern is the target's, so whatever could make it backtrack for long is left unknown.
 _LONGEST_MATCHED = 24
-_MOST_CHOICES = 8
-_CHOICE = re.compile(r"[*+{|]|(?<!\()\?")
-_REPEATED_GROUP = re.compile(r"\)[*+{]")
-_DOTTED_NUMBER = re.compile(r"\((?:\?:)?\\\.(?:\\d|\[0-9\])\+\)")  # It can match in one way only.
 
 
 class Known(NamedTuple):
@@ -95,9 +92,7 @@ def _loose(text: str) -> _Loose:
 def _match(method: str) -> Callable[..., object]:
     def apply(pattern: str | _Pattern, text: str) -> object:
         spelled = pattern if isinstance(pattern, str) else pattern.text
-        shape = _DOTTED_NUMBER.sub("n", spelled)
-        costly = _REPEATED_GROUP.search(shape) or len(_CHOICE.findall(shape)) > _MOST_CHOICES
-        if costly or len(text) > _LONGEST_MATCHED:
+        if len(text) > _LONGEST_MATCHED or may_backtrack(spelled):
             return ...
         return getattr(re, method)(spelled, text)
 

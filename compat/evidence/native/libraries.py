@@ -11,8 +11,8 @@ from functools import cached_property
 
 from compat.binary.elf import MAGIC, Elf, MalformedBinary, mapped
 from compat.binary.numpy_abi import NumpyUse, numpy_use
-from compat.evidence.contents import Contents, is_native
 from compat.model.target import NotChecked, Target
+from compat.symbols.contents import Contents, is_native
 
 _ENDINGS = {"windows": (".pyd", ".dll"), "macos": (".so", ".dylib")}
 _FOR_ONE_PYTHON = re.compile(r"\.(?:cpython-|cp\d|pypy)[^/]*$")
@@ -23,7 +23,7 @@ _LOADER_SETTINGS = "/etc/ld.so.conf.d/*.conf"
 
 
 @dataclass(eq=False)
-class Library:
+class NativeFile:
     path: str
     owner: str
     numpy: NumpyUse | None = None
@@ -37,14 +37,14 @@ class Library:
         return "ValueError" if self.numpy and self.numpy.checks_sizes else "ImportError"
 
 
-class Libraries:
+class NativeFiles:
     def __init__(self, contents: Contents) -> None:
         self.contents, self._interpreter = contents, contents.interpreter
-        self.by_path: dict[str, Library] = {}
-        self.by_owner: dict[str, list[Library]] = {}
+        self.by_path: dict[str, NativeFile] = {}
+        self.by_owner: dict[str, list[NativeFile]] = {}
         self.not_checked: list[NotChecked] = []
-        self._by_name: dict[str, list[Library]] = {}
-        self._links: dict[Library, list[Library]] = {}
+        self._by_name: dict[str, list[NativeFile]] = {}
+        self._links: dict[NativeFile, list[NativeFile]] = {}
 
     def candidates(self, target: Target) -> list[tuple[str, str]]:
         """The owner and path of each native file that this Python could load."""
@@ -61,7 +61,7 @@ class Libraries:
         ]
 
     def read(self, owner: str, path: str, *, minimum: bool) -> None:
-        library = Library(path, owner)
+        library = NativeFile(path, owner)
         try:
             if not self.contents.disk.is_file(path):
                 return
@@ -91,12 +91,12 @@ class Libraries:
         except (OSError, ValueError, MalformedBinary):
             return None
 
-    def folders_of(self, library: Library) -> list[str]:
+    def folders_of(self, library: NativeFile) -> list[str]:
         """Where its own RPATH or RUNPATH sends the loader."""
         origin = os.path.dirname(library.path)
         return [os.path.normpath(_ORIGIN.sub(lambda _: origin, f)) for f in library.search_path]
 
-    def links(self, library: Library) -> list[Library]:
+    def links(self, library: NativeFile) -> list[NativeFile]:
         """The installed libraries that it names. Packages load by name those on no search path."""
         if library not in self._links:
             found = self._links[library] = []
@@ -109,7 +109,7 @@ class Libraries:
                     found += own[:1] or namesakes
         return self._links[library]
 
-    def closure(self, library: Library) -> list[Library]:
+    def closure(self, library: NativeFile) -> list[NativeFile]:
         """It and all that it loads."""
         found = [library]
         for member in found:

@@ -10,8 +10,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.binary.numpy_abi import NumpyUse
-from compat.evidence.native.libraries import Libraries, Library
-from compat.evidence.native.trouble import Loading, Trouble
+from compat.evidence.native.failures import Loading, NativeFailure
+from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, PackageTerm, Severity
 from compat.model.release import Release
 from compat.model.target import Target
@@ -30,19 +30,19 @@ def minimum_matters(target: Target) -> bool:
 class Bindings:
     """The files of one distribution that bind NumPy."""
 
-    def __init__(self, release: Release, libraries: Libraries) -> None:
+    def __init__(self, release: Release, libraries: NativeFiles) -> None:
         self.release, self._libraries = release, libraries
         own = libraries.by_owner.get(release.name, ())
-        self._uses: dict[Library, NumpyUse] = {file: file.numpy for file in own if file.numpy}
+        self._uses: dict[NativeFile, NumpyUse] = {file: file.numpy for file in own if file.numpy}
 
     def __bool__(self) -> bool:
         return bool(self._uses) and self.release.name != NUMPY
 
-    def troubles(self, target: Target) -> Iterator[Trouble]:
+    def failures(self, target: Target) -> Iterator[NativeFailure]:
         """Those that keep a file from loading with the installed NumPy."""
-        for trouble in filter(None, (self._first_abi("1"), *map(self._needing, self._minimums()))):
-            if trouble.constraint.truth(target):
-                yield trouble
+        for failure in filter(None, (self._first_abi("1"), *map(self._needing, self._minimums()))):
+            if failure.constraint.truth(target):
+                yield failure
 
     def conclude(self, target: Target, loading: Loading) -> tuple[dict[str, Any], list[Constraint]]:
         """The distribution's facts and constraints."""
@@ -61,8 +61,8 @@ class Bindings:
             severity: Severity = "note" if leftover else "warning"
             constraints.append(_softened(soft.constraint, self.release, severity))
         needs = list(map(self._needing, self._minimums()))
-        for minimum, trouble in zip(self._minimums(), needs, strict=True):
-            if trouble.is_grave(self._libraries, loading):
+        for minimum, failure in zip(self._minimums(), needs, strict=True):
+            if failure.is_grave(self._libraries, loading):
                 facts.setdefault("numpy_range", f">={minimum}")
         unmet = [t.weighed(self._libraries, loading) for t in needs if t.constraint.truth(target)]
         constraints += sorted(unmet, key=lambda constraint: constraint.severity != "error")[:1]
@@ -73,7 +73,7 @@ class Bindings:
             {Version(use.minimum) for use in self._uses.values() if use.minimum}, reverse=True
         )
 
-    def _first_abi(self, abi: str) -> Trouble | None:
+    def _first_abi(self, abi: str) -> NativeFailure | None:
         broken = [file for file, use in self._uses.items() if use.abi == abi]
         if not broken:
             return None
@@ -90,9 +90,9 @@ class Bindings:
         advice = (f"a release of {self.release.name} that was built for NumPy 2",)
         # Files that use only a newer binding say nothing of how the C API was built.
         among = sum(use.abi == abi or "C API" in use.numpy2_capable for use in self._uses.values())
-        return Trouble(replace(constraint, advice=advice), broken, among)
+        return NativeFailure(replace(constraint, advice=advice), broken, among)
 
-    def _needing(self, minimum: Version) -> Trouble:
+    def _needing(self, minimum: Version) -> NativeFailure:
         uses = self._uses.items()
         broken = [file for file, use in uses if use.minimum and Version(use.minimum) >= minimum]
         constraint = self._constraint(
@@ -102,7 +102,7 @@ class Bindings:
             "A module needs the C API level that it was compiled for, whatever it declares.",
             [(file, f"needs NumPy {self._uses[file].minimum}") for file in broken],
         )
-        return Trouble(constraint, broken, sum(bool(use.minimum) for _, use in uses))
+        return NativeFailure(constraint, broken, sum(bool(use.minimum) for _, use in uses))
 
     def _constraint(
         self,
@@ -110,7 +110,7 @@ class Bindings:
         numpy: PackageTerm,
         claim: str,
         why: str,
-        seen: Sequence[tuple[Library, str]],
+        seen: Sequence[tuple[NativeFile, str]],
     ) -> Constraint:
         name, shown = self.release.name, self._libraries.contents.shown
         more = f" (and {len(seen) - 1} more)" if len(seen) > 1 else ""

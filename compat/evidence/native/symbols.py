@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compat.binary.elf import Elf, MalformedBinary, gnu_hash, mapped
-from compat.evidence.native.libraries import Libraries, Library
-from compat.evidence.native.trouble import MOST_EVIDENCE, Trouble
+from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
+from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.target import NotChecked, Target
 
@@ -30,19 +30,19 @@ def _qualified(symbol: str) -> list[str]:
     return parts
 
 
-class _Resolver:
-    def __init__(self, libraries: Libraries, files: contextlib.ExitStack) -> None:
+class _SymbolResolver:
+    def __init__(self, libraries: NativeFiles, files: contextlib.ExitStack) -> None:
         self._libraries, self._files = libraries, files
-        self._opened: dict[Library, Elf] = {}
-        self._namespaces: dict[tuple[Library, str], bool] = {}
+        self._opened: dict[NativeFile, Elf] = {}
+        self._namespaces: dict[tuple[NativeFile, str], bool] = {}
 
-    def _elf(self, library: Library) -> Elf:
+    def _elf(self, library: NativeFile) -> Elf:
         if library not in self._opened:
             path = self._libraries.contents.disk.watch(library.path)
             self._opened[library] = Elf(self._files.enter_context(mapped(path)))
         return self._opened[library]
 
-    def missing(self, library: Library, foreign: Sequence[Library]) -> dict[str, list[str]]:
+    def missing(self, library: NativeFile, foreign: Sequence[NativeFile]) -> dict[str, list[str]]:
         """By provider, the symbols in its own namespaces that nothing in reach defines."""
         # Libraries are often underlinked, and rely on their package to have loaded the rest.
         loaded = self._libraries.closure(library)
@@ -58,7 +58,7 @@ class _Resolver:
                     found.setdefault(home.owner, []).append(symbol)
         return found
 
-    def _belongs(self, symbol: str, library: Library) -> bool:
+    def _belongs(self, symbol: str, library: NativeFile) -> bool:
         """Whether a symbol is in one of a library's C++ namespaces, or starts with its name."""
         if not (parts := _qualified(symbol)):
             stem = _STEM.match(os.path.basename(library.path))
@@ -71,13 +71,13 @@ class _Resolver:
         return self._namespaces[library, parts[0]]
 
 
-def symbol_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
+def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFailure]:
     for owner, own in libraries.by_owner.items():
         linked = {file: [o for o in libraries.links(file) if o.owner != owner] for file in own}
-        by_provider: dict[str, dict[Library, list[str]]] = {}
+        by_provider: dict[str, dict[NativeFile, list[str]]] = {}
         try:
             with contextlib.ExitStack() as files:
-                resolver = _Resolver(libraries, files)
+                resolver = _SymbolResolver(libraries, files)
                 for file, foreign in linked.items():
                     for provider, symbols in (
                         resolver.missing(file, foreign).items() if foreign else ()
@@ -88,7 +88,7 @@ def symbol_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
             continue
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
-            yield Trouble(
+            yield NativeFailure(
                 _constraint(owner, provider, missing, libraries, target), list(missing), among
             )
 
@@ -96,8 +96,8 @@ def symbol_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
 def _constraint(
     owner: str,
     provider: str,
-    missing: dict[Library, list[str]],
-    libraries: Libraries,
+    missing: dict[NativeFile, list[str]],
+    libraries: NativeFiles,
     target: Target,
 ) -> Constraint:
     seen = []

@@ -9,8 +9,8 @@ from functools import cache
 from packaging.version import Version
 
 from compat.binary.elf import Elf, MalformedBinary, mapped
-from compat.evidence.native.libraries import Libraries, Library
-from compat.evidence.native.trouble import MOST_EVIDENCE, Trouble
+from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
+from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, Given, PackageTerm, Truth
 from compat.model.tags import misfit
 from compat.model.target import Target
@@ -24,7 +24,7 @@ def _newest(tags: list[str], prefix: str) -> Version | None:
     return max(filter(None, map(parse_version, numbers)), default=None)
 
 
-def system_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
+def system_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFailure]:
     @cache
     def offered(path: str) -> Version | None:
         try:
@@ -36,7 +36,7 @@ def system_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
     everywhere = list(libraries.outside(_CPP_LIBRARY))
     everywhere += (path for path in libraries.by_path if os.path.basename(path) == _CPP_LIBRARY)
 
-    def newest_cpp(file: Library) -> Version | None:
+    def newest_cpp(file: NativeFile) -> Version | None:
         """Which copy is loaded depends on what was imported first, so the best one is assumed."""
         near = (os.path.join(folder, _CPP_LIBRARY) for folder in libraries.folders_of(file))
         return max(filter(None, map(offered, (*everywhere, *near))), default=None)
@@ -61,10 +61,10 @@ def system_troubles(libraries: Libraries, target: Target) -> Iterator[Trouble]:
 def _trouble(
     subject: str,
     tag: str,
-    short: dict[Library, tuple[Version, Version]],
-    libraries: Libraries,
+    short: dict[NativeFile, tuple[Version, Version]],
+    libraries: NativeFiles,
     target: Target,
-) -> Trouble:
+) -> NativeFailure:
     owner = next(iter(short)).owner
     needs, has = max(short.values())
     seen = (f"{libraries.contents.shown(f.path)} needs {tag}_{n}" for f, (n, _) in short.items())
@@ -83,4 +83,4 @@ def _trouble(
         evidence=tuple(seen)[:MOST_EVIDENCE],
         cause=subject,
     )
-    return Trouble(constraint, list(short), len(libraries.by_owner[owner]))
+    return NativeFailure(constraint, list(short), len(libraries.by_owner[owner]))

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 
 import yaml
 
+from compat.inputs.conda import CondaPackage
 from compat.inputs.formats.poetry_versions import poetry_specifier
+from compat.inputs.formats.pyproject import add_local_project
 from compat.inputs.formats.requirements import RequirementsReader
 from compat.inputs.manifest import Manifest
-from compat.inputs.pastes.conda import CondaPackage
 from compat.inputs.structured import DEEPEST_NESTING, too_deep
-from compat.inputs.text import Document
 from compat.model.errors import CompatError
 from compat.model.release import Location
 from compat.model.target import NotChecked
 from compat.model.versions import parse_version
+from compat.text import Document
 
 LARGEST_ENVIRONMENT = 2**19  # An export of a thousand packages takes a tenth of this.
 
@@ -27,7 +28,7 @@ _SELECTOR = re.compile(r"#\s*\[[^\]]+\]")
 
 def read_environment(document: Document) -> Manifest:
     manifest = Manifest("conda", [document])
-    pip = RequirementsReader(manifest)
+    pip = RequirementsReader(manifest, add_local_project)
     for node in _items(_compose(document), "dependencies"):
         if isinstance(node, yaml.ScalarNode):
             _add_conda(manifest, node.value.strip(), _place(document, node))

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from compat.inputs.text import Document
 from compat.model.versions import LONGEST_TEXT
+from compat.text import Document
 
 # pip's options and uv's, and whether each takes a value.
 _OPTIONS = {
@@ -59,16 +59,23 @@ class LineError(Exception):
     """Why a line cannot be read."""
 
 
+def is_continued(line: str) -> bool:
+    """Whether a line goes on in the next one.
+
+    As for uv, a backslash in a comment continues nothing. It may be half of a Japanese character.
+    """
+    return line.rstrip().endswith("\\") and not _COMMENT.search(line)
+
+
 def logical_lines(document: Document) -> Iterator[tuple[int, str]]:
     """Each line's number and text: continuations joined, comments gone, variables expanded."""
     first, parts = 0, list[str]()
     for number, line in enumerate((*document.lines, ""), 1):
         first = first if parts else number
-        is_comment = line.lstrip().startswith("#")
-        if line.rstrip().endswith("\\") and not is_comment:
+        if is_continued(line):
             parts.append(line.rstrip().strip("\\"))
             continue
-        text = "".join((*parts, "" if is_comment else line))
+        text = "".join((*parts, "" if line.lstrip().startswith("#") else line))
         parts.clear()
         if not text.isascii():
             text = text.translate(_TYPOGRAPHY)

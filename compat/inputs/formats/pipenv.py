@@ -7,8 +7,8 @@ from typing import Any
 
 from compat.inputs.manifest import Manifest, all_of, parse_entry, parse_wheel_name, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
-from compat.inputs.text import Document
 from compat.model.versions import normalize_name, parse_version
+from compat.text import Document
 
 _MAIN = ("packages", "default")
 _DEVELOPMENT = ("dev-packages", "develop")

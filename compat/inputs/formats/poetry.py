@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 from compat.inputs.formats.poetry_versions import poetry_specifier, python_marker
-from compat.inputs.manifest import Entry, Manifest, all_of, any_of, chains, parse_wheel_name, pinned
+from compat.inputs.manifest import Entry, Manifest, all_of, any_of, parse_wheel_name, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
-from compat.inputs.text import Document
+from compat.model.graph import chains
 from compat.model.release import Location
 from compat.model.versions import ANY_VERSION, normalize_name, within
+from compat.text import Document
 
 NAME_LINE = r"""\s*name\s*=\s*["']([^"']+)"""
 

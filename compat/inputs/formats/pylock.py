@@ -6,11 +6,12 @@ import re
 from typing import Any
 
 from compat.inputs.formats.poetry import NAME_LINE, for_each_extra
-from compat.inputs.manifest import Entry, Manifest, chains, file_name, pinned
+from compat.inputs.manifest import Entry, Manifest, file_name, pinned
 from compat.inputs.structured import Places, string, table, tables
-from compat.inputs.text import Document
 from compat.model.errors import CompatError
+from compat.model.graph import chains
 from compat.model.versions import ANY_VERSION, normalize_name, parse_specifier
+from compat.text import Document
 
 _CHOSEN = re.compile(r"""["']([\w.-]+)["']\s+(not\s+)?in\s+(?:extras|dependency_groups)\b""")
 _COMMANDS = {"pip": "pip lock", "uv": "uv export --format pylock.toml", "pdm": "pdm lock"}

@@ -10,10 +10,10 @@ from compat.inputs.formats.poetry import add_poetry_tables
 from compat.inputs.formats.requirements import MOST_LINES, RequirementsReader
 from compat.inputs.manifest import Entry, Manifest, all_of, parse_wheel_name, pinned
 from compat.inputs.structured import Places, listed, parse_toml, string, table, tables
-from compat.inputs.text import Document
 from compat.model.errors import CompatError
 from compat.model.target import NotChecked
 from compat.model.versions import ANY_VERSION, normalize_name, parse_specifier
+from compat.text import Document
 
 
 def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = True) -> Manifest:
@@ -35,7 +35,7 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
             else:
                 manifest.add(line, places.take(line, section), group=group)
     for name, lines in table(tool, "pdm", "dev-dependencies").items():
-        reader = RequirementsReader(manifest, normalize_name(name))
+        reader = RequirementsReader(manifest, add_local_project, normalize_name(name))
         for line in listed(lines) if follow else ():
             reader.read_line(str(line), places.take(line, "tool.pdm.dev-dependencies"))
     add_poetry_tables(manifest, table(tool, "poetry"), places)
@@ -71,7 +71,9 @@ def _add_dynamic(manifest: Manifest, data: dict[str, Any], places: Places, follo
     for group, pointer in by_group.items():
         for name in listed(table(pointer).get("file")):
             place = places.take(name, "tool.setuptools.dynamic")
-            RequirementsReader(manifest, normalize_name(group)).include(str(name), place)
+            RequirementsReader(manifest, add_local_project, normalize_name(group)).include(
+                str(name), place
+            )
     stated = by_group[""] or table(data, "tool", "poetry", "dependencies")
     if "dependencies" in listed(table(data, "project").get("dynamic")) and not stated:
         reason = "its dependencies are dynamic, and only a build would tell them"

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from compat.index.errors import redact
 from compat.inputs.formats.lines import LineError, is_chatter, logical_lines, split_options
 from compat.inputs.manifest import Entry, Manifest, file_name, parse_entry, parse_wheel_name, pinned
-from compat.inputs.text import Document, read_document
 from compat.model.errors import CompatError
 from compat.model.release import Location
+from compat.model.safe_text import redact
 from compat.model.target import NotChecked
 from compat.model.versions import ANY_VERSION, LONGEST_TEXT, normalize_name, parse_version
+from compat.text import Document, read_document
 
 DEEPEST_INCLUDE = 20
 MOST_FILES = 500
@@ -34,23 +35,27 @@ _HEADER_PYTHON = re.compile(r"(?:pip-compile with [Pp]ython |--python-version[ =
 _HEADER_LINES = 12
 
 
-def read_requirements(document: Document) -> Manifest:
-    """Raises CompatError for an include that is missing, circular or past a limit."""
+# Adds what `-e .[extras] ; marker` installs. It is pyproject.py's, which imports this module.
+AddProject = Callable[[Manifest, Document, Sequence[str], str], bool]
+
+
+def read_requirements(document: Document, add_project: AddProject) -> Manifest:
+    """Read a file and its includes. Raises CompatError for one that is missing or circular."""
     manifest = Manifest("requirements", [document])
     header = "\n".join(line for line in document.lines[:_HEADER_LINES] if line.startswith("#"))
     if "generated" in header and (command := _GENERATED_BY.search(header)):
         manifest.regenerate = redact(command[1].strip()[:500])
         if python := _HEADER_PYTHON.search(header):
             manifest.python = parse_version(python[1])
-    RequirementsReader(manifest).read(document)
+    RequirementsReader(manifest, add_project).read(document)
     return manifest
 
 
 class RequirementsReader:
     """Adds lines, and the files that they include, to a manifest."""
 
-    def __init__(self, manifest: Manifest, group: str = "") -> None:
-        self._manifest, self._group = manifest, group
+    def __init__(self, manifest: Manifest, add_project: AddProject, group: str = "") -> None:
+        self._manifest, self._add_project, self._group = manifest, add_project, group
         self._open: list[str] = []
         self._done: set[tuple[str, bool]] = set()
         self._lines = 0
@@ -122,7 +127,6 @@ class RequirementsReader:
 
     def _local_project(self, url: str, extras: list[str], marker: str, place: Location) -> bool:
         """Add the dependencies of a folder's project, where its pyproject.toml states them."""
-        from compat.inputs.formats.pyproject import add_local_project
 
         # pip takes the path from where it is run, which is mostly the file's folder or one above.
         here = os.path.dirname(place.file)
@@ -132,7 +136,7 @@ class RequirementsReader:
         if path is None:
             return False
         self._count_file(place)
-        return add_local_project(self._manifest, read_document(path), extras, marker)
+        return self._add_project(self._manifest, read_document(path), extras, marker)
 
     def _option(self, name: str, value: str, place: Location, constraint_only: bool) -> None:
         indexes = self._manifest.indexes

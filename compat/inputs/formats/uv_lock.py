@@ -9,17 +9,18 @@ from dataclasses import replace
 from typing import Any
 
 from compat.inputs.formats.poetry import NAME_LINE
-from compat.inputs.manifest import Entry, Manifest, chains, file_name, pinned
+from compat.inputs.manifest import Entry, Manifest, file_name, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
-from compat.inputs.text import Document
 from compat.model.errors import CompatError
+from compat.model.graph import chains
 from compat.model.versions import ANY_VERSION, normalize_name, parse_specifier
+from compat.text import Document
 
 NEWEST_VERSION = 1
 # uv writes the extra `cpu` of the project `demo` as `extra-4-demo-cpu`.
 _ENCODED_EXTRA = re.compile(r"'(?:extra|group)-(\d{1,3})-([\w.-]+)'")
 
-Package = dict[str, Any]
+LockedPackage = dict[str, Any]
 
 
 def read_uv_lock(document: Document, data: dict[str, Any]) -> Manifest:
@@ -52,11 +53,13 @@ def read_uv_lock(document: Document, data: dict[str, Any]) -> Manifest:
 class _Graph:
     """An Entry for each package, and one more for each extra of it that is asked for."""
 
-    def __init__(self, document: Document, packages: list[Package], own: list[Package]) -> None:
+    def __init__(
+        self, document: Document, packages: list[LockedPackage], own: list[LockedPackage]
+    ) -> None:
         places = Places.matching(document, NAME_LINE)
         needs = {string(package, "name"): list(_needs(package)) for package in packages}
         above = chains((name for project in own for name in _needs(project)), needs)
-        self._by_name: dict[str, list[tuple[Package, Entry]]] = defaultdict(list)
+        self._by_name: dict[str, list[tuple[LockedPackage, Entry]]] = defaultdict(list)
         self._nodes: dict[tuple[Entry, str], Entry] = {}
         self._unlinked: list[tuple[Entry, Any]] = []
         for package in packages:
@@ -86,7 +89,7 @@ class _Graph:
                     yield from ((marker, self._node(package, entry, extra)) for extra in extras)
                     break
 
-    def _node(self, package: Package, entry: Entry, extra: str) -> Entry:
+    def _node(self, package: LockedPackage, entry: Entry, extra: str) -> Entry:
         if (entry, extra) not in self._nodes:
             node = replace(entry, extras=frozenset([extra] if extra else []), pulls=[])
             self._nodes[entry, extra] = node
@@ -103,7 +106,7 @@ class _Graph:
             node.pulls.extend(self.follow(edges))
 
 
-def _needs(package: Package) -> Iterator[str]:
+def _needs(package: LockedPackage) -> Iterator[str]:
     groups = (*table(package, "optional-dependencies").values(),)
     groups += (*table(package, "dev-dependencies").values(), package.get("dependencies"))
     return (string(edge, "name") for edges in groups for edge in tables(edges))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from compat.inputs.pastes.conda import with_conda_packages
+from compat.inputs.conda import with_conda_packages
 from compat.inputs.pastes.hardware import read_machine
 from compat.inputs.pastes.packages import read_packages
 from compat.inputs.pastes.system import glibc_of, is_wsl, platform_of, python_of

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from compat.inputs.pastes.conda import CondaPackage
+from compat.inputs.conda import CondaPackage
 from compat.inputs.pastes.text import NAME, VERSION, Paste
 from compat.model.release import Release
 from compat.model.versions import normalize_name, parse_version
@@ -68,7 +68,7 @@ class Lists:
 
 def read_lists(paste: Paste, is_known: Callable[[str], bool]) -> Lists:
     """`is_known` says which names surely are packages, for rows that have lost their header."""
-    reader = _Reader(paste, is_known)
+    reader = _ListReader(paste, is_known)
     reader.read_json()
     for offset, line in paste.lines():
         reader.read_line(offset, line)
@@ -77,7 +77,7 @@ def read_lists(paste: Paste, is_known: Callable[[str], bool]) -> Lists:
     return lists
 
 
-class _Reader:
+class _ListReader:
     def __init__(self, paste: Paste, is_known: Callable[[str], bool]) -> None:
         self.paste = paste
         self.is_known = is_known

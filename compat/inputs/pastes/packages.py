@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from compat.inputs.listed import lacking
-from compat.inputs.pastes.conda import CondaPackage, conda_release, distribution_name
+from compat.catalog.builds import lacking
+from compat.inputs.conda import CondaPackage, conda_release, distribution_name
 from compat.inputs.pastes.lists import TOOL_TAG, read_lists
 from compat.inputs.pastes.stated import stated_releases
 from compat.inputs.pastes.text import Paste
@@ -54,9 +54,7 @@ def read_packages(paste: Paste, matrix: Matrix) -> Packages:
         releases[release.name] = _joined(release, releases.get(release.name))
     for release in stated.values():
         # "TensorFlow version" may speak of tensorflow-gpu.
-        listed_as = [
-            name for name in matrix.members(matrix.family(release.name)) if name in releases
-        ]
+        listed_as = [name for name in matrix.relatives(release.name) if name in releases]
         for name in listed_as or [release.name]:
             releases[name] = _joined(releases.get(name, release), release)
     releases = {name: _marked_if_from_source(release) for name, release in releases.items()}
@@ -69,7 +67,7 @@ def _known_distribution(word: str, matrix: Matrix) -> str | None:
     """The distribution that `PyTorch`, `sklearn` or `Huggingface_hub` names, if it is covered."""
     for name in (normalize_name(word), distribution_name(word, matrix), matrix.provider_of(word)):
         covered = any(name in matrix.entries(part) for part in ("releases", "rules", "facts"))
-        if name != "any" and (covered or len(matrix.members(matrix.family(name))) > 1):
+        if name != "any" and (covered or len(matrix.relatives(name)) > 1):
             return name
     return None
 

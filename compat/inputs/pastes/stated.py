@@ -40,7 +40,7 @@ def stated_releases(
         if (name := resolve(word)) is None:
             continue
         answer, origin = field.value[:200].lower(), origins.get(name, "")
-        family = matrix.members(matrix.family(name))
+        family = matrix.relatives(name)
         if version := _one_version(answer, {word.lower(), *family}):
             # "tensorflow-gpu 2.3.1", or "installed from: pip install tensorflow-gpu"
             named = (w for w in _WORD.findall(f"{answer} {origin}") if w in family and w != name)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, holds, spelled
 from compat.knowledge.gpu.codes import ARCHITECTURE, ROCM
-from compat.knowledge.gpu.situation import UNKNOWN_CODE, Situation, holds, spelled
-from compat.knowledge.gpu.vendors import rocm_release
+from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
 from compat.model.versions import minor, within
@@ -14,12 +14,12 @@ from compat.model.versions import minor, within
 _OTHER_NAMES = "It loads ROCm's libraries by name, and the names differ between these releases."
 
 
-def target_constraints(build: Situation) -> Iterator[Constraint]:
+def target_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The build has no code for a card. gfx targets match exactly."""
     yield from build.unknown_card(ARCHITECTURE)
-    targets, built = build.texts("gfx"), build.version("rocm")
-    possible = build.texts("gfx_at_most") if targets is None else targets
-    release = rocm_release(built, build.matrix) if built else None
+    targets, built = build.facts.gfx, build.facts.rocm
+    possible = build.facts.gfx_at_most if targets is None else targets
+    release = entry_for(built, build.matrix.rocm.release) if built else None
     has_spare = build.target.installed and any(c.arch in (possible or ()) for c in build.cards)
     needed = build.grave_if_needed
     for card in (card for card in build.cards if card.arch):
@@ -29,10 +29,10 @@ def target_constraints(build: Situation) -> Iterator[Constraint]:
                 "warning" if has_spare else "error",
                 f"{build.own} cannot run on {{gpu}}: it is not built for that target",
                 holds("gpu", card),
-                why=build.text("gfx_note") or "Code for one gfx target runs on no other.",
+                why=build.facts.gfx_note or "Code for one gfx target runs on no other.",
                 facts=("gfx", "gfx_at_most"),
                 advice=[_override(build, card, possible)],
-                evidence=[f"built for {'at most ' * (targets is None)}{spelled(possible)}"],
+                evidence=[f"built for {'at most ' if targets is None else ''}{spelled(possible)}"],
             )
         elif targets is None and release and release.gfx and card.arch not in release.gfx:
             yield build.constraint(
@@ -48,37 +48,36 @@ def target_constraints(build: Situation) -> Iterator[Constraint]:
             yield build.unknown(ARCHITECTURE, build.release.name, UNKNOWN_CODE)
 
 
-def _is_served(build: Situation, card: Gpu) -> bool:
+def _is_served(build: GpuBuild, card: Gpu) -> bool:
     """Whether the builds for any ROCm release have code for the card."""
-    releases = build.matrix.document("rocm.toml").get("release", ())
-    return any(card.arch in release.get("gfx", ()) for release in releases)
+    return any(card.arch in release.gfx for release in build.matrix.rocm.release)
 
 
-def _override(build: Situation, card: Gpu, targets: Sequence[str]) -> str:
+def _override(build: GpuBuild, card: Gpu, targets: Sequence[str]) -> str:
     """The advice to pass a card off as a close relative, where the build has one."""
-    for entry in build.matrix.document("rocm.toml").get("override", ()):
-        if card.arch in entry.get("cards", ()) and entry.get("target") in targets:
-            setting = f"HSA_OVERRIDE_GFX_VERSION={entry.get('value')}"
-            return f"set {setting} to run its {entry['target']} code; AMD does not support this"
+    for entry in build.matrix.rocm.override:
+        if card.arch in entry.cards and entry.target in targets:
+            setting = f"HSA_OVERRIDE_GFX_VERSION={entry.value}"
+            return f"set {setting} to run its {entry.target} code; AMD does not support this"
     return ""
 
 
-def release_constraints(build: Situation) -> Iterator[Constraint]:
+def release_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """A build that loads the machine's ROCm was made for another release."""
-    built, found = build.version("rocm"), build.target.machine.rocm
-    if build.text("libraries") != "system" or (build.flag("finds_wheels") and _from_wheels(build)):
+    built, found = build.facts.rocm, build.target.machine.rocm
+    if build.facts.libraries != "system" or (build.facts.finds_wheels and _from_wheels(build)):
         return
     if found is None:
         yield build.unknown(ROCM, "rocm", build.lacking("rocm"))
         return
-    release = rocm_release(built, build.matrix) if built else None
-    if built is None and (accepted := build.range("rocm_range")):
+    release = entry_for(built, build.matrix.rocm.release) if built else None
+    if built is None and (accepted := build.facts.rocm_range):
         if not within(found, accepted):
             yield build.constraint(
                 ROCM,
                 "error",
                 f"{build.own} needs ROCm {accepted}; the machine has {{rocm}}",
-                holds("rocm", f"ROCm {found}", f"rocm{accepted}"),
+                holds("rocm", f"ROCm {found}", str(accepted)),
                 why=_OTHER_NAMES,
                 facts=("rocm_range",),
             )
@@ -95,7 +94,7 @@ def release_constraints(build: Situation) -> Iterator[Constraint]:
         ROCM,
         "warning" if loads else "error",
         f"{build.own} is built for ROCm {wanted}; the machine has {{rocm}}",
-        holds("rocm", f"ROCm {found}", f"rocm=={wanted}.*"),
+        holds("rocm", f"ROCm {found}", f"=={wanted}.*"),
         why=(
             "An older release of the same series may lack libraries and symbols that it uses."
             if loads
@@ -105,6 +104,5 @@ def release_constraints(build: Situation) -> Iterator[Constraint]:
     )
 
 
-def _from_wheels(build: Situation) -> bool:
-    names = build.matrix.document("rocm.toml").get("wheels", ())
-    return any(name in build.target.packages for name in names)
+def _from_wheels(build: GpuBuild) -> bool:
+    return any(name in build.target.packages for name in build.matrix.rocm.wheels)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, spelled
 from compat.knowledge.gpu.codes import COMPANION, TOOLKIT
-from compat.knowledge.gpu.situation import NAMES, Situation, capability, holds, spelled
-from compat.knowledge.gpu.vendors import toolkit
+from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.requirements import active_requirements
 from compat.model.versions import minor, within
@@ -18,11 +18,11 @@ from compat.model.versions import minor, within
 _CUDA = FactTest("accelerator", ("cuda",))
 
 
-def companion_constraints(build: Situation) -> Iterator[Constraint]:
+def companion_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """Its framework is another kind of build, or another release, than it was made for."""
-    if twin := build.text("same_version_as"):
+    if twin := build.facts.same_version_as:
         yield from _same_version(build, twin)
-    if host := build.text("extends"):
+    if host := build.facts.extends:
         yield from _has_binary(build, host)
         if host in build.target.packages or build.target.complete:
             yield from _same_release(build, host)
@@ -30,7 +30,7 @@ def companion_constraints(build: Situation) -> Iterator[Constraint]:
             yield from _same_kind(build, host)
 
 
-def _is_known(build: Situation, host: str) -> bool:
+def _is_known(build: GpuBuild, host: str) -> bool:
     """Whether the framework's build is known, or a GPU makes it worth saying that it is not."""
     present = build.target.packages.get(host)
     return (
@@ -40,7 +40,7 @@ def _is_known(build: Situation, host: str) -> bool:
     )
 
 
-def _same_version(build: Situation, twin: str) -> Iterator[Constraint]:
+def _same_version(build: GpuBuild, twin: str) -> Iterator[Constraint]:
     if version := build.release.version:
         same = SpecifierSet(f">={version.base_version},<={version.base_version}.post999")
         yield build.constraint(
@@ -53,9 +53,9 @@ def _same_version(build: Situation, twin: str) -> Iterator[Constraint]:
         )
 
 
-def _same_release(build: Situation, host: str) -> Iterator[Constraint]:
+def _same_release(build: GpuBuild, host: str) -> Iterator[Constraint]:
     built = build.version(host) or _pinned_when_untagged(build, host)
-    if built and not build.flag("stable_abi") and not _pins(build, host):
+    if built and not build.facts.stable_abi and not _pins(build, host):
         yield build.constraint(
             COMPANION,
             _severity(build),
@@ -64,8 +64,7 @@ def _same_release(build: Situation, host: str) -> Iterator[Constraint]:
             why=f"The C++ interface of {host} changes with each minor release.",
             facts=(host,),
         )
-    abi = build.release.facts.get("cxx11_abi")
-    if isinstance(abi, bool):
+    if (abi := build.facts.cxx11_abi) is not None:
         yield build.constraint(
             COMPANION,
             _severity(build),
@@ -75,7 +74,7 @@ def _same_release(build: Situation, host: str) -> Iterator[Constraint]:
         )
 
 
-def _pinned_when_untagged(build: Situation, host: str) -> Version | None:
+def _pinned_when_untagged(build: GpuBuild, host: str) -> Version | None:
     """A tagged build inherits no requirement with a marker, yet is made for the same framework."""
     release = build.release
     if release.version is None or not release.variant or release.installation:
@@ -89,19 +88,19 @@ def _pinned_when_untagged(build: Situation, host: str) -> Version | None:
     return pins.pop() if len(pins) == 1 else None
 
 
-def _pins(build: Situation, host: str) -> bool:
+def _pins(build: GpuBuild, host: str) -> bool:
     """Whether its metadata says so already."""
     requirements = active_requirements(build.release, build.target)
     return any(r.name == host and "==" in str(r.specifier) for r in requirements)
 
 
-def _same_kind(build: Situation, host: str) -> Iterator[Constraint]:
-    kind, cuda = build.accelerator, build.version("cuda")
+def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
+    kind, cuda = build.accelerator, build.facts.cuda
     name = build.release.name
     advice = [
         f"install {name} and {host} from the same index"
         if build.has_rows_with("index")
-        else build.text("companion_advice") or f"build {name} from source against this {host}"
+        else build.facts.companion_advice or f"build {name} from source against this {host}"
     ]
     if kind in ("cuda", "rocm"):
         yield build.constraint(
@@ -114,27 +113,27 @@ def _same_kind(build: Situation, host: str) -> Iterator[Constraint]:
             advice=advice,
         )
     if kind == "cuda" and cuda:
-        exact = build.text("cuda_match") == "minor" and len(cuda.release) > 1
+        exact = build.facts.cuda_match == "minor" and len(cuda.release) > 1
         same = [minor(cuda), str(cuda.major)] if exact else _releases(cuda.major)
         yield build.constraint(
             COMPANION,
-            "error" if build.text("cuda_match") else _severity(build),
+            "error" if build.facts.cuda_match else _severity(build),
             f"{build.own} is built for CUDA {cuda}, and {{{host}}} for another CUDA",
             PackageTerm((host,), facts=(_CUDA, FactTest("cuda", tuple(same), differs=True))),
             why=(
-                f"It compares the two on import, down to the {build.text('cuda_match')} version."
-                if build.text("cuda_match")
+                f"It compares the two on import, down to the {build.facts.cuda_match} version."
+                if build.facts.cuda_match
                 else f"Its compiled part needs the CUDA {cuda.major} runtime."
             ),
             facts=("cuda",),
             advice=advice,
             evidence=_cuda_of(build, host),
         )
-    if kind == "cuda" and cuda and build.flag("has_gpu_kernels"):
+    if kind == "cuda" and cuda and build.facts.has_gpu_kernels:
         yield from _predates_card(build, host, cuda, advice)
     present = build.target.packages.get(host)
     chosen = build.in_play or bool(present and present.variant and build.target.machine.gpus != ())
-    if kind == "cpu" and build.flag("has_gpu_kernels") and chosen:
+    if kind == "cpu" and build.facts.has_gpu_kernels and chosen:
         yield build.constraint(
             COMPANION,
             build.grave_if_needed,
@@ -147,10 +146,10 @@ def _same_kind(build: Situation, host: str) -> Iterator[Constraint]:
 
 
 def _predates_card(
-    build: Situation, host: str, cuda: Version, advice: list[str]
+    build: GpuBuild, host: str, cuda: Version, advice: list[str]
 ) -> Iterator[Constraint]:
     """Its framework is built for a later CUDA of the same series, which the card needs."""
-    entry = toolkit(cuda, build.matrix)
+    entry = entry_for(cuda, build.matrix.cuda.toolkit)
     if entry is None or len(cuda.release) < 2:
         return
     if cards := [card for card in build.cards if entry.predates(capability(card))]:
@@ -168,12 +167,12 @@ def _predates_card(
         )
 
 
-def _has_binary(build: Situation, host: str) -> Iterator[Constraint]:
+def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
     """It ships a library for each CUDA release, and loads the one that its framework names."""
-    binaries = build.texts("cuda_binaries")
+    binaries = build.facts.cuda_binaries
     if not binaries or build.target.machine.gpus == ():
         return
-    if _is_known(build, host) and "rocm_binaries" not in build.release.facts:
+    if _is_known(build, host) and build.facts.rocm_binaries is None:
         yield build.constraint(
             COMPANION,
             "error" if build.in_play else "warning",
@@ -181,11 +180,11 @@ def _has_binary(build: Situation, host: str) -> Iterator[Constraint]:
             PackageTerm((host,), facts=(FactTest("accelerator", ("rocm",)),)),
             facts=("cuda_binaries",),
         )
-    served = binaries
-    if build.flag("nearest_binary"):
+    served = list(binaries)
+    if build.facts.nearest_binary:
         served = [v for major in {b.partition(".")[0] for b in binaries} for v in _releases(major)]
     why = f"It has one for CUDA {spelled(binaries)}."
-    found, by_toolkit = build.target.machine.cuda, build.flag("binary_by_toolkit")
+    found, by_toolkit = build.target.machine.cuda, build.facts.binary_by_toolkit
     if _is_known(build, host) and not by_toolkit:
         yield build.constraint(
             COMPANION,
@@ -215,11 +214,11 @@ def _releases(major: object) -> list[str]:
     return [str(major), *(f"{major}.{number}" for number in range(10))]
 
 
-def _severity(build: Situation) -> Severity:
-    return "error" if build.flag("import_loads_extension") else build.grave_if_needed
+def _severity(build: GpuBuild) -> Severity:
+    return "error" if build.facts.import_loads_extension else build.grave_if_needed
 
 
-def _cuda_of(build: Situation, host: str) -> list[str]:
+def _cuda_of(build: GpuBuild, host: str) -> list[str]:
     present = build.target.packages.get(host)
     cuda = present.facts.get("cuda") if present else None
     return [f"{present} is built for CUDA {cuda}"] if cuda else []

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from compat.knowledge.gpu import amd, kinds, nvidia
+from compat.knowledge.gpu.build import UNKNOWN_CODE, VENDORS, GpuBuild
 from compat.knowledge.gpu.codes import ARCHITECTURE, JIT
 from compat.knowledge.gpu.companions import companion_constraints
 from compat.knowledge.gpu.host import host_constraints
 from compat.knowledge.gpu.libraries import cudnn_wheel_constraints, library_constraints
-from compat.knowledge.gpu.situation import UNKNOWN_CODE, VENDORS, Situation
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.release import Release
@@ -20,14 +20,14 @@ def gpu_constraints(release: Release, target: Target, matrix: Matrix) -> Iterato
     """What the machine, and the framework that it extends, demand of an enriched release."""
     if not release.facts and not matrix.rows(release.name):
         return
-    build = Situation(release, target, matrix)
+    build = GpuBuild(release, target, matrix)
     yield from host_constraints(build)
     yield from companion_constraints(build)
     yield from cudnn_wheel_constraints(build)
     if target.machine.gpus == ():
         if build.accelerator:
             yield from kinds.absent_constraints(build)
-    elif build.text("extends"):
+    elif build.facts.extends:
         yield from _as_extension(build)
     elif build.accelerator == "cpu":
         yield from kinds.cpu_build_constraints(build)
@@ -37,7 +37,7 @@ def gpu_constraints(release: Release, target: Target, matrix: Matrix) -> Iterato
         yield _unknown_build(build)
 
 
-def _as_framework(build: Situation) -> Iterator[Constraint]:
+def _as_framework(build: GpuBuild) -> Iterator[Constraint]:
     if build.gpus and not build.cards:
         yield from kinds.other_vendor_constraints(build)
     elif not (build.cards or build.in_play):
@@ -51,11 +51,11 @@ def _as_framework(build: Situation) -> Iterator[Constraint]:
         yield from amd.release_constraints(build)
 
 
-def _as_extension(build: Situation) -> Iterator[Constraint]:
+def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
     """Its framework answers for the driver and the libraries; only its own kernels are its own."""
     if build.accelerator not in ("cuda", "") or not build.in_play:
         return
-    alone = build.text("extends") not in build.target.packages
+    alone = build.facts.extends not in build.target.packages
     if build.accelerator and alone and (build.gpus is None or build.cards):
         yield from nvidia.driver_constraints(build)
     if build.cards and build.release.facts.keys() & {"sm", "least_sm"}:
@@ -64,7 +64,7 @@ def _as_extension(build: Situation) -> Iterator[Constraint]:
         yield build.unknown(JIT, build.release.name, UNKNOWN_CODE)
 
 
-def _unknown_build(build: Situation) -> Constraint:
+def _unknown_build(build: GpuBuild) -> Constraint:
     release = build.release
     if build.target.platform is None:
         return build.unknown(ARCHITECTURE, "platform", "no --platform given")

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from compat.knowledge.gpu.build import GpuBuild, holds, spelled
 from compat.knowledge.gpu.codes import GLIBC, INSTRUCTIONS
-from compat.knowledge.gpu.situation import Situation, holds, spelled
 from compat.model.constraint import Constraint
 from compat.model.tags import misfit
 
 
-def host_constraints(build: Situation) -> Iterator[Constraint]:
+def host_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """Unknown is passed over: nearly every machine has both, and no option states CPU flags."""
     machine = build.target.machine
     if machine.cpu_flags is not None:
-        needed = build.texts("instructions") or ()
+        needed = build.facts.instructions
         if missing := [flag.upper() for flag in needed if flag not in machine.cpu_flags]:
             yield build.constraint(
                 INSTRUCTIONS,
@@ -29,13 +29,13 @@ def host_constraints(build: Situation) -> Iterator[Constraint]:
                     else f"build {build.release.name} from source on this machine"
                 ],
             )
-    floor = build.version("glibc")
+    floor = build.facts.glibc
     too_old = floor and machine.glibc and machine.glibc < floor
     if too_old and misfit(build.release.tags, build.target) != "glibc":  # Its tag may say so too.
         yield build.constraint(
             GLIBC,
             "error",
             f"{build.own} needs glibc {floor}, not {{glibc}}",
-            holds("glibc", f"glibc {machine.glibc}", f"glibc>={floor}"),
+            holds("glibc", f"glibc {machine.glibc}", f">={floor}"),
             facts=("glibc",),
         )

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from compat.knowledge.gpu.build import NAMES, VENDORS, GpuBuild, holds, spelled
 from compat.knowledge.gpu.codes import ABSENT, CPU_BUILD, NO_BUILD, OTHER_VENDOR, TOOLKIT
-from compat.knowledge.gpu.situation import NAMES, VENDORS, Situation, holds, spelled
 from compat.model.constraint import Constraint, PackageTerm, Severity, Term
 
 
-def absent_constraints(build: Situation) -> Iterator[Constraint]:
+def absent_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The machine is known to have no GPU."""
     none = holds("gpu", "no GPU")
     if build.target.needs.gpu:
         message = "a GPU is needed, and the machine has none"
         yield build.constraint(ABSENT, "error", message, none, subjects=("gpu",))
-    elif build.flag("import_needs_cuda"):
+    elif build.facts.import_needs_cuda:
         yield build.constraint(
             TOOLKIT,
             "warning",
@@ -26,9 +26,9 @@ def absent_constraints(build: Situation) -> Iterator[Constraint]:
         )
 
 
-def cpu_build_constraints(build: Situation) -> Iterator[Constraint]:
+def cpu_build_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The build cannot use the GPU, and no plugin does so for it."""
-    target, plugins = build.target, tuple(build.texts("gpu_plugins") or ())
+    target, plugins = build.target, build.facts.gpu_plugins
     if not (target.needs.gpu or build.wanted_cards) or build.gpu_extras() or _yields(build):
         return
     if build.release.version is None and build.has_rows_with("gpu_plugins"):
@@ -41,7 +41,7 @@ def cpu_build_constraints(build: Situation) -> Iterator[Constraint]:
         return
     here = f"the machine has {spelled(build.wanted_cards)}"
     reason = "a GPU is needed" if target.needs.gpu else here
-    if build.flag("platform_lacks_gpu"):
+    if build.facts.platform_lacks_gpu:
         code, subject = NO_BUILD, "platform"
         message = f"{build.own} has no GPU support on {target.platform}, and {reason}"
     else:
@@ -55,12 +55,12 @@ def cpu_build_constraints(build: Situation) -> Iterator[Constraint]:
         *terms,
         why="It will run on the CPU, or fail when asked for the GPU.",
         facts=("accelerator",),
-        advice=[build.text("gpu_advice")],
+        advice=[build.facts.gpu_advice],
         subjects=(build.release.name, subject),
     )
 
 
-def other_vendor_constraints(build: Situation) -> Iterator[Constraint]:
+def other_vendor_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """Every card is known to be another maker's."""
     cards = build.wanted_cards
     if cards and all(card.vendor for card in cards):
@@ -78,30 +78,30 @@ def other_vendor_constraints(build: Situation) -> Iterator[Constraint]:
         yield build.unknown(OTHER_VENDOR, "gpu", f"the maker of {spelled(cards)} is unknown")
 
 
-def _idle_severity(build: Situation) -> Severity:
+def _idle_severity(build: GpuBuild) -> Severity:
     """A second framework on the CPU is common, and the need may be the other one's."""
     if _served(build):
         return "warning" if build.target.needs.gpu else "note"
     return build.grave_if_needed
 
 
-def _served(build: Situation) -> bool:
+def _served(build: GpuBuild) -> bool:
     """Whether another framework of the target is built for its GPU."""
     family = build.matrix.family(build.release.name)
     return any(
         other.accelerator in VENDORS
-        and not other.text("extends")
+        and not other.facts.extends
         and build.matrix.family(other.release.name) != family
         and (other.cards or build.gpus is None)
         for other in build.others()
     )
 
 
-def _yields(build: Situation) -> bool:
+def _yields(build: GpuBuild) -> bool:
     """Whether another distribution of the same code answers for it: its owner, or a GPU build."""
     name, matrix = build.release.name, build.matrix
     family = matrix.family(name)
-    if name in matrix.delegates:
+    if name in matrix.families.delegates:
         return family in build.target.packages
     return any(
         other.accelerator in VENDORS and matrix.family(other.release.name) == family

@@ -9,33 +9,33 @@ from typing import Literal
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.knowledge.gpu.build import NAMES, GpuBuild, holds, ordered, spelled
 from compat.knowledge.gpu.codes import CUDNN, SHADOWED, TOOLKIT
-from compat.knowledge.gpu.situation import NAMES, Situation, holds, ordered, spelled
 from compat.knowledge.gpu.unserved import unserved_cards
-from compat.knowledge.gpu.vendors import toolkit
+from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.machine import Library
 from compat.model.release import Release
 from compat.model.versions import within
 
-Name = Literal["cuda", "cudnn"]
-_CODES: dict[Name, str] = {"cuda": TOOLKIT, "cudnn": CUDNN}
+LibraryName = Literal["cuda", "cudnn"]
+_CODES: dict[LibraryName, str] = {"cuda": TOOLKIT, "cudnn": CUDNN}
 
 
-def library_constraints(build: Situation) -> Iterator[Constraint]:
+def library_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """A library that the build loads is missing, wrong, or takes the place of its own."""
     for name in _CODES:
         if build.bundled:
             yield from _shadowed(build, name)
-        elif build.text("libraries") == "system" and (needed := needed_range(build, name)):
+        elif build.facts.libraries == "system" and (needed := needed_range(build, name)):
             yield from _supplied(build, name, needed)
     yield from _overlooked(build)
 
 
-def cudnn_wheel_constraints(build: Situation) -> Iterator[Constraint]:
+def cudnn_wheel_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """A tagged build has no requirements in the matrix, and names its cuDNN all the same."""
-    cuda, needed = build.version("cuda"), needed_range(build, "cudnn")
-    if build.flag("needs_cudnn_wheel") and cuda and needed and not build.release.installation:
+    cuda, needed = build.facts.cuda, needed_range(build, "cudnn")
+    if build.facts.needs_cudnn_wheel and cuda and needed and not build.release.installation:
         wheel = f"nvidia-cudnn-cu{cuda.major}"
         if wheel in build.target.packages:
             yield build.constraint(
@@ -48,14 +48,15 @@ def cudnn_wheel_constraints(build: Situation) -> Iterator[Constraint]:
             )
 
 
-def needed_range(build: Situation, name: Name) -> SpecifierSet | None:
+def needed_range(build: GpuBuild, name: LibraryName) -> SpecifierSet | None:
     """The versions of a library that the build can load."""
     built = build.version(name)
-    if (stated := build.range(f"{name}_range")) or built is None:
+    stated = build.facts.cuda_range if name == "cuda" else build.facts.cudnn_range
+    if stated or built is None:
         return stated
     if name == "cudnn" or len(built.release) == 1:
         return SpecifierSet(f">={'.'.join(map(str, built.release[:2]))},<{built.major + 1}")
-    entry = toolkit(built, build.matrix)
+    entry = entry_for(built, build.matrix.cuda.toolkit)
     return entry.runs_with if entry else None
 
 
@@ -66,7 +67,7 @@ def _fits(version: Version, needed: SpecifierSet) -> bool:
     return not needed.to_range().is_disjoint(SpecifierSet(f"=={version}.*").to_range())
 
 
-def _supplied(build: Situation, name: Name, needed: SpecifierSet) -> Iterator[Constraint]:
+def _supplied(build: GpuBuild, name: LibraryName, needed: SpecifierSet) -> Iterator[Constraint]:
     found = build.target.machine.copies(name)
     system = None if found is None else [copy for copy in found if copy.place != "pip"]
     wheels = _wheels(build, name)
@@ -94,9 +95,9 @@ def _supplied(build: Situation, name: Name, needed: SpecifierSet) -> Iterator[Co
         yield _wrong_system(build, name, needed, system)  # No CUDA at all is told once.
 
 
-def _overlooked(build: Situation) -> Iterator[Constraint]:
+def _overlooked(build: GpuBuild) -> Iterator[Constraint]:
     """It relies on NVIDIA's wheels, and does not search them all."""
-    names, needed = build.texts("overlooked_wheels"), needed_range(build, "cuda")
+    names, needed = build.facts.overlooked_wheels, needed_range(build, "cuda")
     if not (names and needed and (_wheels(build, "cuda") or build.gpu_extras())):
         return
     copies = build.target.machine.copies("cuda") or ()
@@ -112,16 +113,16 @@ def _overlooked(build: Situation) -> Iterator[Constraint]:
         )
 
 
-def _wheels(build: Situation, name: Name) -> list[Release]:
+def _wheels(build: GpuBuild, name: LibraryName) -> list[Release]:
     """NVIDIA's wheels of a library, if the build looks for them."""
-    if not build.flag("finds_wheels"):
+    if not build.facts.finds_wheels:
         return []
-    names = build.matrix.document("cuda.toml").get("wheels", {}).get(name, ())
+    names = build.matrix.cuda.wheels.get(name, ())
     return [build.target.packages[wheel] for wheel in names if wheel in build.target.packages]
 
 
 def _wrong_wheel(
-    build: Situation, name: Name, needed: SpecifierSet, wheel: Release, decided: bool
+    build: GpuBuild, name: LibraryName, needed: SpecifierSet, wheel: Release, decided: bool
 ) -> Constraint:
     return build.constraint(
         _CODES[name],
@@ -135,7 +136,7 @@ def _wrong_wheel(
 
 
 def _wrong_system(
-    build: Situation, name: Name, needed: SpecifierSet, copies: Sequence[Library]
+    build: GpuBuild, name: LibraryName, needed: SpecifierSet, copies: Sequence[Library]
 ) -> Constraint:
     versions = dict.fromkeys(copy.version for copy in copies)
     here = f"{NAMES[name]} {spelled(versions)}" if copies else "none"
@@ -148,12 +149,12 @@ def _wrong_system(
         ),
         None,
     )
-    may_serve = bool(copies) and build.flag("unversioned_names")
+    may_serve = bool(copies) and build.facts.unversioned_names
     return build.constraint(
         _CODES[name],
         "warning" if lender or may_serve else _severity(build),
         f"{build.own} needs {_wording(name, needed)}; the machine has {{{name}}}",
-        holds(name, here, f"{name}{ordered(needed)}"),
+        holds(name, here, ordered(needed)),
         why=(
             "It loads whichever release it finds. Another one is unsupported, but may work."
             if may_serve
@@ -163,14 +164,16 @@ def _wrong_system(
         advice=(
             f"import {lender} first, which loads a {NAMES[name]} that fits" if lender else "",
             _sibling(build, copies) if name == "cuda" else "",
-            build.text("libraries_advice"),
+            build.facts.libraries_advice,
         ),
     )
 
 
-def _unlike_lender(build: Situation, name: Name, needed: SpecifierSet) -> Iterator[Constraint]:
+def _unlike_lender(
+    build: GpuBuild, name: LibraryName, needed: SpecifierSet
+) -> Iterator[Constraint]:
     """People rely on another framework's libraries, and these are of the wrong series."""
-    lender = next((o for o in build.others() if o.release.name == build.text("borrows_from")), None)
+    lender = next((o for o in build.others() if o.release.name == build.facts.borrows_from), None)
     brought = lender.version(name) if lender and lender.accelerator == "cuda" else None
     if lender and brought and not _fits(Version(str(brought.major)), needed):
         other = lender.release.name
@@ -178,37 +181,37 @@ def _unlike_lender(build: Situation, name: Name, needed: SpecifierSet) -> Iterat
             _CODES[name],
             "warning",
             f"{build.own} needs {_wording(name, needed)}; {{{other}}} brings {brought}",
-            PackageTerm((other,), facts=(FactTest(name, (lender.text(name),)),)),
+            PackageTerm((other,), facts=(FactTest(name, (lender.release.facts[name],)),)),
             why=f"It can use the GPU only if the machine has such a {NAMES[name]} of its own.",
             facts=(name, "borrows_from"),
             subjects=(build.release.name, other, name),
         )
 
 
-def _sibling(build: Situation, copies: Sequence[Library]) -> str:
+def _sibling(build: GpuBuild, copies: Sequence[Library]) -> str:
     """The advice to take the family's distribution for the machine's CUDA, if there is one."""
     release, target, matrix = build.release, build.target, build.matrix
     if release.version is None:
         return ""
-    for member in reversed(matrix.members(matrix.family(release.name))):
+    for member in reversed(matrix.relatives(release.name)):
         published = matrix.releases(member).get(release.version)
         if published and published.usable_on(target):
-            other = matrix.enrich(Release(member, release.version), target)
-            needed = needed_range(Situation(other, target, matrix), "cuda")
+            other = matrix.with_facts(Release(member, release.version), target)
+            needed = needed_range(GpuBuild(other, target, matrix), "cuda")
             if needed and any(_fits(copy.version, needed) for copy in copies):
                 return f"install {member}=={release.version} in its place"
     return ""
 
 
-def _severity(build: Situation) -> Severity:
+def _severity(build: GpuBuild) -> Severity:
     """The ordinary wheel of a framework is also installed by people who want only the CPU."""
-    incidental = build.flag("ordinary_wheel") and build.target.installed
+    incidental = build.facts.ordinary_wheel and build.target.installed
     return build.grave_if_needed if incidental else "error"
 
 
-def _shadowed(build: Situation, name: Name) -> Iterator[Constraint]:
+def _shadowed(build: GpuBuild, name: LibraryName) -> Iterator[Constraint]:
     own = build.version(name)
-    if own is None or name not in (build.texts("shadowed_by_path") or ()):
+    if own is None or name not in (build.facts.shadowed_by_path):
         return
     copies = build.target.machine.copies(name) or ()
     first = next((c for c in copies if c.place == "path" and c.version.major == own.major), None)
@@ -224,7 +227,7 @@ def _shadowed(build: Situation, name: Name) -> Iterator[Constraint]:
         )
 
 
-def _wording(name: Name, versions: SpecifierSet) -> str:
+def _wording(name: LibraryName, versions: SpecifierSet) -> str:
     text = ordered(versions)
     if (series := re.fullmatch(r">=(\d+)(?:\.0)?,<(\d+)", text)) and (
         int(series[1]) + 1 == int(series[2])

@@ -7,9 +7,9 @@ from enum import Enum
 
 from packaging.version import Version
 
+from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, capability, holds, spelled
 from compat.knowledge.gpu.codes import ARCHITECTURE, DRIVER, JIT
-from compat.knowledge.gpu.situation import UNKNOWN_CODE, Situation, capability, holds, spelled
-from compat.knowledge.gpu.vendors import Toolkit, toolkit
+from compat.knowledge.tables import Toolkit, entry_for
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
 from compat.model.versions import parse_version
@@ -28,9 +28,9 @@ class Fit(Enum):
     UNKNOWN = "unknown"
 
 
-def driver_constraints(build: Situation) -> Iterator[Constraint]:
+def driver_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The driver is older than the build's CUDA allows."""
-    cuda, machine = build.version("cuda"), build.target.machine
+    cuda, machine = build.facts.cuda, build.target.machine
     entry = _toolkit(build)
     driver = machine.compat_driver or machine.driver
     if driver is None:
@@ -49,14 +49,14 @@ def driver_constraints(build: Situation) -> Iterator[Constraint]:
             DRIVER,
             "error",
             f"{build.own} is built for CUDA {cuda}, which needs driver {text}, not {{driver}}",
-            holds("driver", driver, f"driver>={text}"),
+            holds("driver", driver, f">={text}"),
             why="A CUDA build cannot start on a driver from before its CUDA series.",
             facts=("cuda",),
             sources=entry.sources[:1],
         )
 
 
-def card_constraints(build: Situation) -> Iterator[Constraint]:
+def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The build has no code that a card can run, or only PTX."""
     yield from build.unknown_card(ARCHITECTURE)
     fits = {card: fit(build, capability(card)) for card in build.cards if capability(card)}
@@ -87,19 +87,19 @@ def card_constraints(build: Situation) -> Iterator[Constraint]:
                 facts=_CODE_FACTS,
                 advice=(
                     "hide that card with CUDA_VISIBLE_DEVICES" if has_spare else "",
-                    build.text("card_advice"),
+                    build.facts.card_advice,
                 ),
                 evidence=_described(build),
             )
 
 
-def _unreliable(build: Situation, card: Gpu) -> Iterator[Constraint]:
+def _unreliable(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
     entry = _toolkit(build)
     if entry and capability(card) in entry.unreliable_cards:
         yield build.constraint(
             ARCHITECTURE,
             "warning",
-            f"{build.own} is built for CUDA {build.version('cuda')}, which predates {{gpu}}",
+            f"{build.own} is built for CUDA {build.facts.cuda}, which predates {{gpu}}",
             holds("gpu", card),
             why="Its code runs there, but some matrix products fail to launch.",
             facts=("cuda",),
@@ -107,19 +107,19 @@ def _unreliable(build: Situation, card: Gpu) -> Iterator[Constraint]:
         )
 
 
-def _toolkit(build: Situation) -> Toolkit | None:
-    cuda = build.version("cuda")
-    return toolkit(cuda, build.matrix) if cuda else None
+def _toolkit(build: GpuBuild) -> Toolkit | None:
+    cuda = build.facts.cuda
+    return entry_for(cuda, build.matrix.cuda.toolkit) if cuda else None
 
 
-def fit(build: Situation, card: int) -> Fit:
+def fit(build: GpuBuild, card: int) -> Fit:
     """Machine code runs on later cards of its own major; PTX on every later card."""
-    cuda, entry = build.version("cuda"), _toolkit(build)
-    sm, ptx = build.numbers("sm"), build.numbers("ptx")
-    if card in (build.numbers("fails_on") or ()):
+    cuda, entry = build.facts.cuda, _toolkit(build)
+    sm, ptx = build.facts.sm, build.facts.ptx
+    if card in (build.facts.fails_on):
         return Fit.TOO_NEW
-    least = build.release.facts.get("least_sm")
-    if isinstance(least, int) and card < least:
+    least = build.facts.least_sm
+    if least and card < least:
         return Fit.TOO_OLD
     if any(_runs_on(code, card, cuda, build) for code in sm or ()):
         return Fit.RUNS
@@ -130,7 +130,7 @@ def fit(build: Situation, card: int) -> Fit:
         return Fit.TOO_NEW
     if sm is None:
         # An extension with a floor is built for every card above it that its framework knows.
-        open_ended = build.flag("compiles_kernels") or (least and build.text("extends"))
+        open_ended = build.facts.compiles_kernels or (least and build.facts.extends)
         return Fit.RUNS if open_ended else Fit.UNKNOWN
     if card < min((*sm, *(ptx or ())), default=0):
         return Fit.TOO_OLD
@@ -138,40 +138,40 @@ def fit(build: Situation, card: int) -> Fit:
         return Fit.UNKNOWN
     if any(code <= card for code in ptx):
         # XLA and NVRTC compile for the card at hand anyway, and PTX is just their fallback.
-        return Fit.RUNS if build.flag("compiles_kernels") else Fit.JIT
+        return Fit.RUNS if build.facts.compiles_kernels else Fit.JIT
     return Fit.TOO_NEW if card > max(sm, default=0) else Fit.TOO_OLD
 
 
-def _outgrows(card: int, entry: Toolkit, build: Situation) -> bool:
+def _outgrows(card: int, entry: Toolkit, build: GpuBuild) -> bool:
     """Whether the card is later than the build's CUDA, and PTX cannot bridge the gap."""
     later_generation = entry.predates(card) and card >= _AMPERE
-    no_jit = build.bundled or not entry.later_cards or build.numbers("ptx") == []
+    no_jit = build.bundled or not entry.later_cards or build.facts.ptx == ()
     return later_generation and no_jit
 
 
-def _runs_on(code: int, card: int, cuda: Version | None, build: Situation) -> bool:
-    cards = build.matrix.document("cuda.toml").get("cards", {})
-    if code == card or any({code, card} <= set(pair) for pair in cards.get("renamed", ())):
+def _runs_on(code: int, card: int, cuda: Version | None, build: GpuBuild) -> bool:
+    cards = build.matrix.cuda.cards
+    if code == card or any({code, card} <= set(pair) for pair in cards.renamed):
         return True
     if code // 10 != card // 10 or code > card:
         return False
     # An embedded module takes only its own code, until the CUDA release that unified them.
-    unified = cards.get("embedded", {}).get(str(card))
+    unified = cards.embedded.get(str(card))
     return unified is None or bool(cuda and (since := parse_version(unified)) and cuda >= since)
 
 
-def _why(build: Situation, card: int) -> str:
-    if card in (build.numbers("fails_on") or ()):
+def _why(build: GpuBuild, card: int) -> str:
+    if card in (build.facts.fails_on):
         return "The builds of this release are reported to fail on this card."
-    if least := build.release.facts.get("least_sm"):
+    if least := build.facts.least_sm:
         return f"It needs sm_{least} or later."
-    if any(code <= card for code in build.numbers("ptx") or ()) or not build.numbers("sm"):
-        return f"The libraries of CUDA {build.version('cuda')} do not support this card."
+    if any(code <= card for code in build.facts.ptx or ()) or not build.facts.sm:
+        return f"The libraries of CUDA {build.facts.cuda} do not support this card."
     return "Machine code runs only on later cards of its own generation, and no PTX here fits."
 
 
-def _described(build: Situation) -> list[str]:
-    sm, ptx = build.numbers("sm"), build.numbers("ptx")
+def _described(build: GpuBuild) -> list[str]:
+    sm, ptx = build.facts.sm, build.facts.ptx
     if not sm:
         return []
     also = f"; PTX for {spelled(f'compute_{code}' for code in ptx)}" if ptx else ""

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, ordered, spelled
 from compat.knowledge.gpu.codes import CUDNN, TOOLKIT
-from compat.knowledge.gpu.situation import NAMES, Situation, capability, holds, ordered, spelled
-from compat.knowledge.gpu.vendors import cudnn_release, toolkit
+from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint, PackageTerm, Term
 from compat.model.release import Release
 
 
 def unserved_cards(
-    build: Situation, name: str, version: Version | None, wheel: Release | None = None
+    build: GpuBuild, name: str, version: Version | None, wheel: Release | None = None
 ) -> Iterator[Constraint]:
     """The library that the build would load, from a wheel or the machine, serves no card."""
     if version and build.cards and all(map(capability, build.cards)):
@@ -28,9 +28,9 @@ def _supplier(name: str, version: Version, wheel: Release | None, alike: Specifi
 
 
 def _dropped_by_cudnn(
-    build: Situation, version: Version, wheel: Release | None
+    build: GpuBuild, version: Version, wheel: Release | None
 ) -> Iterator[Constraint]:
-    entry = cudnn_release(version, build.matrix)
+    entry = entry_for(version, build.matrix.cuda.cudnn)
     if entry and max(map(capability, build.cards)) < entry.oldest_card:
         supplier = _supplier("cudnn", version, wheel, entry.versions)
         yield build.constraint(
@@ -40,19 +40,19 @@ def _dropped_by_cudnn(
             supplier,
             holds("gpu", spelled(build.cards)),
             why=f"cuDNN {ordered(entry.versions)} needs sm_{entry.oldest_card} or later.",
-            advice=["install an older cuDNN"] * (wheel is None),
+            advice=[] if wheel else ["install an older cuDNN"],
             sources=entry.sources,
         )
 
 
 def _unknown_to_compiler(
-    build: Situation, version: Version, wheel: Release | None
+    build: GpuBuild, version: Version, wheel: Release | None
 ) -> Iterator[Constraint]:
     oldest = min(map(capability, build.cards))
-    told_already = oldest in (build.numbers("fails_on") or ())
-    if not build.flag("compiles_with_toolkit") or told_already or len(version.release) < 2:
+    told_already = oldest in (build.facts.fails_on)
+    if not build.facts.compiles_with_toolkit or told_already or len(version.release) < 2:
         return
-    entry = toolkit(version, build.matrix)
+    entry = entry_for(version, build.matrix.cuda.toolkit)
     if entry and entry.predates(oldest):
         supplier = _supplier("cuda", version, wheel, entry.versions)
         yield build.constraint(
@@ -63,5 +63,5 @@ def _unknown_to_compiler(
             holds("gpu", spelled(build.cards)),
             why="It makes machine code for the newest card known there, which this one cannot run.",
             facts=("compiles_with_toolkit",),
-            advice=[f"install a later CUDA {version.major}"] * (wheel is None),
+            advice=[] if wheel else [f"install a later CUDA {version.major}"],
         )

@@ -2,7 +2,7 @@ import pytest
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.inputs.pastes.conda import CondaPackage, conda_release, with_conda_packages
+from compat.inputs.conda import CondaPackage, conda_release, with_conda_packages
 from compat.model.target import Target
 
 

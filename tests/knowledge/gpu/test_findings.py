@@ -6,12 +6,14 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from compat.catalog.builds import enrich_all
 from compat.judge.evaluate import judge
 from compat.knowledge.gpu.constraints import gpu_constraints
 from compat.model.constraint import Truth
 from compat.model.machine import Gpu, Library, Machine
 from compat.model.release import Release
 from compat.model.target import Needs, Target
+from compat.report.remedies import worded
 
 LINUX, ARM, WINDOWS, MAC = "linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64"
 
@@ -37,7 +39,7 @@ def on(made, **fields):
 
 
 def having(made, truth, matrix):
-    made = matrix.enrich_all(made)
+    made = enrich_all(made, matrix)
     every = (c for r in made.packages.values() for c in gpu_constraints(r, made, matrix))
     return [constraint for constraint in every if constraint.truth(made) is truth]
 
@@ -301,7 +303,7 @@ def test_a_snapshots_malformed_facts_are_unknown(matrix, junk):
 
 def test_ways_out_name_a_build_and_its_index(matrix):
     made = replace(target("torch==2.7.0+cu126", "sm_100"), python=Version("3.12"))
-    (finding,) = judge(made, matrix).findings
+    (finding,) = worded(judge(made, matrix)).findings
     assert finding.subjects == ("torch", "gpu")
     assert finding.ways_out[0] == "torch==2.7.0+cu128"
     assert "https://download.pytorch.org/whl/cu128" in finding.remedies[0].text

@@ -3,10 +3,10 @@
 import pytest
 from packaging.version import Version
 
-from compat.knowledge.gpu.labels import label_facts
-from compat.knowledge.gpu.vendors import rocm_release, toolkit
+from compat.catalog.builds import known_builds
+from compat.knowledge.labels import label_facts
 from compat.knowledge.matrix import Matrix
-from compat.knowledge.tables import MatrixError
+from compat.knowledge.tables import entry_for
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 
@@ -18,7 +18,7 @@ def builds(matrix, name, target, since="2018"):
     table = matrix.releases(name)
     return [
         build
-        for build in matrix.known_builds(name, target)
+        for build in known_builds(name, target, matrix)
         if not build.version.is_prerelease
         and table.get(build.version).wheels
         and table.get(build.version).date >= since
@@ -33,7 +33,7 @@ def test_every_build_has_code_that_its_toolkit_can_compile(matrix, name, target)
         assert "accelerator" in build.facts, build
         if build.facts["accelerator"] == "cuda" and build.version >= Version("1.7"):
             cuda = Version(build.facts["cuda"])
-            entry = toolkit(cuda, matrix)
+            entry = entry_for(cuda, matrix.cuda.toolkit)
             assert entry.oldest_card <= min(build.facts.get("sm", [999])), build
             if len(cuda.release) > 1 and "sm" in build.facts:
                 assert max(build.facts["sm"]) <= entry.newest_card, build
@@ -66,7 +66,7 @@ def test_each_tagged_companion_has_a_torch_on_the_same_index(matrix, name):
 
 def test_every_tensorflow_rocm_names_a_known_rocm(matrix):
     for build in builds(matrix, "tensorflow-rocm", LINUX):
-        assert rocm_release(Version(build.facts["rocm"]), matrix), build
+        assert entry_for(Version(build.facts["rocm"]), matrix.rocm.release), build
         assert "cuda" not in build.facts and "sm" not in build.facts, build
 
 
@@ -95,5 +95,6 @@ def test_labels(label, facts):
 def test_a_malformed_vendor_table_names_its_fault(tmp_path):
     (tmp_path / "matrix.toml").write_text("schema = 1\n")
     (tmp_path / "cuda.toml").write_text('[[toolkit]]\nversions = "==12.*"\nlinux_driver = 525\n')
-    with pytest.raises(MatrixError, match="linux_driver` must be text"):
-        toolkit(Version("12.1"), Matrix([tmp_path]))
+    matrix = Matrix([tmp_path])
+    assert entry_for(Version("12.1"), matrix.cuda.toolkit) is None
+    assert "toolkit[0].linux_driver must be a string" in matrix.skipped[0]

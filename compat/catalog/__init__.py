@@ -1,0 +1,1 @@
+"""Which builds a target can install, and what each requires."""

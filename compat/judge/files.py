@@ -1,0 +1,131 @@
+"""Fit the findings on a file to what its author can act on: its lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from compat.knowledge.from_metadata import CONFLICT
+from compat.model.constraint import SEVERITIES, PackageTerm, Truth
+from compat.model.finding import Finding, Report
+from compat.model.release import Release
+from compat.model.remedy import FileEdit, Remedy
+from compat.model.target import NotChecked, Target
+from compat.model.versions import within
+from compat.predict.loaded import LoadedInput
+
+_FAR_FUTURE = Version("999999")
+
+
+def merged(choices: Sequence[tuple[tuple[str, ...], Report]]) -> Report:
+    """The first report with the findings of all. Each names the fewest extras that it needs."""
+    main = choices[0][1]
+    if len(choices) == 1:
+        return main
+    told: set[object] = set()
+    findings: list[Finding] = []
+    for chosen, report in sorted(choices, key=lambda choice: len(choice[0])):
+        new = [f for f in report.findings if (f.code, f.subjects, f.severity) not in told]
+        told.update((f.code, f.subjects, f.severity) for f in new)
+        suffix = f" (with [{','.join(chosen)}])" if chosen else ""
+        findings += (replace(finding, message=finding.message + suffix) for finding in new)
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    unknown = dict.fromkeys(item for _, report in choices for item in report.not_checked)
+    return replace(main, findings=tuple(findings), not_checked=tuple(unknown))
+
+
+def thinned(report: Report) -> Report:
+    """Keep a file of open lower bounds from drowning in what its oldest versions would do.
+
+    An installer takes the newest version that a range allows. A fault that needs an old version of
+    one package is told once for that package, and one that needs two old versions is only noted.
+    """
+    target = report.target
+    kept: list[Finding] = []
+    unknown: list[NotChecked] = []
+    warned: set[str] = set()
+    for finding in report.findings:
+        partly = finding.constraint and finding.constraint.truth(target) is Truth.PARTLY
+        if finding.code == CONFLICT and partly:
+            continue  # The installer sees to that.
+        ranged = list(_ranged(finding, target)) if partly else []
+        old = [release.name for release, term in ranged if _spares_newest(release, term)]
+        if old and (len(ranged) > 1 or old[0] in warned):
+            reason = "its range allows old releases with known faults; pin it, or resolve online"
+            unknown += (NotChecked(name, reason) for name in old)
+        else:
+            warned.update(old)
+            kept.append(finding)
+    not_checked = (*report.not_checked, *dict.fromkeys(unknown))
+    return replace(report, findings=tuple(kept), not_checked=not_checked)
+
+
+def _ranged(finding: Finding, target: Target) -> Iterator[tuple[Release, PackageTerm]]:
+    for term in finding.constraint.terms if finding.constraint else ():
+        if isinstance(term, PackageTerm):
+            yield from ((r, term) for r in term.present(target) if term.matches(r) is Truth.PARTLY)
+
+
+def _spares_newest(release: Release, term: PackageTerm) -> bool:
+    """Whether the top of the allowed range is free of the term."""
+    allowed = release.allowed or SpecifierSet()
+    if term.outside:
+        return within(_FAR_FUTURE, allowed) and within(_FAR_FUTURE, term.versions)
+    caps = [clause for clause in term.versions if clause.operator in ("<", "<=", "==")]
+    above = (
+        f"{'>=' if c.operator == '<' else '>'}{c.version.replace('*', '999999')}" for c in caps
+    )
+    return any(
+        not (allowed & SpecifierSet(bound)).to_range().is_empty
+        for bound in above
+        if "+" not in bound
+    )
+
+
+def hedged(finding: Finding, loaded: LoadedInput) -> Finding:
+    """An error as a warning, if a line with unknown requirements may change its versions."""
+    if not loaded.resolved or loaded.target.complete or finding.severity != "error":
+        return finding
+    entries = [
+        loaded.requests.get(name) for name in finding.subjects if name in loaded.target.packages
+    ]
+    if finding.origin == "declared" or all(entry and entry.pin for entry in entries):
+        return finding
+    note = "a requirement whose own needs are unknown may hold these at other versions"
+    return replace(finding, severity="warning", evidence=(*finding.evidence, note))
+
+
+def with_lines(finding: Finding, loaded: LoadedInput) -> Finding:
+    """Say which line pulls each party in, and which line to add or change."""
+    parties = (loaded.target.packages.get(name) for name in finding.subjects)
+    origins = (_origin(release, loaded) for release in parties if release)
+    remedies = (_as_edit(remedy, loaded) for remedy in finding.remedies)
+    evidence = (*filter(None, origins), *finding.evidence)
+    return replace(finding, evidence=evidence, remedies=tuple(remedies))
+
+
+def _origin(release: Release, loaded: LoadedInput) -> str | None:
+    entry = loaded.requests.wanted.get(release.name)
+    if chain := release.pulled_in_by:
+        root = loaded.requests.wanted.get(chain[0])
+        line = f" ({root.location.file}:{root.location.line})" if root else ""
+        through = f", through {' > '.join(chain[1:])}" if chain[1:] else ""
+        return f"{release} is pulled in by {root or chain[0]}{line}{through}"
+    if entry and loaded.resolved and not entry.pin and release.version:
+        return (
+            f"{entry} ({entry.location.file}:{entry.location.line}) resolves to {release.version}"
+        )
+    return None
+
+
+def _as_edit(remedy: Remedy, loaded: LoadedInput) -> Remedy:
+    name = remedy.bounds[0].subject if remedy.bounds else ""
+    if loaded.manifest is None or name not in loaded.target.packages:
+        return remedy
+    entry, regenerate = loaded.requests.get(name), loaded.manifest.regenerate
+    if not (entry or regenerate or loaded.resolved):
+        return remedy
+    return replace(remedy, edit=FileEdit(entry.location if entry else None, regenerate))

@@ -1,0 +1,24 @@
+"""Make text from users and from indexes safe to print."""
+
+from __future__ import annotations
+
+import re
+
+_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^\s?]*)\?\S*")
+
+
+def redact(text: str) -> str:
+    """Text without the user, password and query of any URL in it: each can be a credential."""
+    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+
+
+# Escape sequences and direction overrides in a user's text must not reach a terminal.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -1,0 +1,291 @@
+"""Carry a fault that was seen in two releases' files over to the releases around them.
+
+Left alone, an optimiser steps one patch aside, to a release that has the same fault. So the
+provider has to go back to where the name existed, or the consumer past the day on which it went.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from compat.catalog.candidates import Candidate
+from compat.judge.wording import culprit
+from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint, Given, PackageTerm, Term, Truth
+from compat.model.pythons import python_year
+from compat.model.release import Release
+from compat.model.target import Target
+from compat.model.versions import normalize_name, parse_requirement
+from compat.plan.costs import CHANGES, DOUBT, series
+from compat.plan.search import Search
+from compat.plan.space import Price
+
+# Whether a release defines a dotted name; None if that cannot be told.
+Provides = Callable[[Candidate, str], bool | None]
+# Terms in place of a fault's own, and the price of meeting them. None: it is forbidden.
+Guess = tuple[Sequence[Term], Price | None]
+# The releases that are at fault, and the first one past the edge between them and the others.
+Bound = tuple[PackageTerm, Candidate]
+
+GUESSED = "plan/guessed-name"
+_DAYS_TO_REACT = 45  # For a project to catch up with a change. Doubled each time that it had not.
+_MOST_NAMES = 4
+_MOST_STEPS = 8
+
+
+class History:
+    """The final releases of one package."""
+
+    def __init__(self, name: str, version: Version, candidates: Sequence[Candidate]) -> None:
+        self.name, self.version = name, Version(version.public)
+        self.candidates = [
+            o for o in candidates if not (o.version.is_prerelease or o.version.local or o.yanked)
+        ]
+        own = [
+            candidate for candidate in self.candidates if candidate.version <= self.version
+        ] or self.candidates[:1]
+        self.day = _day(own[-1]) if own else ""
+
+    def term(self, bound: str, version: Version | None = None) -> PackageTerm:
+        return PackageTerm((self.name,), SpecifierSet(f"{bound}{version or self.version}"))
+
+    def openers(self) -> list[Candidate]:
+        """The first release of each minor version."""
+        return list({series(o.version): o for o in reversed(self.candidates)}.values())[::-1]
+
+    def closers(self) -> list[Candidate]:
+        return list({series(o.version): o for o in self.candidates}.values())
+
+    def opener_of(self, version: Version) -> Candidate | None:
+        return next((o for o in self.candidates if series(o.version) == series(version)), None)
+
+    def current_on(self, day: str) -> Candidate | None:
+        """The newest release of that day, or else the oldest that there is."""
+        known = [
+            candidate for candidate in self.candidates if _day(candidate) <= day
+        ] or self.candidates[:1]
+        return known[-1] if known else None
+
+    def before(self, day: str) -> PackageTerm:
+        """This release, and all from before that day except the newest, which is the best hope."""
+        later = [candidate for candidate in self.candidates if candidate.version > self.version]
+        first = next(
+            (candidate for candidate in later if _day(candidate) >= day),
+            later[-1] if later else None,
+        )
+        return self.term("<", first.version) if first else self.term("<=")
+
+
+def _day(candidate: Candidate) -> str:
+    return (candidate.released or "")[:10]
+
+
+class Learner:
+    """Teaches a search."""
+
+    def __init__(self, search: Search, matrix: Matrix, provides: Provides | None) -> None:
+        self._search, self._matrix, self._provides = search, matrix, provides
+        self._strikes: Counter[frozenset[str]] = Counter()
+
+    def forbid(self, constraint: Constraint, state: Target) -> list[PackageTerm]:
+        """Rule out a fault that holds in `state`. Returns its terms as the search tests them."""
+        terms: list[Term] = []
+        for term in constraint.terms:
+            # Its facts may have been read from this build's files, and candidates have none.
+            release = culprit(term, state) if isinstance(term, PackageTerm) and term.facts else None
+            terms.append(PackageTerm.exactly(release) if release else term)
+        self._search.clauses.add(replace(constraint, terms=tuple(terms)))
+        return [term for term in terms if isinstance(term, PackageTerm)]
+
+    def learn(self, constraint: Constraint, state: Target) -> None:
+        """Rule it out, and with it the releases that are likely to share it."""
+        space = self._search.space
+        terms = [term for term in constraint.terms if isinstance(term, PackageTerm)]
+        releases = [culprit(term, state) for term in terms]
+        self._search.list_releases([space.package(r.name, 1) for r in releases if r])
+        histories = [self._history(release) for release in releases]
+        exact = self.forbid(constraint, state)
+        givens = [term for term in constraint.terms if isinstance(term, Given)]
+        for term, release in zip(terms, releases, strict=True):
+            if release is None:
+                self._distrust_guess(term.subject, releases[0])
+        if not histories or histories[0] is None:
+            return
+        parties = frozenset(term.subject for term in constraint.terms)
+        self._strikes[parties] += 1
+        patience = _DAYS_TO_REACT * 2 ** min(self._strikes[parties] - 1, 6)
+        if len(terms) == 1 and constraint.missing and not givens:
+            guesses = self._for_own_code(constraint, histories[0])
+        elif len(terms) == 1:
+            guesses = self._for_one(histories[0], givens, state, self._strikes[parties])
+        else:
+            looked_for = constraint.missing[:_MOST_NAMES]
+            guesses = self._for_pair(histories[0], exact[1], histories[1], looked_for, patience)
+        for guessed, price in guesses:
+            wider = replace(constraint, terms=(*guessed, *exact[len(guessed) :], *givens))
+            self._search.clauses.add(wider, price=price, assumed=True)
+
+    def _distrust_guess(self, name: str, consumer: Release | None) -> None:
+        """Anyone can publish under a module's name, so that alone is no reason to install it."""
+        lines = map(parse_requirement, (consumer.requires or ()) if consumer else ())
+        vouched = {
+            *self._matrix.entries("releases"),
+            *self._matrix.families.modules.values(),
+            *(normalize_name(r.name) for r in (*lines, *self._search.request.wants) if r),
+        }
+        if name not in vouched:
+            message = f"That a package called {name} provides it is a guess; if so, --want {name}"
+            self._search.clauses.restrict(PackageTerm((name,)), GUESSED, message)
+
+    def _history(self, release: Release | None) -> History | None:
+        candidates = self._search.space.packages[release.name].candidates if release else None
+        if release is None or release.version is None or candidates is None:
+            return None
+        return History(release.name, release.version, candidates.usable)
+
+    def _for_own_code(self, constraint: Constraint, provider: History) -> Iterator[Guess]:
+        then = provider.current_on(provider.day)
+        if then and (lacking := self._lacking(provider, then, constraint.missing[:_MOST_NAMES])):
+            yield [lacking[0]], None
+
+    def _for_one(
+        self, own: History, givens: Sequence[Given], state: Target, strikes: int
+    ) -> Iterator[Guess]:
+        """A quarrel with Python or the system: the release is too old for it, or too new."""
+        year = python_year(state.python) if state.python else 0
+        if any(given.subject == "python" for given in givens) and own.day < f"{year + 2}":
+            yield [own.term("<=")], None
+            yield [own.before(f"{year + strikes}")], DOUBT
+        else:
+            yield [own.term(">=")], None
+            if strikes > 2 and (opener := own.opener_of(own.version)):
+                yield [own.term(">=", opener.version)], DOUBT
+
+    def _for_pair(
+        self,
+        consumer: History,
+        term: PackageTerm,
+        provider: History | None,
+        names: Sequence[str],
+        patience: int,
+    ) -> Iterator[Guess]:
+        if provider is None:
+            yield [consumer.term("<="), term], None
+            yield [consumer.before(_later(consumer.day, 8 * patience)), term], DOUBT
+            return
+        if term.negated:
+            term = replace(term, negated=False, outside=not term.outside)
+        then = provider.current_on(consumer.day)
+        bounded = _bounded(provider, term) or (then and self._lacking(provider, then, names))
+        if bounded:
+            bad, edge = bounded
+            too_new = edge.version <= provider.version
+        else:
+            too_new = then is None or then.version <= provider.version
+            bad, edge = _by_dates(provider, then, too_new)
+        if too_new:
+            early = consumer.before(_later(max(_day(edge), consumer.day), patience))
+            yield [consumer.term("<="), bad], None
+            yield [early, bad], DOUBT
+            if not bounded and then:
+                # Nothing tells when it broke, so each minor version since is a further risk.
+                since = [o for o in provider.openers() if then.version < o.version < edge.version]
+                for opener in since[:_MOST_STEPS]:
+                    yield [early, provider.term(">=", opener.version)], (CHANGES, 2)
+        else:
+            yield [consumer.term(">="), bad], None
+            if (old := consumer.current_on(_day(edge))) and old.version < consumer.version:
+                yield [consumer.term(">", old.version), bad], DOUBT
+            if not bounded and then and (first := provider.opener_of(then.version)):
+                yield [consumer.term(">="), provider.term("<", first.version)], DOUBT
+
+    def _lacking(self, provider: History, then: Candidate, names: Sequence[str]) -> Bound | None:
+        """Find a release with the names, starting from the likeliest, and bisect to the edge."""
+        provides = self._provides
+        if provides is None or not names:
+            return None
+
+        def has_all(candidate: Candidate) -> bool | None:
+            answers = [provides(candidate, name) for name in names]
+            return False if False in answers else None if None in answers else True
+
+        closers = provider.closers()
+        older = [
+            candidate
+            for candidate in closers
+            if candidate.version < min(then.version, provider.version)
+        ]
+        guesses = [then, *older[-1:], *older[-4:-3], *older[:1]]
+        guesses.insert(1 if then.version > provider.version else len(guesses), closers[-1])
+        for guess in dict.fromkeys(g for g in guesses if g.version != provider.version):
+            answer = has_all(guess)
+            if answer is None:
+                return None
+            if answer:
+                return _bisected(provider, guess, has_all)
+        return None
+
+
+def _bisected(
+    provider: History, good: Candidate, has_all: Callable[[Candidate], bool | None]
+) -> Bound:
+    """Between minor versions only the last patch of each is read; within one, every patch."""
+    low, high = sorted((provider.version, good.version))
+    within_one = series(low) == series(high)
+    steps = [
+        candidate
+        for candidate in (provider.candidates if within_one else provider.closers())
+        if low < candidate.version < high
+    ]
+    back = good.version < provider.version
+    steps = [*(steps[::-1] if back else steps), good]
+    first_good = steps[
+        bisect_left(steps[:-1], True, key=lambda candidate: has_all(candidate) is True)
+    ]
+    if back:
+        edge = next((o for o in provider.candidates if o.version > first_good.version), first_good)
+        return provider.term(">", first_good.version), edge
+    opener = provider.opener_of(first_good.version)
+    edge = opener if opener and opener.version > provider.version else first_good
+    return provider.term("<", edge.version), edge
+
+
+def _bounded(provider: History, term: PackageTerm) -> Bound | None:
+    """A term that is a real range, with the first release past the edge that the fault crossed."""
+    if any(clause.operator == "===" for clause in term.versions):
+        return None
+    inside = {
+        o.version: term.matches(Release(o.name, o.version)) is Truth.TRUE
+        for o in provider.candidates
+    }
+    way_up = [
+        o for o in provider.candidates if o.version > provider.version and not inside[o.version]
+    ]
+    edges = way_up or [candidate for candidate in provider.candidates if inside[candidate.version]]
+    return (term, edges[0]) if edges else None
+
+
+def _by_dates(provider: History, then: Candidate | None, too_new: bool) -> Bound:
+    """The same from dates alone: names come and go with minor versions."""
+    here = Candidate(provider.name, provider.version, provider.day)
+    if not too_new:
+        return provider.term("<="), next(
+            (o for o in provider.candidates if o.version > here.version), here
+        )
+    opener = provider.opener_of(provider.version)
+    edge = opener if opener and then and then.version < opener.version <= here.version else here
+    return provider.term(">=", edge.version), edge
+
+
+def _later(day: str, days: int) -> str:
+    try:
+        return str(date.fromisoformat(day) + timedelta(days))
+    except (ValueError, OverflowError):
+        return day

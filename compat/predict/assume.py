@@ -1,0 +1,85 @@
+"""The Python and platform that a file is for, where no option states them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from dataclasses import replace
+from functools import cache
+
+from packaging.version import Version
+
+from compat.inputs.manifest import Manifest
+from compat.model.errors import CompatError
+from compat.model.pythons import allows_minor, pythons_in
+from compat.model.target import Target
+from compat.model.versions import minor
+from compat.text import STDIN, read_document
+
+
+def with_stated_python(target: Target, manifest: Manifest) -> Target:
+    """The Python that the file names, or the .python-version beside it."""
+    if target.python:
+        return target
+    allowed = pythons_in(manifest.requires_python) if manifest.requires_python else []
+    if python := manifest.python or (allowed[0] if len(allowed) == 1 else None):
+        return replace(target, python=python)
+    name = manifest.documents[0].name
+    beside = os.path.join(os.path.dirname(name), ".python-version")
+    python = None if name == STDIN else _version_in(beside, r"\A\s*(?:cpython-)?")
+    if python is None or not allows_minor(manifest.requires_python, python):
+        return target
+    return replace(target, python=python, remarks=(*target.remarks, "Python from .python-version"))
+
+
+def with_interpreter(target: Target, manifest: Manifest, chosen: str | None) -> Target:
+    """What is still unknown, taken from `--python` or else from the active interpreter."""
+    lacking = [name for name in ("Python", "platform") if not getattr(target, name.lower())]
+    if not lacking:
+        return target
+    python, platform = _interpreter(chosen)
+    origin = chosen or "the active interpreter"
+    remark = f"{' and '.join(lacking)} assumed from {origin}"
+    allowed = pythons_in(manifest.requires_python)
+    if not (target.python or chosen or allows_minor(manifest.requires_python, python)) and allowed:
+        python = min(allowed, key=lambda other: abs(other.minor - python.minor))
+        remark = f"{' and '.join(lacking)} assumed: the nearest to {origin} that the file allows"
+    elif not chosen and manifest.requires_python:
+        python = Version(minor(python))  # The file may ask for a later patch release.
+    return replace(
+        target,
+        python=target.python or python,
+        platform=target.platform or platform,
+        remarks=(*target.remarks, remark),
+    )
+
+
+def _interpreter(chosen: str | None) -> tuple[Version, str]:
+    from compat.installed.locate import find_python
+
+    try:
+        executable, source = find_python(chosen)
+    except CompatError:
+        if chosen:
+            raise
+        return _probe(sys.executable)
+    if chosen or source != ".venv":
+        return _probe(executable)
+    # The working folder's .venv may have come with an untrusted project, so it is not started.
+    python, platform = _probe(sys.executable)
+    return _version_in(".venv/pyvenv.cfg", r"(?m)^version(?:_info)? *= *") or python, platform
+
+
+@cache
+def _probe(executable: str) -> tuple[Version, str]:
+    from compat.installed.interpreter import probe
+
+    probed = probe(executable)
+    return probed.version, probed.platform
+
+
+def _version_in(path: str, before: str) -> Version | None:
+    text = read_document(path, 2**16).text if os.path.isfile(path) else ""
+    found = re.search(before + r"([23]\.\d{1,2}(?:\.\d{1,3})?)\b", text, re.ASCII)
+    return Version(found[1]) if found else None

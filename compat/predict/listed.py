@@ -1,0 +1,104 @@
+"""The packages that a file lists, with no index to ask."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from packaging.version import Version
+
+from compat.catalog.builds import lacking
+from compat.catalog.vendor import VendorIndexes
+from compat.inputs.formats.requirements import REHASH
+from compat.inputs.manifest import Entry, Manifest, parse_wheel_name
+from compat.knowledge.matrix import Matrix
+from compat.model.release import Release
+from compat.model.requirements import active_requirements
+from compat.model.target import Target
+from compat.model.versions import minor, normalize_name, within
+from compat.predict.loaded import Requests
+
+SEED = "setuptools"
+_SMALLEST_FREEZE = 8
+_FEWEST_INCIDENTAL = 3
+_LONG = 100
+
+
+def listed_release(entry: Entry, manifest: Manifest, vendors: VendorIndexes) -> Release:
+    version, wheel = entry.pin, parse_wheel_name(entry.url)
+    indexes = manifest.indexes
+    custom_build = entry.from_source or bool({entry.name, ":all:"} & indexes.no_binary)
+    if version and not entry.url:
+        version = vendors.build(entry.name, version, entry.index)
+        custom_build |= vendors.is_unknown(entry.name, version, entry.index)
+    return Release(
+        entry.name,
+        version,
+        entry.specifier,
+        extras=entry.extras,
+        tags=(wheel[2],) if wheel else (),
+        custom_build=custom_build,
+        location=entry.location,
+        pulled_in_by=entry.pulled_in_by,
+    )
+
+
+def is_whole(manifest: Manifest, requests: Requests, target: Target, matrix: Matrix) -> bool:
+    """Whether the file lists all that it installs. Being all pins is not enough."""
+    if manifest.kind != "requirements":
+        return manifest.kind == "lock"
+    if not _all_fixed(requests):
+        return False
+    if manifest.regenerate not in (None, REHASH):
+        return True
+    freeze = matrix.venv.freeze
+    incidental = requests.wanted.keys() & set(freeze.incidental)
+    frozen = len(requests.wanted) >= _SMALLEST_FREEZE and len(incidental) >= _FEWEST_INCIDENTAL
+    if not (frozen or manifest.regenerate):  # With hashes, pip installs nothing that is unlisted.
+        return False
+    return not lacking(target, matrix) - set(freeze.left_out)
+
+
+def is_long_list(manifest: Manifest, requests: Requests) -> bool:
+    """Whether it is too long to be written by hand, though it may lack a package or two."""
+    return (
+        manifest.kind == "requirements" and len(requests.wanted) >= _LONG and _all_fixed(requests)
+    )
+
+
+def _all_fixed(requests: Requests) -> bool:
+    return all(entry.pin or entry.url for entry in requests.wanted.values())
+
+
+def as_whole(target: Target, manifest: Manifest, matrix: Matrix) -> Target:
+    """What a lock or a freeze does not list is absent, except that setuptools goes unlisted."""
+    if SEED not in target.packages:
+        bundled = target.python is None or _bundled(target.python, matrix)
+        compiled = manifest.kind != "lock" and manifest.regenerate  # pip-compile leaves it out.
+        if bundled or compiled or SEED in lacking(target, matrix):
+            target = target.with_releases(Release(SEED, None, requires=()))
+    remarks = () if manifest.regenerate else ("read as a full freeze",)
+    return replace(target, complete=True, remarks=(*target.remarks, *remarks))
+
+
+def _bundled(python: Version, matrix: Matrix) -> Version | None:
+    return matrix.venv.setuptools.get(minor(python))
+
+
+def with_seed(target: Target, requests: Requests, matrix: Matrix) -> Target:
+    """With the setuptools that a new venv starts with, which installers keep while it will do."""
+    bundled = _bundled(target.python, matrix) if target.python else None
+    asked = requests.get(SEED)
+    ranges = [asked.specifier] if asked else []
+    if SEED in target.packages:
+        ranges += (
+            requirement.specifier
+            for release in target.packages.values()
+            for requirement in active_requirements(release, target)
+            if normalize_name(requirement.name) == SEED
+        )
+    if bundled is None or (asked and asked.url) or not all(within(bundled, r) for r in ranges):
+        return target
+    resolved = target.packages.get(SEED, Release(SEED, None))
+    return target.with_releases(
+        replace(resolved, version=bundled, requires=(), requires_python=None)
+    )

@@ -1,0 +1,47 @@
+"""A target together with what its INPUT asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from compat.inputs.manifest import Entry, Manifest
+from compat.model.constraint import Constraint
+from compat.model.target import Target
+
+
+@dataclass(frozen=True)
+class Requests:
+    """All that a file says of each package, as one Entry for each."""
+
+    wanted: dict[str, Entry] = field(default_factory=dict)
+    limits: dict[str, Entry] = field(default_factory=dict)  # Those that are only constrained.
+    overridden: frozenset[str] = frozenset()
+    contradictions: tuple[tuple[Entry, Entry], ...] = ()  # The second of each was left out.
+
+    def get(self, name: str) -> Entry | None:
+        return self.wanted.get(name) or self.limits.get(name)
+
+    def index_of(self, name: str) -> str:
+        """The index that the file gives for this package alone; empty if none."""
+        entry = self.get(name)
+        return entry.index if entry else ""
+
+
+@dataclass(frozen=True)
+class LoadedInput:
+    """A target, with the requirements that it was predicted from, if any."""
+
+    target: Target
+    path: str | None = None  # Of the file that was read.
+    manifest: Manifest | None = None
+    requests: Requests = field(default_factory=Requests)
+    problems: tuple[Constraint, ...] = ()  # Of the file itself, and of its ranges.
+    groups: tuple[str, ...] = ()  # The extras and groups that the target includes.
+    other_choices: tuple[tuple[str, ...], ...] = ()  # The others that are worth a check.
+    resolved: bool = False
+    unresolved: bool = False  # Resolving was tried, and failed.
+
+    @property
+    def wanted(self) -> list[Entry]:
+        """The user's own lines that apply, one for each package, with those that only constrain."""
+        return [*self.requests.wanted.values(), *self.requests.limits.values()]

@@ -1,0 +1,148 @@
+"""From a file's requests to the releases that would be installed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from packaging.version import Version
+
+from compat.index.client import Index
+from compat.index.errors import IndexUnavailable
+from compat.inputs.manifest import Entry, Manifest
+from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint
+from compat.model.graph import DependencyGraph, chains
+from compat.model.release import Release
+from compat.model.target import NotChecked, Target
+from compat.model.versions import parse_requirement
+from compat.predict import problems
+from compat.predict.loaded import Requests
+from compat.predict.uv import Unsatisfiable, choose
+from compat.predict.view import PackageIndexes, View
+
+
+@dataclass
+class Resolution:
+    releases: list[Release] | None = None  # None: there is none, and the other fields say why.
+    problems: list[Constraint] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+
+
+class Resolver:
+    """Resolves one file for any number of targets, which share what was fetched."""
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        matrix: Matrix,
+        exclude_newer: str | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._options, self._matrix = manifest.indexes, matrix
+        self._exclude_newer, self._progress = exclude_newer, progress
+        self._sources = PackageIndexes(manifest, exclude_newer)
+
+    def resolve(self, requests: Requests, listed: Target) -> Resolution:
+        """`listed` is the target with the packages that the file itself names."""
+        view = View(self._sources, self._options, requests, listed, self._matrix)
+        result = Resolution()
+        try:
+            result.problems += self._not_on_index(view, requests)
+            wanted = [e for name, e in requests.wanted.items() if name not in view.provided]
+            limits, pre = requests.limits.values(), self._options.pre
+            chosen = choose(view, wanted, limits, listed, pre=pre, progress=self._progress)
+            releases = [
+                self._release(view, requests, listed, name, *chosen[name]) for name in chosen
+            ]
+        except Unsatisfiable as error:
+            words = set(re.findall(r"[a-z0-9][a-z0-9-]*", str(error)))
+            if unknown := sorted(words & view.absent - requests.wanted.keys()):
+                result.not_checked.append(_unresolved(f"{unknown[0]} is not on the index"))
+            else:
+                involved = [entry for entry in wanted if entry.name in words] or wanted
+                result.problems.append(problems.unsatisfiable(involved, str(error), listed))
+                result.not_checked.append(_unresolved("the requirements cannot all be met"))
+        except IndexUnavailable as error:
+            result.not_checked.append(_unresolved(str(error)))
+        else:
+            result.releases = _traced(releases, requests, listed)
+            self._review(view, result, listed)
+        finally:
+            self._sources.close()
+        return result
+
+    def _not_on_index(self, view: View, requests: Requests) -> Iterator[Constraint]:
+        """Set aside what the index lacks: it may be private, and the rest can still be judged."""
+        entries = [entry for name, entry in requests.wanted.items() if name not in view.provided]
+        for entry, candidates in zip(
+            entries, Index.each(view.candidates, (e.name for e in entries)), strict=True
+        ):
+            if isinstance(candidates, IndexUnavailable):
+                raise candidates
+            if entry.name in view.absent and not entry.pin:
+                view.provided.add(entry.name)
+            elif not entry.pin or any(candidate.files for candidate in candidates.values()):
+                continue
+            if not (entry.url or (entry.pin and entry.pin.local)):
+                yield problems.not_on_index(entry, self._exclude_newer)
+
+    def _release(
+        self,
+        view: View,
+        requests: Requests,
+        listed: Target,
+        name: str,
+        version: Version,
+        extras: frozenset[str],
+    ) -> Release:
+        found, entry = view.metadata(name, version), requests.get(name)
+        own = listed.packages.get(name) or Release(name, None, entry.specifier if entry else None)
+        return replace(
+            own,
+            version=version,
+            extras=extras,
+            requires=found.requires,
+            requires_partial=view.candidates(name)[version].borrowed or _names_url(found.requires),
+            requires_python=found.requires_python,
+            custom_build=own.custom_build
+            or view.vendors.is_unknown(name, version, requests.index_of(name)),
+        )
+
+    def _review(self, view: View, result: Resolution, target: Target) -> None:
+        """What is worth saying of the chosen files."""
+        for release in result.releases or ():
+            candidate = view.candidates(release.name)[release.version or Version("0")]
+            if release.requires is None and candidate.files:
+                reason = f"only a build would tell what the sdist of {release} requires"
+                result.not_checked.append(NotChecked(release.name, reason))
+            names = (
+                [] if candidate.borrowed or release.tags else [f.filename for f in candidate.files]
+            )
+            if problem := problems.missing_wheel(release, names, target, self._matrix):
+                result.problems.append(problem)
+
+
+def _unresolved(reason: str) -> NotChecked:
+    return NotChecked(problems.UNLISTED, f"only the file's own lines were judged: {reason}")
+
+
+def _names_url(requires: tuple[str, ...] | None) -> bool:
+    """Such a requirement is not followed, so its package's absence means nothing."""
+    with_at = (parse_requirement(line) for line in requires or () if "@" in line)
+    return any(requirement and requirement.url for requirement in with_at)
+
+
+def _traced(releases: list[Release], requests: Requests, target: Target) -> list[Release]:
+    """Each transitive release with the chain that pulls it in, and that chain's line."""
+    graph = DependencyGraph(replace(target, packages={r.name: r for r in releases}))
+    above = chains(requests.wanted, graph.dependencies)
+
+    def trace(release: Release) -> Release:
+        if not (chain := above.get(release.name)):
+            return release
+        line: Entry = requests.limits.get(release.name) or requests.wanted[chain[0]]
+        return replace(release, pulled_in_by=chain, location=line.location)
+
+    return [*map(trace, releases)]

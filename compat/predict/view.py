@@ -1,0 +1,180 @@
+"""The index as one target and one file see it: the releases on offer, and what each requires."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from packaging.version import Version
+
+from compat.catalog.candidates import Candidate, listed_candidates, read_metadata
+from compat.catalog.vendor import VendorIndexes, label_of
+from compat.index.client import Index
+from compat.index.errors import IndexUnavailable
+from compat.index.listing import Listing
+from compat.index.metadata import Metadata
+from compat.index.options import IndexOptions
+from compat.index.settings import IndexSettings
+from compat.inputs.manifest import Entry, Manifest
+from compat.knowledge.matrix import Matrix
+from compat.model.target import Target
+from compat.model.versions import disjoint, normalize_name, parse_requirement, parse_specifier
+from compat.predict.loaded import Requests
+
+
+def index_settings(manifest: Manifest) -> IndexSettings:
+    """A file's indexes over the user's, less the vendors', whose builds the matrix describes."""
+
+    def general(urls: Iterable[str]) -> list[str]:
+        return [url for url in dict.fromkeys(urls) if not label_of(url)]
+
+    options, folder = manifest.indexes, os.path.dirname(manifest.documents[0].name)
+    settings = IndexSettings.discover(project=folder).with_options(
+        index_url=None if label_of(options.default) else options.default,
+        extra_index_urls=general(options.extra),
+        find_links=general(options.find_links),
+        trusted_hosts=options.trusted_hosts,
+        no_index=options.disabled,
+    )
+    first = general((*options.first, *settings.first_index_urls))
+    return replace(settings, first_index_urls=tuple(first))
+
+
+class PackageIndexes:
+    """The index for each of a file's packages."""
+
+    def __init__(self, manifest: Manifest, exclude_newer: str | None) -> None:
+        self._settings = index_settings(manifest)
+        self._exclude_newer = exclude_newer
+        self._indexes: dict[str, Index] = {}
+
+    def index_for(self, entry: Entry | None) -> Index:
+        own = entry.index if entry and not label_of(entry.index) else ""
+        if own not in self._indexes:
+            settings = replace(self._settings, first_index_urls=(own,)) if own else self._settings
+            self._indexes[own] = Index(settings, exclude_newer=self._exclude_newer)
+        return self._indexes[own]
+
+    def close(self) -> None:
+        for index in self._indexes.values():
+            index.close()
+
+
+class View:
+    """The candidates that uv is shown. Thread-safe; a failed fetch raises IndexUnavailable."""
+
+    def __init__(
+        self,
+        sources: PackageIndexes,
+        options: IndexOptions,
+        requests: Requests,
+        target: Target,
+        matrix: Matrix,
+    ) -> None:
+        self._sources, self._options, self._requests = sources, options, requests
+        self._target, self._matrix = target, matrix
+        self.vendors = VendorIndexes(options, target, matrix)
+        self._listed: dict[str, dict[Version, Candidate]] = {}
+        self.absent: set[str] = set()  # The projects that no index has.
+        # Those that are installed whatever is required of them.
+        self.provided = {
+            name for name, entry in requests.wanted.items() if entry.url and not entry.pin
+        }
+
+    def candidates(self, name: str) -> dict[Version, Candidate]:
+        if name not in self._listed:
+            entry = self._requests.get(name)
+            if entry and entry.from_source and entry.pin:
+                return {entry.pin: Candidate(name, entry.pin)}
+            listing = self._sources.index_for(entry).listing(name)
+            if not listing.releases:
+                self.absent.add(name)
+            found = (
+                [self._pinned(listing, entry, entry.pin)]
+                if entry and entry.pin
+                else self._installable(listing, entry)
+            )
+            self._listed[name] = {candidate.version: candidate for candidate in found}
+        return self._listed[name]
+
+    def _pinned(self, listing: Listing, entry: Entry, pin: Version) -> Candidate:
+        """The candidate for a pin, even one that does not fit, so that the rest is resolved."""
+        tagged = (v for v in listing.releases if not pin.local and Version(v.public) == pin)
+        listed = max(tagged, default=pin)
+        build = listed if entry.url else self.vendors.build(listing.name, listed, entry.index)
+        source = build if build in listing.releases else Version(build.public)
+        best, files = listing.best_file(source, self._target), listing.releases.get(source, ())
+        return _described_by_wheel(Candidate(listing.name, source, file=best, files=files)).tagged(
+            build
+        )
+
+    def _installable(self, listing: Listing, entry: Entry | None) -> Iterator[Candidate]:
+        name, options, own_index = (
+            listing.name,
+            self._options,
+            self._requests.index_of(listing.name),
+        )
+        usable = [
+            candidate
+            for candidate in listed_candidates(listing, self._target)
+            if not candidate.yanked
+        ]
+        wheels = [candidate for candidate in usable if not candidate.from_source]
+        allowed = any(
+            entry is None or entry.specifier.contains(candidate.version) for candidate in wheels
+        )
+        if {name, ":all:"} & options.only_binary or (options.prefer_binary and allowed):
+            usable = wheels
+        confined = self.vendors.is_confined(name, own_index)
+        for candidate in usable:
+            build = self.vendors.build(name, candidate.version, own_index)
+            if build.local or not confined:
+                yield _described_by_wheel(candidate).tagged(build)
+
+    def metadata(self, name: str, version: Version) -> Metadata:
+        candidate = self.candidates(name)[version]
+        try:
+            return read_metadata(
+                candidate, self._sources.index_for(self._requests.get(name)), self._matrix
+            )
+        except IndexUnavailable:
+            if candidate.file is None or candidate.file.is_wheel:
+                raise
+            return Metadata(None, candidate.file.requires_python)  # Damaged, or too large.
+
+    def headers(self, name: str, version: Version) -> list[str]:
+        """A release's METADATA for the resolver.
+
+        A pin's quarrel with another line of the file is left out. The check then reports it
+        exactly, and with the rest, where the resolver would only give up.
+        """
+        found = self.metadata(name, version)
+        entry = self._requests.get(name)
+        is_pin = bool(entry and entry.pin)
+        headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        if not is_pin and (pythons := parse_specifier(found.requires_python or "")):
+            headers.append(f"Requires-Python: {pythons}")
+        for requirement in filter(None, map(parse_requirement, found.requires or ())):
+            needed = normalize_name(requirement.name)
+            if needed in self.provided or requirement.url:
+                continue
+            asked = self._requests.get(needed)
+            waived = needed in self._requests.overridden or (
+                is_pin and asked and disjoint(asked.specifier, requirement.specifier)
+            )
+            extras = f"[{','.join(requirement.extras)}]" if requirement.extras else ""
+            marker = f" ; {requirement.marker}" if requirement.marker else ""
+            headers.append(
+                f"Requires-Dist: {needed}{extras}{'' if waived else requirement.specifier}{marker}"
+            )
+        return headers
+
+
+def _described_by_wheel(candidate: Candidate) -> Candidate:
+    """The candidate with any of its wheels as its file, since that says more than an sdist."""
+    if candidate.file and candidate.file.is_wheel:
+        return candidate
+    return replace(
+        candidate, file=max(candidate.files, key=lambda file: file.is_wheel, default=None)
+    )

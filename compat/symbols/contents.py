@@ -1,0 +1,154 @@
+"""Which code each distribution owns, and where imports find it."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from compat.installed.records import owned_files
+from compat.model.release import Installation, Release
+from compat.model.target import Interpreter, Target
+from compat.model.versions import normalize_name
+from compat.symbols.disk import Disk
+
+MOST_FILES = 100_000  # Of one distribution that has no list of them.
+_NATIVE = re.compile(r"\.(?:so(?:\.[\w.]+)?|pyd|dll|dylib)$")
+_EDITABLE_MAPPING = re.compile(rb"^MAPPING\b[^=\n]*= *(\{.*\})\s*$", re.MULTILINE)
+
+
+def is_native(path: str) -> bool:
+    return not path.endswith(".py") and _NATIVE.search(path) is not None
+
+
+@dataclass
+class Contents:
+    disk: Disk
+    interpreter: Interpreter
+    path: tuple[str, ...]  # sys.path, with links resolved.
+    # By distribution: each source or native file's path from its import root, and its full path.
+    files: dict[str, dict[str, str]] = field(default_factory=dict)
+    owners: dict[str, str] = field(default_factory=dict)  # By full path.
+    redirected: dict[str, str] = field(default_factory=dict)  # By an editable install's finder.
+    unread: set[str] = field(default_factory=set)  # Distributions whose files are not known.
+
+    def add(self, name: str, files: Mapping[str, str]) -> None:
+        code = {k: v for k, v in files.items() if k.endswith(".py") or is_native(k)}
+        self.files[name] = code
+        self.owners |= dict.fromkeys(code.values(), name)
+
+    def shown(self, path: str) -> str:
+        """A file's path as reports give it: from the folder that it is imported from."""
+        roots = [root for root in self.path if path.startswith(root + os.sep)]
+        return path[max(map(len, roots)) + 1 :].replace(os.sep, "/") if roots else path
+
+
+def read_contents(target: Target, disk: Disk) -> Contents:
+    interpreter = target.interpreter
+    assert interpreter, "only an installed target has files"
+    contents = Contents(
+        disk, interpreter, tuple(dict.fromkeys(map(os.path.realpath, interpreter.path)))
+    )
+    for release in target.packages.values():
+        if release.installation is None:
+            contents.unread.add(release.name)
+            continue
+        recorded = _recorded(release.installation, disk)
+        unlisted = release.installation.editable or not recorded
+        found = _discovered(release, release.installation, recorded, contents) if unlisted else {}
+        if unlisted and not found:
+            contents.unread.add(release.name)
+        contents.add(release.name, found if unlisted else recorded)
+    return contents
+
+
+def replace_contents(
+    contents: Contents, old: Target, new: Target, folders: Mapping[str, str]
+) -> None:
+    """Make the contents those of `new`, whose changed distributions are unpacked in `folders`."""
+    same = {
+        n
+        for n, r in old.packages.items()
+        if n in new.packages and new.packages[n].version == r.version
+    }
+    same -= folders.keys()
+    if same == old.packages.keys() == new.packages.keys():
+        return
+    site = os.path.realpath(next(iter(contents.interpreter.site_dirs), contents.path[-1]))
+    removed = [
+        p for name in old.packages.keys() - same for p in contents.files.pop(name, {}).values()
+    ]
+    kept = {path for files in contents.files.values() for path in files.values()}
+    stubs = (f"{path}i" for path in removed if path.endswith(".py") and path not in kept)
+    contents.disk.hide((*removed, *stubs), (*kept, os.path.join(site, "_")))
+    contents.owners = {p: name for name, files in contents.files.items() for p in files.values()}
+    contents.unread &= same
+    for name in new.packages.keys() - same:
+        if name not in folders:
+            contents.unread.add(name)
+            continue
+        real = _below(os.path.realpath(folders[name]), contents.disk)
+        files = {relative: os.path.join(site, *relative.split("/")) for relative in real}
+        contents.disk.place({files[relative]: path for relative, path in real.items()})
+        contents.add(name, files)
+
+
+def _recorded(installation: Installation, disk: Disk) -> dict[str, str]:
+    for listing in ("RECORD", "installed-files.txt"):
+        disk.watch(os.path.join(installation.metadata, listing))
+    prefix = installation.site + os.sep
+    return {
+        relative: prefix + relative.replace("/", os.sep)
+        for relative in owned_files(installation)
+        if not relative.startswith(("../", "/"))
+    }
+
+
+def _below(folder: str, disk: Disk, prefix: str = "") -> dict[str, str]:
+    files = disk.walk(folder, MOST_FILES)
+    return {prefix + path[len(folder) + 1 :].replace(os.sep, "/"): path for path in files}
+
+
+def _discovered(
+    release: Release, installation: Installation, recorded: Mapping[str, str], contents: Contents
+) -> dict[str, str]:
+    """The files of an editable install, or of one whose installer kept no list."""
+    disk = contents.disk
+    declared = disk.read(os.path.join(installation.metadata, "top_level.txt")) or b""
+    names = set(os.fsdecode(declared).split())
+    places: dict[str, str] = {}
+    for root in (installation.site, *_path_files(recorded.values(), disk)):
+        for entry in disk.listing(root):
+            name = entry.partition(".")[0]
+            if name in names or (not names and normalize_name(name) == release.name):
+                places[name] = os.path.join(root, name)
+    for name, place in _finder_mappings(recorded.values(), disk):
+        places[name] = contents.redirected[name] = place
+    files: dict[str, str] = {}
+    for name, place in places.items():
+        relative = name.replace(".", "/")
+        files |= _below(place, disk, f"{relative}/")
+        if disk.is_file(f"{place}.py"):
+            files[f"{relative}.py"] = f"{place}.py"
+    return files
+
+
+def _path_files(paths: Iterable[str], disk: Disk) -> Iterator[str]:
+    for path in paths:
+        if path.endswith(".pth"):
+            for line in os.fsdecode(disk.read(path) or b"").splitlines():
+                if line.strip() and "\0" not in line and not line.startswith(("#", "import ")):
+                    yield os.path.realpath(os.path.join(os.path.dirname(path), line.strip()))
+
+
+def _finder_mappings(paths: Iterable[str], disk: Disk) -> Iterator[tuple[str, str]]:
+    """The modules that setuptools' editable finder serves, and their paths without a suffix."""
+    for path in paths:
+        found = path.endswith("_finder.py") and _EDITABLE_MAPPING.search(disk.read(path) or b"")
+        try:
+            mapping = ast.literal_eval(found[1].decode()) if found else {}
+            yield from ((str(name), os.path.realpath(place)) for name, place in mapping.items())
+        except (SyntaxError, ValueError, TypeError, AttributeError):
+            continue

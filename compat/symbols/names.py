@@ -1,0 +1,236 @@
+"""Decide whether a module surely lacks a name. What it may define in any branch counts as there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from compat.binary.elf import mapped
+from compat.symbols import cython
+from compat.symbols.disk import Disk
+from compat.symbols.finder import Finder, Spec
+from compat.symbols.source.hooks import Hook
+from compat.symbols.source.steps import ImportedName
+from compat.symbols.source.summary import (
+    ADDS_MODULES,
+    EXTENDS_PACKAGE,
+    HOOKS_IMPORTS,
+    REPLACES_ITSELF,
+    WRITES_GLOBALS,
+    Summary,
+)
+from compat.symbols.sources import Sources
+
+_HOOK = "__getattr__"
+_MOST_HELPERS = 8
+
+
+def _writes_names(spec: Spec, summary: Summary) -> bool:
+    return WRITES_GLOBALS in summary.traits or spec.name.rpartition(".")[2] in summary.populated
+
+
+def _is_complete(stub: Summary | None, source: Summary) -> bool:
+    """Some stubs are placeholders, which list next to nothing."""
+    if stub is None or stub.stars or _HOOK in stub.bound:
+        return False
+    return 2 * len(stub.bound) > len(source.bound)
+
+
+class Names:
+    def __init__(self, finder: Finder, sources: Sources, disk: Disk) -> None:
+        self._finder, self._sources, self._disk = finder, sources, disk
+        self._summaries: dict[str, Summary | None] = {}
+        self._verdicts: dict[tuple[str, str], bool] = {}
+
+    def summary(self, spec: Spec) -> Summary | None:
+        return self._summary_at(spec.path) if spec.kind == "source" else None
+
+    def _summary_at(self, path: str) -> Summary | None:
+        if path not in self._summaries:
+            found = self._sources.summary(path)
+            self._summaries[path] = found if isinstance(found, Summary) else None
+        return self._summaries[path]
+
+    def stub(self, spec: Spec) -> Summary | None:
+        """The summary of the .pyi beside a module."""
+        folder, file = os.path.split(spec.path)
+        path = os.path.join(folder, f"{file.partition('.')[0]}.pyi")
+        return self._summary_at(path) if self._disk.is_file(path) else None
+
+    def is_lazy(self, spec: Spec) -> bool:
+        summary = self.summary(spec)
+        return bool(summary and (_HOOK in summary.bound or REPLACES_ITSELF in summary.traits))
+
+    def lacks(self, spec: Spec, name: str) -> bool:
+        if (spec.name, name) not in self._verdicts:
+            # Python itself gives a module most of the names of this form.
+            is_dunder = name.startswith("__") and not name.startswith("__version")
+            has_file = spec.folders and self._finder.find(f"{spec.name}.{name}")
+            self._verdicts[spec.name, name] = not (is_dunder or has_file) and self._lacks(
+                spec, name
+            )
+        return self._verdicts[spec.name, name]
+
+    def defines(self, spec: Spec, name: str) -> bool | None:
+        """None where the module may or may not have the name."""
+        if spec.kind == "namespace" or self.lacks(spec, name):
+            return False
+        listings = filter(None, (self.summary(spec), self.stub(spec)))
+        if any(name in listing.bound for listing in listings):
+            return True
+        summary = self.summary(spec)
+        stars = self._star_sources(spec, summary, name, {spec.name}) if summary else ()
+        return any(source and self._binds(source, name) for source in stars) or None
+
+    def lacks_submodule(self, spec: Spec, name: str) -> bool:
+        """Whether neither a package nor those above it can supply a module that has no file."""
+        summary = self.summary(spec)
+        if spec.kind != "namespace" and (summary is None or EXTENDS_PACKAGE in summary.traits):
+            return False
+        parts = spec.name.split(".")
+        for length in range(len(parts), 0, -1):
+            package = self._finder.find(".".join(parts[:length]))
+            above = package and self.summary(package)
+            adds = above and above.traits & {ADDS_MODULES, HOOKS_IMPORTS}
+            if package and adds and (package == spec or self.mentions(package.path, name)):
+                return False
+        return True
+
+    def _lacks(self, spec: Spec, name: str) -> bool:
+        summary = self.summary(spec)
+        if summary is None:
+            return spec.kind == "extension" and self._extension_lacks(spec, name)
+        if name in summary.bound and name not in summary.promised:
+            return False
+        stub = self.stub(spec)
+        if stub and name in stub.bound:
+            return False
+        hooks = self._hooks(spec) if _HOOK in summary.bound else []
+        if hooks and any(self._refuses(home, hook, name) for home, hook in hooks):
+            return True
+        if name in summary.bound or hooks is None:
+            return False
+        if any(self._may_serve(home, hook, name) for home, hook in hooks):
+            return False
+        if self._quotes(spec, name):
+            return False  # It may hand a table of names to code that defines them.
+        if REPLACES_ITSELF in summary.traits and not self._replacement_lacks(spec, summary, name):
+            return False
+        unsure = []
+        for source in self._star_sources(spec, summary, name, {spec.name}):
+            if source is None or self._binds(source, name):
+                return False
+            if not self._is_closed(source, name):
+                unsure.append(source)
+        if _writes_names(spec, summary):
+            unsure.append(spec)
+        complete = bool(spec.folders) and _is_complete(stub, summary)
+        return not unsure or (complete and self._nowhere_spelled(name, unsure))
+
+    def _star_sources(
+        self, spec: Spec, summary: Summary, name: str, seen: set[str]
+    ) -> Iterator[Spec | None]:
+        """Every module from which `import *` may bring the name. None for one that is not found."""
+        for origin in summary.stars:
+            source = self._finder.resolve(spec, origin)
+            if source is None or source.kind in ("stdlib", "opaque"):
+                yield None
+            elif source.name not in seen:
+                seen.add(source.name)
+                inner = self.summary(source)
+                if inner and inner.exported is not None and name not in inner.exported:
+                    continue
+                yield source
+                yield from self._star_sources(source, inner, name, seen) if inner else ()
+
+    def _binds(self, spec: Spec, name: str) -> bool:
+        summary = self.summary(spec)
+        if summary and (name in summary.bound or name in (summary.exported or ())):
+            return True
+        return bool(spec.folders and self._finder.find(f"{spec.name}.{name}"))
+
+    def _is_closed(self, spec: Spec, name: str) -> bool:
+        """Whether a star's source cannot come by the name in a way that its statements hide."""
+        if summary := self.summary(spec):
+            served = self.is_lazy(spec) and self.mentions(spec.path, name)
+            return not (served or _writes_names(spec, summary))
+        return spec.kind == "extension" and self._extension_lacks(spec, name)
+
+    def _nowhere_spelled(self, name: str, modules: list[Spec]) -> bool:
+        """A stub leaves out private names, and some that are on their way out."""
+        return not name.startswith("_") and not any(
+            self.mentions(spec.path, name) if spec.kind == "source" else self._holds(spec, name)
+            for spec in modules
+        )
+
+    def _quotes(self, spec: Spec, name: str) -> bool:
+        source = self._disk.read(spec.path) or b""
+        quoted = (f"{quote}{name}{quote}".encode() for quote in "'\"")
+        return any(text in source for text in quoted) and self.mentions(spec.path, name)
+
+    def _holds(self, spec: Spec, name: str) -> bool:
+        try:
+            with mapped(self._disk.watch(spec.path)) as data:
+                return not data or data.find(name.encode() + b"\0") >= 0
+        except (OSError, ValueError):
+            return True
+
+    def _extension_lacks(self, spec: Spec, name: str) -> bool:
+        try:
+            with mapped(self._disk.watch(spec.path)) as data:
+                return cython.lacks(data, name)
+        except (OSError, ValueError):
+            return False
+
+    def mentions(self, path: str, name: str) -> bool:
+        """Whether a file spells a name anywhere but in comments and docstrings."""
+        found = self._sources.vocabulary(path)
+        return found is None or name in found.words
+
+    def _hooks(self, spec: Spec) -> list[tuple[Spec, Hook]] | None:
+        """A module's `__getattr__` and the helpers that it uses; None if one cannot be read."""
+        found: list[tuple[Spec, Hook]] = []
+        pending: list[tuple[Spec | None, str | None]] = [(spec, _HOOK)]
+        while pending:
+            home, name = pending.pop()
+            hook = (
+                self._sources.hook(home.path, name)
+                if home and name and self.summary(home)
+                else None
+            )
+            if home is None or hook is None or len(found) > _MOST_HELPERS:
+                return None
+            found.append((home, hook))
+            pending += (
+                (self._finder.resolve(home, origin), origin.name) for origin in hook.helpers
+            )
+        return found
+
+    def _table_file(self, home: Spec, origin: ImportedName) -> Spec | None:
+        module = self._finder.resolve(home, origin)
+        submodule = module and origin.name and self._finder.find(f"{module.name}.{origin.name}")
+        return submodule or module
+
+    def _refuses(self, home: Spec, hook: Hook, name: str) -> bool:
+        """Whether the name is in a table of those that were removed."""
+        tables = (self._table_file(home, origin) for origin in hook.refusing_tables)
+        found = (self._sources.vocabulary(t.path) for t in tables if t and t.kind == "source")
+        return name in hook.refused or any(v and name in v.keys for v in found)
+
+    def _may_serve(self, home: Spec, hook: Hook, name: str) -> bool:
+        if hook.forwards or self.mentions(home.path, name):
+            return True
+        tables = (self._table_file(home, origin) for origin in hook.tables)
+        return any(
+            table is None or (table.kind == "source" and self.mentions(table.path, name))
+            for table in tables
+        )
+
+    def _replacement_lacks(self, spec: Spec, summary: Summary, name: str) -> bool:
+        """A module that puts a lazy object in its place lists its names for type checkers."""
+        if not summary.promised or self.mentions(spec.path, name):
+            return False
+        # That object may also derive names from the listed ones, such as `XFast` from `X`.
+        listed = (self.summary(s) for s in self._star_sources(spec, summary, "", set()) if s)
+        known = summary.bound.union(*(found.bound for found in listed if found))
+        return not any(name[:length] in known for length in range(4, len(name)))

@@ -1,0 +1,1 @@
+"""Read logs and tracebacks, and attribute each exception to the packages involved."""
