@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from compat.model.errors import CompatError
 from compat.model.release import Location
-from compat.model.safe_text import redact
+from compat.model.text import redact
 
 STDIN = "-"
 LARGEST_FILE = 32 * 2**20  # The largest lock files of real projects are a few megabytes.

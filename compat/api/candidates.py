@@ -46,7 +46,7 @@ class CandidateFiles:
         return provides(folder, dotted, self.target) if folder else None
 
     def _folder(self, candidate: Candidate) -> str | None:
-        """None for an sdist, and for a vendor's build, whose `file` is another build's."""
+        """The unpacked wheel. None for an sdist, or for a vendor's build with borrowed files."""
         if candidate.file is None or not candidate.file.is_wheel or candidate.index:
             return None
         self.progress(f"reading the files of {candidate.name} {candidate.version}")

@@ -20,9 +20,9 @@ from compat.api.targets import load_inputs
 from compat.constrain.limits import Constraints, Limit
 from compat.constrain.search import find_limits
 from compat.model.requirements import marker_values
-from compat.model.target import Target
+from compat.model.target import Target, describe
 from compat.model.versions import minor
-from compat.predict.problems import UNLISTED, describe
+from compat.predict.problems import UNLISTED
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FixOptions:
-    """Each field is the option of `compat fix` of that name."""
+    """The options of `compat fix`, each under its own name."""
 
     want: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -230,7 +230,7 @@ def _request(
 
 
 def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
-    """No installer could resolve the file, so the plan has to: only its pins have a version."""
+    """The start and request for a file that cannot be resolved: its pins, and the rest wanted."""
     loose = [r for r in target.packages.values() if r.version is None and not r.custom_build]
     asked = (Requirement(f"{r.name}[{','.join(r.extras)}]") for r in loose)
     pinned = replace(target.without(*(release.name for release in loose)), complete=True)
@@ -239,7 +239,7 @@ def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
 
 
 def _pips_constraints(settings: IndexSettings, target: Target) -> Iterator[Requirement]:
-    """pip refuses to install what breaks the constraint files of its configuration."""
+    """The constraints in pip's configuration, which pip would refuse to break."""
     for path in filter(os.path.isfile, settings.constraint_files):
         for line in read_document(path).lines:
             limit = parse_requirement(line.partition("#")[0].strip())

@@ -14,8 +14,8 @@ from compat.knowledge.matrix import Matrix
 from compat.machine.declare import declare_machine
 from compat.model.errors import CompatError
 from compat.model.machine import MACHINE_VERSIONS
-from compat.model.safe_text import printable
 from compat.model.target import LARGE_TENSOR_ELEMENTS, PLATFORMS, Needs, Target
+from compat.model.text import printable
 from compat.settings.project import FailOn, SettingsFinder
 
 NEEDS = ("gpu", "large-tensor")
@@ -69,7 +69,7 @@ class PolicyOptions:
 
 @dataclass(frozen=True)
 class TargetOptions:
-    """Each field is the command-line option of that name."""
+    """The options that describe a target, each under its command-line name."""
 
     python: str | None = None
     python_version: Sequence[str] = ()

@@ -14,7 +14,7 @@ _FOLDER = ".compat-saved"
 
 
 class Saved:
-    """`folders` are inside `prefix`, and the copy is kept beside them."""
+    """A copy of an environment's `folders`, which are inside `prefix`. It is kept beside them."""
 
     def __init__(self, prefix: Path, folders: Sequence[Path]) -> None:
         self.path = prefix / _FOLDER

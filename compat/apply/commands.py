@@ -45,9 +45,9 @@ class Installer:
         return [self.python, "-m", "pip", "uninstall", "-y", *names]
 
     def carry_out(self, changes: Sequence[Change], *, resolve: bool) -> Iterator[Command]:
-        """Removals first: what replaces a package may own the same files.
+        """The commands for these changes. Without `resolve`, nothing else may move.
 
-        Without `resolve` the changes are complete, and nothing else may move.
+        Removals come first, since what replaces a package may own the same files.
         """
         if removed := [change.name for change in changes if change.new is None]:
             yield self.uninstall(*removed)
@@ -84,7 +84,7 @@ def everything(plan: Plan) -> list[Change]:
 
 
 def commands(plan: Plan) -> tuple[str, ...]:
-    """Ready to paste into the shell of the target's platform."""
+    """A plan's commands, ready to paste into the shell of the target's platform."""
     windows = (plan.before.platform or "").startswith("windows") or (
         plan.before.platform is None and os.name == "nt"
     )
@@ -123,7 +123,7 @@ def _commands(plan: Plan, windows: bool) -> Iterator[Command]:
 
 
 def _vendors_first(installer: Installer, changes: Sequence[Change]) -> Iterator[Command]:
-    """Or resolving the rest would download the usual build of a vendor's package first."""
+    """Install the vendors' builds first, or resolving the rest would fetch the usual ones."""
     for from_vendor in (True, False):
         batch = [change for change in changes if bool(change.index) == from_vendor]
         yield from installer.carry_out(batch, resolve=True)

@@ -110,7 +110,7 @@ def _restore(saved: Saved) -> None:
 
 
 def _confirm(plan: Plan, interpreter: Interpreter) -> None:
-    """An installer's own settings can send packages elsewhere, or pick another build."""
+    """Check that the plan was installed, since an installer's settings can change what it does."""
     present = read_distributions(interpreter.path).packages
     for change in plan.changes:
         wanted = change.versions[1]

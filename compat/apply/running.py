@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from compat.index.settings import IndexSettings
 from compat.model.errors import CompatError
-from compat.model.safe_text import redact
+from compat.model.text import redact
 
 
 def uv_path() -> str:
@@ -23,7 +23,7 @@ def uv_path() -> str:
 
 
 def installer_variables(settings: IndexSettings, offline: bool) -> dict[str, str]:
-    """uv reads none of pip's settings. Variables keep credentials off the command line."""
+    """The index settings as variables, which uv reads and no command line shows."""
     pooled = settings.extra_index_urls
     links = [place for place in settings.find_links if "://" in place or os.path.exists(place)]
     stated = {
@@ -46,7 +46,7 @@ def installer_variables(settings: IndexSettings, offline: bool) -> dict[str, str
 def run_installer(
     command: Sequence[str], settings: IndexSettings, offline: bool, say: Callable[[str], None]
 ) -> str | None:
-    """None if it succeeded, else the end of what it printed."""
+    """Run an installer. Returns None if it succeeded, else the end of what it printed."""
     if settings.no_index and "install" in command and "--index-url" not in command:
         command = [*command, "--no-index"]
     try:

@@ -42,7 +42,7 @@ class Verification:
     progress: Callable[[str], None]
 
     def __call__(self, plan: Plan) -> tuple[list[Constraint], list[str]]:
-        """The faults that another plan may avoid, and what stays unverified whatever the plan."""
+        """The constraints that another plan may avoid, and what stays unverified in any plan."""
         with tempfile.TemporaryDirectory(prefix="compat-", ignore_cleanup_errors=True) as folder:
             empty = self._new_environment(plan, Path(folder, "venv"))
             changed = {change.name for change in plan.changes if change.new}
@@ -146,7 +146,7 @@ def _parents(path: str) -> Iterator[str]:
 
 
 def _import(python: str, module: str, folder: str) -> str | None:
-    """None if it imports, else what it printed."""
+    """Import a module. Returns None if that works, else what it printed."""
     try:
         done = subprocess.run(
             [python, "-I", "-c", f"import {module}"],

@@ -83,7 +83,7 @@ def _edits(plan: Plan, loaded: LoadedInput, manifest: Manifest) -> Edits:
 
 
 def _replace_all(contents: Mapping[Document, bytes]) -> None:
-    """Every new file is written in full before any takes the place of the old."""
+    """Replace the files, writing every new one in full before any takes an old one's place."""
     ready: list[tuple[str, Path]] = []
     path = Path()
     try:

@@ -83,7 +83,7 @@ class Elf:
 
     @cached_property
     def sections(self) -> tuple[Section, ...]:
-        """In the file's order; none where the section headers were stripped."""
+        """The sections in the file's order; none where their headers were stripped."""
         word = self._word
         start, _, _, _, _, step, count, names = self._unpack(f"{word}I6H", 40 if self._wide else 32)
         if start and count and step < struct.calcsize(f"<II{word * 4}I"):
@@ -169,14 +169,15 @@ class Elf:
         hashed = gnu_hash(symbol) if hashed is None else hashed
         layout, step = ("I2xH", 24) if self._wide else ("I10xH", 16)
         start = self._unpack("I", buckets + hashed % count * 4)[0]
-        for index in range(start, table.size // step) if start >= max(first, 1) else ():
-            chained = self._unpack("I", buckets + (count + index - first) * 4)[0]
-            if chained | 1 == hashed | 1:
-                name, section = self._unpack(layout, table.offset + index * step)
-                if section and self._string(strings, name) == symbol:
-                    return True
-            if chained & 1:
-                break
+        if start >= max(first, 1):
+            for index in range(start, table.size // step):
+                chained = self._unpack("I", buckets + (count + index - first) * 4)[0]
+                if chained | 1 == hashed | 1:
+                    name, section = self._unpack(layout, table.offset + index * step)
+                    if section and self._string(strings, name) == symbol:
+                        return True
+                if chained & 1:
+                    break
         return False
 
     def _chain(self, offset: int, layout: str) -> Iterator[tuple[int, tuple[Any, ...]]]:

@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from compat.model.safe_text import printable
+    from compat.model.text import printable
 
     print(f"compat: {printable(message)}", file=sys.stderr)
     sys.exit(BAD_INPUT)

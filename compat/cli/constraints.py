@@ -17,7 +17,7 @@ from compat.cli.options import (
 )
 from compat.cli.output import write_text
 from compat.model.errors import CompatError
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.report.constraints import render
 
 EXAMPLES = """

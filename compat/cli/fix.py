@@ -22,7 +22,7 @@ from compat.cli.options import (
 )
 from compat.cli.output import progress_bar, write_lines, write_text
 from compat.model.errors import CompatError
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.plan.outcome import Outcome, Plan
 from compat.report.styled import line
 

@@ -102,9 +102,10 @@ def _lines(
     if name is None:
         yield line("`compat matrix PACKAGE` shows one package's releases.", "dim")
         return
-    for build in builds if version else ():
-        yield line()
-        yield from matrix_tables.detail_lines(build)
+    if version:
+        for build in builds:
+            yield line()
+            yield from matrix_tables.detail_lines(build)
     if rules := survey.rules(name, version):
         yield line()
         yield from matrix_tables.rule_lines(rules, survey.matrix.family(name))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from compat.model.errors import CompatError
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.report.styled import Line, plain
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def write_text(text: str, output: str | None) -> None:
-    """A reader that stops early, as `head` does, changes no exit status."""
+    """Write a result. A reader that stops early, as `head` does, changes no exit status."""
     if output not in (None, "-"):
         try:
             with open(str(output), "w", encoding="utf-8", errors="backslashreplace") as file:
@@ -37,7 +37,7 @@ def write_text(text: str, output: str | None) -> None:
 
 
 def write_lines(lines: Iterable[Line], output: str | None) -> None:
-    """In colour on a terminal, unless NO_COLOR is set; otherwise plain."""
+    """Write styled lines: in colour on a terminal unless NO_COLOR is set, otherwise plain."""
     if output not in (None, "-") or not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         write_text(plain(lines), output)
         return

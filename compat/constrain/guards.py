@@ -25,7 +25,7 @@ _OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "==": "!="}
 
 
 def guards(loaded: LoadedInput, matrix: Matrix) -> Iterator[tuple[Limit, Finding]]:
-    """Where all of a fault but one package's version is fixed, forbid that version.
+    """Where all of a finding but one package's version is fixed, forbid that version.
 
     Each comes with the finding that it prevents.
     """
@@ -68,7 +68,7 @@ def _forbid(
         sides = [SpecifierSet(_OPPOSITES[c.operator] + c.version) for c in clauses]
     if asked := loaded.requests.get(release.name):
         sides = [side for side in sides if not disjoint(side, asked.specifier)]
-    if len(sides) > 1 and release.version:  # A fault between two versions has two ways round it.
+    if len(sides) > 1 and release.version:  # A finding between two versions has two ways round it.
         sides = [side for side in sides if within(release.version, side)]
     declared = (
         requirement.specifier

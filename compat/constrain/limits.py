@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 @dataclass(frozen=True)
 class Limit:
-    """One line, and the fault that it keeps out."""
+    """One line, and the finding that it keeps out."""
 
     name: str
     specifier: SpecifierSet
@@ -23,4 +23,4 @@ class Constraints:
     targets: tuple[str, ...]  # What they are for, with what was assumed.
     matrix: str
     limits: tuple[Limit, ...]
-    left: tuple[str, ...]  # The errors that no constraint cures.
+    left: tuple[str, ...]  # The errors that no constraint ends.

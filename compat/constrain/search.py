@@ -1,4 +1,4 @@
-"""Add a way out, resolve again and check again, until no error is left."""
+"""Add a remedy, resolve again and check again, until no error is left."""
 
 from __future__ import annotations
 
@@ -57,18 +57,19 @@ class _LimitSearch:
         return self._improve(start or self._judged(earlier, self._checker))
 
     def _improve(self, attempt: _Attempt) -> _Attempt:
-        """Depth first through the ways out of the first error that has one."""
+        """The best attempt found, depth first, through the remedies of the first error."""
         best = attempt
-        for error in attempt.errors if attempt.loaded.resolved else ():
-            for limit in self._limits_for(error, attempt):
-                if self._attempts < MOST_ATTEMPTS and (
-                    after := self._attempt([*attempt.limits, limit])
-                ):
-                    best = min(best, self._improve(after), key=lambda each: len(each.errors))
-                if not best.errors:
-                    return best
-            if best is not attempt:
-                break
+        if attempt.loaded.resolved:
+            for error in attempt.errors:
+                for limit in self._limits_for(error, attempt):
+                    if self._attempts < MOST_ATTEMPTS and (
+                        after := self._attempt([*attempt.limits, limit])
+                    ):
+                        best = min(best, self._improve(after), key=lambda each: len(each.errors))
+                    if not best.errors:
+                        return best
+                if best is not attempt:
+                    break
         return best
 
     def _limits_for(self, error: Finding, attempt: _Attempt) -> Iterator[Limit]:
@@ -88,7 +89,7 @@ class _LimitSearch:
                 yield limit
 
     def _attempt(self, limits: list[Limit]) -> _Attempt | None:
-        """None where those limits leave nothing to install."""
+        """Resolve and check under those limits. None where they leave nothing to install."""
         checker = self._checker
         if limits:
             self._attempts += 1

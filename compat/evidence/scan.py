@@ -140,9 +140,10 @@ def _with_parents(module: str) -> Iterator[str]:
 
 def _imported_by(spec: Spec, names: Names) -> Iterator[str]:
     summary = names.summary(spec)
-    for level, module, name in summary.imports if summary else ():
-        if absolute := spec.absolute(level, module):
-            yield f"{absolute}.{name}" if name else absolute
+    if summary:
+        for level, module, name in summary.imports:
+            if absolute := spec.absolute(level, module):
+                yield f"{absolute}.{name}" if name else absolute
 
 
 def _unread(unparsed: Mapping[Spec, str], contents: Contents) -> Iterator[NotChecked]:

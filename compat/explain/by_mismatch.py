@@ -143,7 +143,7 @@ def _published(name: str, context: LogContext) -> Published | None:
 
 
 def _by_dates(consumer: str, provider: str, context: LogContext) -> Iterator[Remedy]:
-    """Of two releases that disagree, the older has to catch up, or the newer to go back."""
+    """Remedies from release dates: the older of the two catches up, or the newer goes back."""
     own, other = _published(consumer, context), _published(provider, context)
     if own and other:
         then = [

@@ -24,7 +24,7 @@ _UNKNOWN_LABELS = {"python": "this Python", "cuda": "this CUDA", "cudnn": "this 
 
 
 def rule_causes(context: LogContext) -> Iterator[Cause]:
-    """For the target's packages, and for those that only the log's frames show."""
+    """The rules that the log fits, for the target's packages and for those in its frames."""
     in_frames = (name for event in context.log.events for name in context.owners.in_frames(event))
     for name in dict.fromkeys((*context.target.packages, *in_frames)):
         for rule in context.matrix.rules_for(name):
@@ -40,7 +40,7 @@ def rule_causes(context: LogContext) -> Iterator[Cause]:
 
 
 def _compares_small_sizes(line: str) -> bool:
-    """The check that an overflow fails is also failed by shapes that are simply wrong."""
+    """Whether a line compares sizes too small to have overflowed."""
     return "==" in line and not re.search(r"\d{10}", line)
 
 
@@ -88,7 +88,7 @@ def _cause(
 
 
 def _worded(constraint: Constraint, target: Target) -> Finding:
-    """What is not known is taken to hold, since the symptom has appeared."""
+    """The finding, with what is unknown taken to hold since the symptom has appeared."""
 
     def assumed(term: Term) -> Term:
         if isinstance(term, Given) and term.holds is Truth.UNKNOWN:

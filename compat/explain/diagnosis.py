@@ -91,7 +91,7 @@ def _causes_in_log(context: LogContext, mismatches: dict[Event, Mismatch]) -> li
 def _fits_traceback(
     rule: Cause, readings: Iterable[Cause], mismatch: Mismatch | None, context: LogContext
 ) -> bool:
-    """A rule's symptom is often another package's too: `np.bool` is missed by all who use it."""
+    """Whether a traceback blames the rule's own package, and not another with that symptom."""
     parties = rule.finding.subjects
     in_frames = context.owners.in_frames(rule.event)
     if any(context.owners.same(parties[0], name) for name in in_frames):
@@ -105,7 +105,7 @@ def _fits_traceback(
 def _led_to_ending(
     earlier: Cause, causes: list[Cause], ordinary: Symptom | None, context: LogContext
 ) -> bool:
-    """Whether trouble further up accounts for an ending that says too little itself."""
+    """Whether an error further up accounts for an ending that says too little itself."""
     parties = set(earlier.finding.subjects)
     firm = [cause for cause in causes if cause.firm]
     if firm:
@@ -152,7 +152,7 @@ def _ranked(causes: list[Cause], context: LogContext) -> list[Cause]:
 def _with_checked(
     causes: list[Cause], ordinary: Symptom | None, context: LogContext
 ) -> list[Cause]:
-    """What `check` finds between the same parties knows the versions, and so the ways out."""
+    """The causes joined with what `check` finds between the same parties, which has remedies."""
     grave = [finding for finding in context.checked if finding.severity != "note"]
     if ordinary and not causes:
         return [_suspected(f, context.log.ending[0]) for f in grave if _excepted(f, ordinary)]
@@ -177,7 +177,7 @@ def _joined(cause: Cause, checked: list[Finding], context: LogContext) -> list[C
 
 
 def _excepted(finding: Finding, ordinary: Symptom) -> bool:
-    """Whether a fault can lie behind a message that is mostly not about versions."""
+    """Whether a finding can lie behind a message that is mostly not about versions."""
     by_party = finding.severity == "error" and not set(finding.subjects).isdisjoint(ordinary.unless)
     return by_party or finding.code in ordinary.unless
 
@@ -192,7 +192,7 @@ def _same_parties(first: Finding, second: Finding) -> bool:
 
 
 def _distinct(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Leave out what the log shows of a fault that is listed already."""
+    """Leave out what the log shows of a finding that is listed already."""
     kept: list[Finding] = []
     for finding in findings:
         repeats = (k for k in kept if _same_parties(k, finding))

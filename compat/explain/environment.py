@@ -58,7 +58,7 @@ _MACHINE_PARTS = ("driver", "cuda", "cudnn", "rocm")
 
 
 def described_target(log: Log, source: str, matrix: Matrix) -> Target:
-    """What is said first counts: later the reporter tells of other versions that were tried."""
+    """The environment that a log describes. The first mention counts, not later trials."""
     target = Target(source, installed=True)
     pasted = (read_paste(post, source, matrix) for post in log.posts)
     for index, (post, listed) in enumerate(zip(log.posts, pasted, strict=True)):
@@ -76,7 +76,7 @@ def described_target(log: Log, source: str, matrix: Matrix) -> Target:
 
 
 def _settled(release: Release, matrix: Matrix) -> Release:
-    """`5.6` is exact where no 5.6.1 exists. A line of an excerpt is no place in a user's file."""
+    """The release without its place in the log, and exact where only one release fits."""
     if release.version is None and release.allowed:
         published = (
             p.version for p in matrix.releases(release.name) if not p.version.is_prerelease
@@ -138,7 +138,7 @@ def _from_errors(log: Log, target: Target, matrix: Matrix) -> Target:
 
 
 def _from_sentences(post: str, log: Log, owners: Owners) -> Target:
-    """`I am on TensorFlow 2.2.0 with ROCm 3.5.1`."""
+    """The environment in sentences such as `I am on TensorFlow 2.2.0 with ROCm 3.5.1`."""
     errors = {event.headline for event in log.events if event.exception or event.frames}
     stated = [
         match
@@ -155,7 +155,7 @@ def _from_sentences(post: str, log: Log, owners: Owners) -> Target:
 
 
 def _releases(matches: Iterable[re.Match[str]], owners: Owners) -> Iterator[Release]:
-    """In reverse, so that the first mention is the one that is kept."""
+    """The releases that were matched, in reverse so that the first mention is kept."""
     for match in reversed(list(matches)):
         name, version = owners.named(match["name"]), parse_version(match["version"])
         if name and version and len(version.release) == 2 and str(version) == version.base_version:

@@ -19,7 +19,7 @@ class Explanation:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Empty where nothing in the log points to versions."""
+        """The causes, the likeliest first. Empty where nothing in the log points to versions."""
         return self.report.findings
 
     @property

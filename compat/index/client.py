@@ -22,7 +22,7 @@ from compat.index.remote import RemoteFile
 from compat.index.settings import IndexSettings
 from compat.index.transport import Transport, default_index_url
 from compat.model.errors import CompatError
-from compat.model.safe_text import redact
+from compat.model.text import redact
 from compat.model.versions import normalize_name
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ R = TypeVar("R")
 
 
 class Index:
-    """Safe to share between threads. Whatever cannot be fetched raises IndexUnavailable."""
+    """A cached, thread-safe client for the user's indexes. Failures raise IndexUnavailable."""
 
     def __init__(
         self,
@@ -239,7 +239,7 @@ def _local_path(place: str) -> Path:
 
 
 def _local_files(name: str, path: Path, flat: bool) -> list[File]:
-    """A folder or page that is missing holds nothing, as pip sees it."""
+    """The files in a local folder or page. A missing one holds nothing, as pip sees it."""
     try:
         if flat and path.is_dir():
             named = (entry for entry in os.listdir(path) if normalize_name(entry).startswith(name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from compat.model.errors import CompatError
-from compat.model.safe_text import redact
+from compat.model.text import redact
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?]*)\?\S*")

@@ -129,7 +129,7 @@ def describe_file(project: str, url: str, filename: str | None = None) -> File |
 
 
 def _with_version(file: File) -> File | None:
-    """Installers refuse versions that need repair, such as `1.0.linux-x86_64`."""
+    """The file with its version, unless installers refuse that, as with `1.0.linux-x86_64`."""
     version = parse_version(file.version_text)
     return file if version and bool(version.local) == ("+" in file.version_text) else None
 

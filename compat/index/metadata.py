@@ -28,7 +28,7 @@ class Metadata(NamedTuple):
 
 
 def from_headers(data: bytes) -> Metadata | None:
-    """None if this is not a METADATA file at all."""
+    """Parse a METADATA file. None if it is none."""
     headers = parse_headers(data)
     if "name" not in headers:
         return None
@@ -37,7 +37,7 @@ def from_headers(data: bytes) -> Metadata | None:
 
 
 def from_wheel(wheel: ZipFile) -> Metadata:
-    """Raises ValueError if the wheel has none."""
+    """Read a wheel's metadata. Raises ValueError if it has none."""
     for name in filter(_WHEEL_METADATA.fullmatch, wheel.namelist()):
         with wheel.open(name) as member:
             if found := from_headers(member.read(LARGEST_METADATA)):

@@ -17,7 +17,7 @@ _CONTENT_RANGE = re.compile(r"bytes (\d{1,15})-\d+/(\d{1,15})")
 
 
 class RemoteFile(io.RawIOBase):
-    """Seekable. Pieces grow while reading is sequential, and only the last few are kept."""
+    """A seekable file read by range. Pieces grow while reading is sequential."""
 
     def __init__(self, transport: Transport, url: str, size: int | None) -> None:
         self._transport, self._url = transport, url

@@ -44,7 +44,7 @@ def default_index_url() -> str:
 
 
 class Transport:
-    """Safe to share between threads. The HTTP library is loaded by the first request."""
+    """A thread-safe HTTP client, whose library is loaded by the first request."""
 
     def __init__(self, settings: IndexSettings, offline: bool) -> None:
         self._settings = settings

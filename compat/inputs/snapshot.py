@@ -101,7 +101,7 @@ class Snapshot(Struct, kw_only=True):
 
 
 def is_snapshot(text: str) -> bool:
-    """Also of one that is cut short, has sorted keys, or follows a container's banner."""
+    """Whether a text is a snapshot, even one that is cut short, sorted or after a banner."""
     return f'"{KEY}"' in text and bool(_START.search(text))
 
 

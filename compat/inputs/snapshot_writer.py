@@ -99,7 +99,7 @@ def _constraint(constraint: Constraint, target: Target) -> dict[str, Any]:
 
 
 def _term(term: PackageTerm, target: Target) -> dict[str, Any]:
-    """A test of a build's facts is kept as the release that met it."""
+    """A term as it is stored. A test of a build's facts becomes the release that met it."""
     present = term.present(target)
     versions = PackageTerm.exactly(present[0]).versions if term.facts and present else term.versions
     optional = {key: getattr(term, key) for key in ("outside", "negated", "as_final")} | {

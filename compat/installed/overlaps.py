@@ -21,7 +21,7 @@ _STRAY = ("test/", "tests/", "doc/", "docs/", "examples/", "benchmarks/", "scrip
 
 
 def duplicate_constraints(target: Target) -> Iterator[Constraint]:
-    """A second version in the same folder is damage; one further down the path is only hidden."""
+    """Constraints for second copies: damage in the same folder, only hidden in another."""
     for hidden in target.shadowed:
         used = target.packages[hidden.name]
         if used.version == hidden.version or not (used.installation and hidden.installation):
@@ -71,24 +71,24 @@ def overlap_constraints(target: Target, matrix: Matrix, *, quick: bool) -> Itera
 
 
 def blaming_overlaps(
-    faults: Iterable[Constraint], overlaps: Sequence[Constraint]
+    found: Iterable[Constraint], overlaps: Sequence[Constraint]
 ) -> Iterator[Constraint]:
     """What a provider's files lack may be the doing of a rival that wrote over them."""
     rivals = {
         own.subject: other for overlap in overlaps for own, other in permutations(overlap.terms, 2)
     }
-    for fault in faults:
-        parties = tuple(term.subject for term in fault.terms)
+    for constraint in found:
+        parties = tuple(term.subject for term in constraint.terms)
         rival = rivals.get(parties[-1]) if len(parties) == 2 else None
-        if rival is None or rival.subject in parties or fault.origin not in FROM_FILES:
-            yield fault
+        if rival is None or rival.subject in parties or constraint.origin not in FROM_FILES:
+            yield constraint
             continue
-        cure = f"uninstall {rival.subject}, which may have written over it, and reinstall"
+        advice = f"uninstall {rival.subject}, which may have written over it, and reinstall"
         yield replace(
-            fault,
-            terms=(*fault.terms, rival),
-            subjects=fault.subjects or parties,
-            advice=(f"{cure} {parties[-1]}", *fault.advice),
+            constraint,
+            terms=(*constraint.terms, rival),
+            subjects=constraint.subjects or parties,
+            advice=(f"{advice} {parties[-1]}", *constraint.advice),
         )
 
 

@@ -30,7 +30,7 @@ def add_site_dir(folder, known_paths=None, **_):
 
 
 def customize_as_distributed():
-    """Homebrew and Debian set their paths in a sitecustomize that is part of the interpreter."""
+    """Run the interpreter's own sitecustomize, where Homebrew and Debian set their paths."""
     if os.path.isfile(os.path.join(os.path.dirname(os.__file__), "sitecustomize.py")):
         try:
             __import__("sitecustomize")

@@ -42,13 +42,14 @@ def expand_search_path(path: Sequence[str], site_dirs: Sequence[str]) -> SearchP
     hooks: list[str] = []
     for entry in path:
         entries.append(entry)
-        for file in _startup_files(entry) if entry in site_dirs else ():
-            for line in _lines(file):
-                if file.endswith(".py") or line.startswith(("import ", "import\t")):
-                    if _CHANGES_PATH.search(line):
-                        hooks.append(file)
-                elif line.strip() and not line.startswith("#") and "\0" not in line:
-                    added = os.path.normpath(os.path.join(entry, line.rstrip()))
-                    if os.path.exists(added):
-                        entries.append(added)
+        if entry in site_dirs:
+            for file in _startup_files(entry):
+                for line in _lines(file):
+                    if file.endswith(".py") or line.startswith(("import ", "import\t")):
+                        if _CHANGES_PATH.search(line):
+                            hooks.append(file)
+                    elif line.strip() and not line.startswith("#") and "\0" not in line:
+                        added = os.path.normpath(os.path.join(entry, line.rstrip()))
+                        if os.path.exists(added):
+                            entries.append(added)
     return SearchPath(tuple(dict.fromkeys(entries)), tuple(dict.fromkeys(hooks)))

@@ -45,7 +45,7 @@ def all_constraints(target: Target, matrix: Matrix) -> Iterator[Constraint]:
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:
-    """Gravest first. Where the files show what is known, they become its evidence."""
+    """The findings, gravest first. What files show of a known one becomes its evidence."""
     findings = sorted(
         findings,
         key=lambda f: (SEVERITIES.index(f.severity), _ORIGINS.index(f.origin), f.subjects, f.code),

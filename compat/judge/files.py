@@ -38,10 +38,10 @@ def merged(choices: Sequence[tuple[tuple[str, ...], Report]]) -> Report:
 
 
 def thinned(report: Report) -> Report:
-    """Keep a file of open lower bounds from drowning in what its oldest versions would do.
+    """The report without most of what only the oldest versions of open ranges would do.
 
-    An installer takes the newest version that a range allows. A fault that needs an old version of
-    one package is told once for that package, and one that needs two old versions is only noted.
+    An installer takes the newest version that a range allows. A finding that needs an old version
+    of one package is told once for that package, and one that needs two old versions is only noted.
     """
     target = report.target
     kept: list[Finding] = []
@@ -64,9 +64,12 @@ def thinned(report: Report) -> Report:
 
 
 def _ranged(finding: Finding, target: Target) -> Iterator[tuple[Release, PackageTerm]]:
-    for term in finding.constraint.terms if finding.constraint else ():
-        if isinstance(term, PackageTerm):
-            yield from ((r, term) for r in term.present(target) if term.matches(r) is Truth.PARTLY)
+    if finding.constraint:
+        for term in finding.constraint.terms:
+            if isinstance(term, PackageTerm):
+                yield from (
+                    (r, term) for r in term.present(target) if term.matches(r) is Truth.PARTLY
+                )
 
 
 def _spares_newest(release: Release, term: PackageTerm) -> bool:

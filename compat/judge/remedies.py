@@ -1,4 +1,4 @@
-"""Word a finding's ways out, which are derived offline from the releases that the matrix knows."""
+"""Word a finding's remedies, which are derived offline from the releases that the matrix knows."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ from compat.model.versions import ANY_VERSION, opposite_bounds
 
 
 class RemedyFinder:
-    """Ways out for the findings of one enriched target."""
+    """Finds remedies for the findings of one enriched target."""
 
     def __init__(self, target: Target, matrix: Matrix) -> None:
         self._target, self._matrix, self._trials = target, matrix, Trials(target, matrix)
 
     def add_to(self, finding: Finding) -> Finding:
-        """The finding with what holds its culprits in place, what is no fix, and what is."""
+        """The finding with its remedies, the dependents in their way, and futile upgrades."""
         constraint = finding.constraint
         if constraint is None:
             return finding
@@ -93,7 +93,7 @@ class RemedyFinder:
     def _other_variant(
         self, release: Release, working: Sequence[Release], holds: Sequence[Hold]
     ) -> Iterator[Remedy]:
-        """The nearest cure, where it is of another variant and no ordinary one is as near."""
+        """The nearest working build, where it is another variant and no ordinary one is as near."""
         versions = [version_of(build).public for build in self._trials.known(release.name)]
         line = sorted({Version(v) for v in (*versions, version_of(release).public)})
         here = line.index(Version(version_of(release).public))
@@ -116,7 +116,7 @@ class RemedyFinder:
     def _other_versions(
         self, release: Release, working: Sequence[Release], holds: Sequence[Hold]
     ) -> Iterator[Remedy]:
-        """The nearest unbroken run of cures above, and below."""
+        """The nearest unbroken run of working releases above, and below."""
 
         for run, end in self._runs(release, working):
             first, last = version_of(run[0]), version_of(run[-1])
@@ -130,7 +130,7 @@ class RemedyFinder:
     def _runs(
         self, release: Release, working: Sequence[Release]
     ) -> list[tuple[list[Release], Version | None]]:
-        """Runs of cures of the release's own variant, each with the version at which it ends."""
+        """Runs of working releases of the same variant, each with the version at which it ends."""
         good = {build.version for build in working}
         line = [
             build
@@ -154,7 +154,7 @@ class RemedyFinder:
     def _futile_upgrades(
         self, release: Release, working: Sequence[Release], constraint: Constraint
     ) -> Iterator[str]:
-        """Newer releases with the same fault, where no ordinary upgrade is a cure."""
+        """Newer releases with the same finding, where no ordinary upgrade works."""
 
         def is_upgrade(build: Release) -> bool:
             return version_of(build) > version_of(release) and not version_of(build).is_prerelease
@@ -190,7 +190,7 @@ def _short(version: Version) -> str:
 
 
 def _from_range(release: Release, term: PackageTerm) -> Iterator[Remedy]:
-    """Where the matrix lists no releases of a package, the term's own range is all there is."""
+    """Remedies from the term's own range, for a package whose releases the matrix lacks."""
     ranges = (
         [str(term.versions)] if term.outside or term.negated else opposite_bounds(term.versions)
     )

@@ -103,7 +103,7 @@ class Survey:
         return list(filter(concerns, self.matrix.rules_for(name)))
 
     def builds(self, name: str, version: Version | None = None) -> Iterator[BuildView]:
-        """Newest first."""
+        """A package's builds, newest first."""
         for published in reversed(list(self.matrix.releases(name))):
             if version and Version(version.public) != published.version:
                 continue
@@ -153,6 +153,6 @@ class Survey:
         return verdicts
 
     def _best(self, verdicts: Sequence[Mapping[str, str]]) -> dict[str, str]:
-        """A series fits if it does on any Python."""
+        """The verdicts on several Pythons as one: a series fits if it does on any."""
         every = {s: [found[s] for found in verdicts if s in found] for s in self.series}
         return {s: FITS if FITS in found else found[0] for s, found in every.items() if found}

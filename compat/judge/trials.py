@@ -1,4 +1,4 @@
-"""Which releases would end a fault: each one that the matrix knows is put in place and judged."""
+"""Which releases would end a finding: each one that the matrix knows is put in place and judged."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def allows_any(requirement: Requirement, builds: Sequence[Release]) -> bool:
 
 
 class Trials:
-    """Trials of one move at a time, on one enriched target."""
+    """Judges one move at a time on an enriched target."""
 
     def __init__(self, target: Target, matrix: Matrix) -> None:
         self._target, self._matrix = target, matrix
@@ -50,7 +50,7 @@ class Trials:
         return {normalize_name(requirement.name): requirement for requirement in found}
 
     def of(self, release: Release, constraint: Constraint) -> list[Release]:
-        """The builds that end the fault and leave no other; failing that, that bring no new one."""
+        """The builds that end the finding and leave no other; else those that bring no new one."""
         ending = [c for c in self.known(release.name) if self.ends(c, constraint)]
         if constraint.outgrown and constraint.terms[0].subject == release.name and release.version:
             # A rule's range starts at the oldest release that was tried, not at a sound one.
@@ -61,7 +61,7 @@ class Trials:
         return [c for c in working if not version_of(c).is_prerelease] or working
 
     def ends(self, candidate: Release, constraint: Constraint) -> bool:
-        """Whether the fault is surely gone with the candidate in place, under any of its names."""
+        """Whether the finding is surely gone with the candidate in place, under any name."""
         moved = self._target.with_releases(candidate)
         if constraint.truth(moved) is not Truth.FALSE:
             return False
@@ -78,7 +78,7 @@ class Trials:
         return not any(_carries_on(c, constraint, moved) for c in own)
 
     def leaves(self, candidate: Release, constraint: Constraint) -> bool:
-        """Whether this very fault surely stays, even once an installer has met the candidate's
+        """Whether this very finding surely stays, even once an installer has met the candidate's
         own requirements."""
         moved = self._target.with_releases(candidate)
         own = [*constraints_for(candidate, moved, self._matrix)]
@@ -109,7 +109,7 @@ class Trials:
     def holds(
         self, release: Release, working: Sequence[Release], parties: Sequence[str]
     ) -> list[Hold]:
-        """The dependents, other than the parties, whose requirement allows no cure."""
+        """The dependents, other than the parties, whose requirement allows no working release."""
         return [
             (holder, requirement)
             for holder, requirement in self.dependents.get(release.name, ())
@@ -122,13 +122,13 @@ class Trials:
     def releases_that_free(
         self, holder: Release, held: Release, working: Sequence[Release]
     ) -> list[Release]:
-        """The newer releases of a dependent that allow a cure, or do without the culprit."""
+        """The newer releases of a dependent that allow a working release, or do without it."""
 
         def lets_go(candidate: Release) -> bool:
             if (requirement := self.requirements(candidate).get(held.name)) is not None:
                 return allows_any(requirement, working)
             freed = replace(self._target.without(held.name), complete=True).with_releases(candidate)
-            # Other faults are for `compat fix`: a new release brings new dependencies.
+            # Other findings are for `compat fix`: a new release brings new dependencies.
             return not any(
                 held.name in _others(c) and c.truth(freed) is Truth.TRUE
                 for c in matrix_constraints(candidate, freed, self._matrix)
@@ -167,10 +167,10 @@ def _others(constraint: Constraint) -> set[str]:
 
 
 def _carries_on(own: Constraint, original: Constraint, moved: Target) -> bool:
-    """Whether a candidate's own constraint is the same fault, or a quarrel of the same parties."""
+    """Whether a candidate's own constraint is the same, or a conflict of the same parties."""
     if own.code == original.code and own.origin != "declared":
         return own.truth(moved) is not Truth.FALSE
-    # Giving up the GPU ends every fault of the GPU, and cures none.
+    # Giving up the GPU ends every finding of the GPU, and mends none.
     about_gpu = own.code.startswith(_GPU) and original.code.startswith(_GPU)
     others = {term.subject for term in own.terms[1:]}
     parties = {original.terms[0].subject, *_others(original)}

@@ -23,7 +23,7 @@ def _party(term: Term, target: Target) -> tuple[str, str]:
 
 
 def to_finding(constraint: Constraint, target: Target) -> Finding:
-    """The finding, with the constraint's own advice but no derived ways out."""
+    """The finding, with the constraint's own advice but no derived remedies."""
     parties = {term.subject: _party(term, target) for term in constraint.terms}
     message = PLACEHOLDER.sub(
         lambda match: parties[match[1]][1] if match[1] in parties else match[0], constraint.message

@@ -21,7 +21,7 @@ def constraints_for(release: Release, target: Target, matrix: Matrix) -> Iterato
 
 
 def matrix_constraints(release: Release, target: Target, matrix: Matrix) -> Iterator[Constraint]:
-    """Those of them that its metadata does not declare."""
+    """Those of a release's constraints that its metadata does not declare."""
     yield from rule_constraints(release, target, matrix)
     yield from rival_constraints(release, target, matrix)
     yield from wheel_constraints(release, target, matrix)

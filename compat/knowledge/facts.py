@@ -17,7 +17,7 @@ from compat.schema import SchemaError, convert
 
 
 class BuildFacts(Struct, frozen=True):
-    """None, "" and False mean that a fact is not known."""
+    """A build's facts by type. None, "" and False mean that one is not known."""
 
     # What it was built for and with, and where it is served.
     accelerator: str = ""

@@ -16,7 +16,7 @@ NO_WHEEL = "index/no-wheel"
 
 
 def rivalry(first: str, second: str, shared: str, basis: Basis) -> Constraint:
-    """Two distributions own the same files."""
+    """The constraint that two distributions own the same files."""
     return Constraint(
         terms=(PackageTerm((first,)), PackageTerm((second,))),
         code=RIVALS,
@@ -40,7 +40,7 @@ def rival_constraints(release: Release, target: Target, matrix: Matrix) -> Itera
 
 
 def wheel_constraints(release: Release, target: Target, matrix: Matrix) -> Iterator[Constraint]:
-    """A pin that is yet to be installed has no wheel for the target."""
+    """The constraint that a pin which is yet to be installed has no wheel for the target."""
     if target.installed or release.version is None or release.variant or release.custom_build:
         return
     published = matrix.releases(release.name).get(release.version)

@@ -25,7 +25,7 @@ PYTHON_SPECIFIC = "python_specific"
 
 
 def declared_constraints(release: Release, target: Target) -> Iterator[Constraint]:
-    """Its requirements, its Requires-Python and its wheel's tags."""
+    """Constraints from a release's requirements, Requires-Python and wheel tags."""
     own = PackageTerm.exactly(release)
     for line, requirement, applies in declared_requirements(release, target):
         if requirement is None:

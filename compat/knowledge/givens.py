@@ -29,7 +29,7 @@ def version_given(
     compared = full_python(version) if subject == "python" else version
     holds = Truth.of(within(compared, versions) != outside)
     if subject == "python" and not outside and len(version.release) < 3:
-        # A fault that came or went with a patch release is not certain of a bare `3.11`.
+        # A finding that came or went with a patch release is not certain of a bare `3.11`.
         holds = holds if within(version, versions) == (holds is Truth.TRUE) else Truth.PARTLY
     ranges = [str(versions)] if outside else opposite_bounds(versions)
     remedy = Bounds.of(subject, ranges[0]) if ranges else None

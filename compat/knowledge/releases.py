@@ -89,7 +89,7 @@ class ReleaseTable:
         return bool(self._lines)
 
     def __iter__(self) -> Iterator[Published]:
-        """Oldest first."""
+        """The releases, oldest first."""
         return filter(None, (self._parse(self._keys[version]) for version in sorted(self._keys)))
 
     @cached_property

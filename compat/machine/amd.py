@@ -57,7 +57,7 @@ def detect_amd(host: Host, matrix: Matrix) -> tuple[Gpu, ...] | None:
 
 
 def has_windows_driver(host: Host) -> bool:
-    """AMD's display driver brings HIP's runtime."""
+    """Whether AMD's display driver, which brings HIP's runtime, is installed."""
     system32 = os.path.join(host.env.get("WINDIR", ""), "System32")
     names = ("amdhip64.dll", "amdhip64_6.dll", "amdhip64_7.dll")
     return any(host.exists(os.path.join(system32, name)) for name in names)
@@ -114,7 +114,7 @@ def _rocm_home(host: Host) -> str:
 
 
 def rocm_release(host: Host) -> Version | None:
-    """From the install's own record (under core/ in newer ones), or else its folder's name."""
+    """The installed ROCm's version, from its own record or else its folder's name."""
     home = _rocm_home(host)
     texts = [host.read(f"{home}/{part}.info/version") for part in ("", "core/")]
     if host.exists(home):

@@ -130,7 +130,7 @@ def printed_gpu(name: str, matrix: Matrix) -> Gpu:
 
 
 def _arch_by_start(start: str, matrix: Matrix) -> str | None:
-    """nvidia-smi cuts names short. They tell an architecture if all that begin so share one."""
+    """The architecture of a name that nvidia-smi cut short, if all that begin so share one."""
     words, brands = _split(start)
     model = "".join(words)
     archs = {

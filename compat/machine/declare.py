@@ -70,7 +70,7 @@ def _card(text: str, matrix: Matrix) -> Gpu:
 
 
 def _with_cards(machine: Machine, cards: tuple[Gpu, ...]) -> Machine:
-    """Another card means another machine, where only conda's libraries are the same."""
+    """The machine with stated cards. Other cards mean another machine, but for conda's part."""
     seen = {gpu.arch: gpu for gpu in machine.gpus or ()}
     seen |= {gpu.native_arch: gpu for gpu in machine.gpus or () if gpu.native_arch}
     unnamed = {gpu.vendor for gpu in machine.gpus or () if gpu.arch is None}

@@ -26,7 +26,7 @@ class NoAnswer(Exception):
 
 @dataclass
 class Host:
-    """Tests give it another root and other variables."""
+    """The machine's files, variables and tools. Tests give it another root."""
 
     root: str = ""
     env: Mapping[str, str] = field(default_factory=lambda: os.environ)

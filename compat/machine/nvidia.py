@@ -45,19 +45,19 @@ def smi_table_gpus(text: str, matrix: Matrix) -> list[Gpu]:
 
 
 def detect_nvidia(host: Host, loader: Loader, matrix: Matrix) -> Nvidia | None:
-    """None where there is no sign of a driver, which is found out without starting anything."""
+    """Ask NVIDIA's driver. None, with nothing started, where there is no sign of one."""
     board = host.read("/proc/device-tree/model")
     if "NVIDIA" in board and (jetson := find_gpu(board, matrix)):
         return Nvidia((jetson,))  # Its driver is part of JetPack, and is numbered apart.
     commands = list(_commands(host, loader))
     if not commands:
         return None
-    devices, driver, trouble = _ask(host, commands, matrix)
+    devices, driver, error = _ask(host, commands, matrix)
     if devices is None:
         devices, driver = _ask_the_kernel(host, matrix)
-        if not devices and not host.exists("/dev/nvidiactl") and trouble != "no answer":
+        if not devices and not host.exists("/dev/nvidiactl") and error != "no answer":
             return None  # The tools came with an image, and this machine has no use for them.
-        host.doubt("gpu", f"asking the NVIDIA driver failed: {trouble}")
+        host.doubt("gpu", f"asking the NVIDIA driver failed: {error}")
         if not devices:
             return Nvidia((UNKNOWN_CARD,), driver)
     gpus = _visible(devices, host)
@@ -82,7 +82,7 @@ def _ask(
     host: Host, commands: list[list[str]], matrix: Matrix
 ) -> tuple[list[Device] | None, Version | None, str]:
     """The cards and the driver, or else what went wrong."""
-    trouble = "it printed nothing"
+    error = "it printed nothing"
     for command in commands:
         try:
             succeeded, output = host.run(command)
@@ -97,8 +97,8 @@ def _ask(
         if succeeded and devices:
             driver = re.search(rf"(?:^|Driver Version: )({DRIVER})", output, re.MULTILINE)
             return devices, parse_version(driver[1]) if driver else None, ""
-        trouble = output.strip().partition("\n")[0][:200].rstrip(". \r") or trouble
-    return None, None, trouble
+        error = output.strip().partition("\n")[0][:200].rstrip(". \r") or error
+    return None, None, error
 
 
 def _card(name: str, capability: str, matrix: Matrix) -> Gpu:
@@ -144,7 +144,7 @@ def _visible(devices: list[Device], host: Host) -> tuple[Gpu, ...]:
 def _compat_driver(
     host: Host, loader: Loader, gpus: tuple[Gpu, ...], driver: Version | None
 ) -> Version | None:
-    """A libcuda newer than the kernel's driver is a forward-compatibility package."""
+    """The forward-compatibility libcuda in effect: one that is newer than the kernel's driver."""
     path = loader.first("libcuda.so.1")
     named = re.search(rf"libcuda\.so\.({DRIVER})$", host.real_path(path)) if path else None
     if named is None or driver is None or not gpus or (library := Version(named[1])) == driver:

@@ -29,7 +29,7 @@ def cpu_flags(host: Host) -> frozenset[str] | None:
 
 
 def is_apple_silicon(host: Host) -> bool:
-    """Also when compat itself runs under Rosetta."""
+    """Whether the processor is Apple's, also when compat itself runs under Rosetta."""
     names = ("hw.optional.arm64", "sysctl.proc_translated")
     return host.system == "darwin" and any(map(_sysctl, names))
 

@@ -16,7 +16,7 @@ class Device:
 
 
 def visible(devices: Sequence[Device], variable: str, host: Host) -> list[Device]:
-    """A list of numbers or UUIDs counts up to its first entry that names no card."""
+    """The cards that a list of numbers or UUIDs leaves, up to its first entry that names none."""
     value = host.env.get(variable)
     if value is None:
         return list(devices)

@@ -36,7 +36,7 @@ class PackageSet(Protocol):
 
 
 class Truth(IntEnum):
-    """Ordered so that `min` is "and" and `max` is "or"."""
+    """How far something holds, ordered so that `min` is "and" and `max` is "or"."""
 
     FALSE = 0
     UNKNOWN = 1
@@ -155,13 +155,13 @@ class Constraint:
     message: str  # `{subject}` stands for what that term matched, such as "numpy 2.0.1".
     why: str = ""
     sources: tuple[str, ...] = ()
-    advice: tuple[str, ...] = ()  # Ways out that are no change of version.
+    advice: tuple[str, ...] = ()  # Remedies that are no change of version.
     evidence: tuple[str, ...] = ()  # Files, lines, symbols, import chains.
     missing: tuple[str, ...] = ()  # The dotted modules and names that the provider lacks.
     cause: str = ""  # Constraints with one cause are told once in a text report.
     location: Location | None = None  # Where it is not the line of one of its packages.
     subjects: tuple[str, ...] | None = None  # Where the parties are not just the terms' subjects.
-    outgrown: bool = False  # The sufferer is too old for another, so an older one is no cure.
+    outgrown: bool = False  # The sufferer is too old for another, so an older one is no remedy.
 
     def truth(self, target: PackageSet) -> Truth:
         result = Truth.TRUE

@@ -22,7 +22,7 @@ class Finding:
     message: str
     why: str = ""
     held_by: tuple[str, ...] = ()  # The requirements that keep a culprit in place.
-    no_fix: tuple[str, ...] = ()  # Upgrades that look like a way out and are none.
+    no_fix: tuple[str, ...] = ()  # Upgrades that look like a remedy and are none.
     remedies: tuple[Remedy, ...] = ()
     evidence: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()

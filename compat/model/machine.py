@@ -19,7 +19,7 @@ Place = Literal["pip", "conda", "path", "system"]
 
 
 class DriverVersion(Version):
-    """Printed as NVIDIA does: 535.104.05, not 535.104.5."""
+    """A version that is printed as NVIDIA does: 535.104.05, not 535.104.5."""
 
     def __str__(self) -> str:
         return ".".join(f"{part:02}" for part in self.release)

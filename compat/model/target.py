@@ -11,6 +11,7 @@ from packaging.version import Version
 from compat.model.constraint import Constraint
 from compat.model.machine import Machine
 from compat.model.release import Release
+from compat.model.versions import minor
 
 Platform = Literal["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-x86_64", "macos-arm64"]
 PLATFORMS: tuple[str, ...] = get_args(Platform)
@@ -75,3 +76,8 @@ class Target:
     def without(self, *names: str) -> Target:
         """This target with those packages taken out."""
         return replace(self, packages={n: r for n, r in self.packages.items() if n not in names})
+
+
+def describe(target: Target) -> str:
+    python = f"Python {minor(target.python)}" if target.python else None
+    return " on ".join(filter(None, (python, target.platform)))

@@ -60,7 +60,7 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
 def describe_changes(
     search: Search, choice: Choice, after: Target, forward: Collection[str] = ()
 ) -> tuple[Change, ...]:
-    """Replacements, then additions, then removals."""
+    """A choice's changes with their reasons: replacements, then additions, then removals."""
     before = search.start.target
     changes, sharing = [], losing_files(search, after)
     for name in sorted({*before.packages, *after.packages}):
@@ -121,7 +121,7 @@ def held_back(search: Search, after: Target) -> tuple[str, ...]:
 
 
 def _would_conflict(search: Search, after: Target, name: str, version: Version | None) -> bool:
-    """Whether a version of a package that the plan leaves alone would take part in a fault."""
+    """Whether a version of a package that the plan leaves alone would take part in a conflict."""
     options = search.space.packages[name].options
     moved = after.with_releases(next(o.release for o in options if o.release.version == version))
     return any(constraint.origin != "declared" for constraint in _violated(search, moved, name))
@@ -135,7 +135,7 @@ def _is_about(clause: Clause, state: Target) -> bool:
 
 
 def _reasons(search: Search, after: Target, name: str, forward: Collection[str]) -> Iterator[str]:
-    """The most telling first."""
+    """The reasons for a change, the most telling first."""
     before = search.start.target
     old, new = before.packages.get(name), after.packages.get(name)
     if new is None:
@@ -153,7 +153,7 @@ def _reasons(search: Search, after: Target, name: str, forward: Collection[str])
     without = after.with_releases(old) if old else after.without(name)
     constraints = list(_violated(search, without, name))
     for constraint in _violated(search, before, was.name if was else name):
-        # If another change cures it, this one is there for what it would otherwise break.
+        # If another change ends it, this one is there for what it would otherwise break.
         if not (old and constraints) or identity(constraint) in map(identity, constraints):
             yield _words(constraint, before)
     if old is None:

@@ -41,12 +41,12 @@ FindingKey = tuple[str, frozenset[str]]
 
 
 def identity(constraint: Constraint) -> FindingKey:
-    """What stays the same of a fault while the versions move."""
+    """What stays the same of a conflict while the versions move."""
     return constraint.code, frozenset(term.subject for term in constraint.terms)
 
 
 class Clauses:
-    """Adds to a space. `warned` are the warnings that the target has already."""
+    """Adds clauses to a space. `warned` are the warnings that the target has already."""
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class Clauses:
         assumed: bool = False,
         when: int | None = None,
     ) -> None:
-        """An error is forbidden and a warning has a price. `owner` stands for the first term."""
+        """Forbid a constraint that blocks, or price a warning. `owner` is the first term."""
         severity = self._checker.weigh(constraint)
         if severity in (None, "note"):
             return
@@ -183,7 +183,7 @@ class Clauses:
             )
 
     def _keep_gpu(self, package: Package, was: Release | None) -> None:
-        """A CPU build ends every GPU fault, and is no fix for someone who has a GPU in use."""
+        """Forbid a CPU build where a GPU is in use, though it would end every GPU finding."""
         build = was and GpuBuild(was, self._target, self._matrix)
         if not build or build.accelerator not in VENDORS:
             return
@@ -234,7 +234,7 @@ class Clauses:
         self._ask_for_extras(release, -self._space.any_of([-option.atom, -asked]))
 
     def _inherit(self, package: Package, option: Option) -> None:
-        """An older release, of which nothing is said, is no abler to live with what came later."""
+        """Give a downgrade the installed release's upper bounds, which old metadata often omits."""
         was = package.start.release if package.start else None
         version = option.release.version
         if not (was and was.version and version and version < was.version):

@@ -65,7 +65,7 @@ def _step(older: Version, newer: Version) -> int:
 
 
 class Prices:
-    """With `forward`, those packages should be as new as can be, and none should go back."""
+    """The price of each option. `forward` names packages that should be as new as can be."""
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class Prices:
             yield (CHANGES, 2 * CHANGE) if candidate.compiled else (CHANGES, 1)
         other_build = candidate.index and candidate.version.local != (was and was.variant)
         if other_build and not self._for_the_machine:
-            # A vendor's files are not read, so its builds would seem to cure whatever files show.
+            # A vendor's files are not read, so its builds would seem to end whatever files show.
             yield LAST_RESORT, 1
         asked = self._request.ranges.get(candidate.name)
         if asked and not within(candidate.version, asked):
@@ -142,7 +142,7 @@ class Prices:
                 yield DOUBT  # Nobody ever ran it on this Python.
 
     def _other_toolkit(self, release: Release) -> Iterator[Price]:
-        """Of the builds that can load the system's CUDA, the one made for it is the safest."""
+        """A small price for a build that loads the system's CUDA and was made for another."""
         cuda, facts = self._start.target.machine.cuda, release.facts
         if cuda and facts.get("libraries") == "system" and facts.get("cuda") != minor(cuda):
             yield DISTANCE, 1

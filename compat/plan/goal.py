@@ -25,7 +25,7 @@ _PLATFORM_PIN = re.compile(r"\s*([\w.-]+)[^;]*==[^;]*;.*\b(platform_system|sys_p
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asks of a plan, beyond curing errors."""
+    """What the user asks of a plan, beyond ending errors."""
 
     wants: tuple[Requirement, ...] = ()
     keep: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
-"""Carry a fault that was seen in two releases' files over to the releases around them.
+"""Carry a conflict that was seen in two releases' files over to the releases around them.
 
-Left alone, an optimiser steps one patch aside, to a release that has the same fault. So the
+Left alone, an optimiser steps one patch aside, to a release that has the same conflict. So the
 provider has to go back to where the name existed, or the consumer past the day on which it went.
 """
 
@@ -29,7 +29,7 @@ from compat.plan.space import Price
 
 # Whether a release defines a dotted name; None if that cannot be told.
 Provides = Callable[[Candidate, str], bool | None]
-# Terms in place of a fault's own, and the price of meeting them. None: it is forbidden.
+# Terms in place of a conflict's own, and the price of meeting them. None: it is forbidden.
 Guess = tuple[Sequence[Term], Price | None]
 # The releases that are at fault, and the first one past the edge between them and the others.
 Bound = tuple[PackageTerm, Candidate]
@@ -88,14 +88,14 @@ def _day(candidate: Candidate) -> str:
 
 
 class Learner:
-    """Teaches a search."""
+    """Adds to the search the clauses learned from plans that failed their recheck."""
 
     def __init__(self, search: Search, matrix: Matrix, provides: Provides | None) -> None:
         self._search, self._matrix, self._provides = search, matrix, provides
         self._strikes: Counter[frozenset[str]] = Counter()
 
     def forbid(self, constraint: Constraint, state: Target) -> list[PackageTerm]:
-        """Rule out a fault that holds in `state`. Returns its terms as the search tests them."""
+        """Rule out a conflict that holds in `state`. Returns its terms as the search tests them."""
         terms: list[Term] = []
         for term in constraint.terms:
             # Its facts may have been read from this build's files, and candidates have none.
@@ -133,7 +133,7 @@ class Learner:
             self._search.clauses.add(wider, price=price, assumed=True)
 
     def _distrust_guess(self, name: str, consumer: Release | None) -> None:
-        """Anyone can publish under a module's name, so that alone is no reason to install it."""
+        """Forbid a package known only by a module's name, under which anyone can publish."""
         lines = map(parse_requirement, (consumer.requires or ()) if consumer else ())
         vouched = {
             *self._matrix.entries("releases"),
@@ -158,7 +158,7 @@ class Learner:
     def _for_one(
         self, own: History, givens: Sequence[Given], state: Target, strikes: int
     ) -> Iterator[Guess]:
-        """A quarrel with Python or the system: the release is too old for it, or too new."""
+        """Guesses for a conflict with Python or the system: the release is too old, or too new."""
         year = python_year(state.python) if state.python else 0
         if any(given.subject == "python" for given in givens) and own.day < f"{year + 2}":
             yield [own.term("<=")], None
@@ -236,7 +236,10 @@ class Learner:
 def _bisected(
     provider: History, good: Candidate, has_all: Callable[[Candidate], bool | None]
 ) -> Bound:
-    """Between minor versions only the last patch of each is read; within one, every patch."""
+    """The edge between the releases that have the names and those that lack them.
+
+    Between minor versions only the last patch of each is read; within one, every patch.
+    """
     low, high = sorted((provider.version, good.version))
     within_one = series(low) == series(high)
     steps = [
@@ -258,7 +261,7 @@ def _bisected(
 
 
 def _bounded(provider: History, term: PackageTerm) -> Bound | None:
-    """A term that is a real range, with the first release past the edge that the fault crossed."""
+    """A term that is a real range, with the first release past the edge that was crossed."""
     if any(clause.operator == "===" for clause in term.versions):
         return None
     inside = {

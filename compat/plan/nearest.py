@@ -80,7 +80,7 @@ def _givens(failed: Planner) -> list[Given]:
 
 
 def _on_another_machine(failed: Planner) -> Iterator[Alternative]:
-    """The lowest driver, toolkit or glibc that one of the faults asks for and that is enough."""
+    """The lowest driver, toolkit or glibc that one of the conflicts asks for and that is enough."""
     floors: dict[str, set[Version]] = {}
     for given in _givens(failed):
         if given.remedy and given.subject in MACHINE_VERSIONS:

@@ -34,7 +34,7 @@ TIME_LIMIT = 240.0
 _SEEDS = ("pip", "setuptools", "wheel")
 _MOST_ATTEMPTS = 12
 
-# Builds a plan for real. Returns the faults that showed, and what it could not confirm.
+# Builds a plan for real. Returns the conflicts that showed, and what it could not confirm.
 Verifier = Callable[[Plan], tuple[Sequence[Constraint], Sequence[str]]]
 
 
@@ -64,7 +64,7 @@ class PlannerServices:
 
 
 class Planner:
-    """`evidence` is what the target's installed files showed. `python` is one to move to."""
+    """Plans for one target. `evidence` is what its files showed, `python` one to move to."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class Planner:
         )
 
     def outcome(self, routes: Sequence[str] = ROUTES) -> Outcome:
-        """The first of the routes is the one to recommend, and the one that gets verified."""
+        """Plan by each route. The first is the one that is recommended and verified."""
         base = Outcome("nothing-to-do", self.target, self._matrix.version, tuple(self._findings))
         if not (self._findings or self.request.wants or self.request.anew or self.python):
             return base
@@ -176,7 +176,7 @@ class Planner:
         return names & set(self._start.target.packages) - set(self.request.keep)
 
     def _plan(self, forward: Collection[str] | None, thorough: bool) -> Plan | None:
-        """Only a `thorough` plan has its wheels read, which takes downloads, and is verified."""
+        """The cheapest plan that passes its recheck. Only a `thorough` one has its wheels read."""
         label = SMALLEST if forward is None else FORWARD
         errors: list[Finding] = []
         for _ in range(_MOST_ATTEMPTS):
@@ -230,7 +230,7 @@ class Planner:
         state: Target,
         first: bool = False,
     ) -> None:
-        """Tell the search of the faults that it cannot derive for other releases by itself."""
+        """Tell the search of the conflicts that it cannot derive for other releases by itself."""
         known = [f.constraint for f in findings if f.constraint and f.origin not in FROM_FILES]
         # Evidence is merged into a finding of the same parties, and counts only if that does.
         counted = {frozenset(finding.subjects) for finding in findings}

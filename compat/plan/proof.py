@@ -8,7 +8,9 @@ from packaging.version import Version
 
 from compat.model.constraint import PLACEHOLDER, Constraint, Given, PackageTerm, Truth
 from compat.model.release import Release
-from compat.model.versions import minor, normalize_name, parse_requirement
+from compat.model.target import describe
+from compat.model.text import spelled
+from compat.model.versions import normalize_name, parse_requirement
 from compat.plan.clauses import EDGE, KEEP, LIMIT, ROOT, UNAVAILABLE, WANT
 from compat.plan.search import Search
 from compat.plan.space import Clause
@@ -59,13 +61,7 @@ def scope(search: Search, conflict: Sequence[Clause]) -> str:
 
 
 def _system(search: Search) -> str:
-    target = search.start.target
-    python = f"Python {minor(target.python)}" if target.python else None
-    return " on ".join(filter(None, (python, target.platform))) or "this target"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+    return describe(search.start.target) or "this target"
 
 
 def _asked(search: Search, conflict: Sequence[Clause]) -> Iterator[str]:
@@ -83,7 +79,7 @@ def _asked(search: Search, conflict: Sequence[Clause]) -> Iterator[str]:
         ("use {}", of(ROOT)),
         ("have the constraint {}", of(LIMIT)),
     )
-    if said := [phrase.format(_listed(items)) for phrase, items in phrases if items]:
+    if said := [phrase.format(spelled(items)) for phrase, items in phrases if items]:
         yield f"You {', and '.join(said)}"
 
 
@@ -119,7 +115,8 @@ def _edge(clauses: Sequence[Clause]) -> str:
         return f"{name} requires {needed}"
     low, high = min(ranges), max(ranges)
     if len(set(ranges.values())) == 1:
-        return f"{_span(name, [*ranges])} require{'s' * (low == high)} {needed}{ranges[high]}"
+        verb = "requires" if low == high else "require"
+        return f"{_span(name, [*ranges])} {verb} {needed}{ranges[high]}"
     return (
         f"{_span(name, [*ranges])} each require their own range of {needed}, "
         f"from {needed}{ranges[low]} to {needed}{ranges[high]}"
@@ -141,9 +138,9 @@ def _rule(search: Search, clauses: Sequence[Clause]) -> str:
         elif len(matching := _matching(search, term)) == 1 and not term.negated:
             names[term.subject] = str(matching[0])
         else:
-            outside = "outside " * (term.outside and bool(term.versions))
+            outside = " outside " if term.outside and term.versions else ""
             shown = "" if term.negated else str(term.versions).replace("===", "==")
-            names[term.subject] = f"{term.subject}{' ' * bool(outside)}{outside}{shown}"
+            names[term.subject] = f"{term.subject}{outside}{shown}"
     message = PLACEHOLDER.sub(lambda match: names.get(match[1], match[0]), constraint.message)
     if others := [release.version for release in owners[:-1] if release.version]:
         message += f" (the same holds for {_span(owners[-1].name, others)})"
@@ -151,7 +148,7 @@ def _rule(search: Search, clauses: Sequence[Clause]) -> str:
 
 
 def _unpublished(search: Search, conflict: Sequence[Clause]) -> Iterator[str]:
-    """Releases that would have been a way out, if this target could install them."""
+    """Releases that would have been a remedy, if this target could install them."""
     constraints = [clause.constraint for clause in conflict if clause.constraint]
     terms = [t for c in constraints for t in c.terms[1:] if isinstance(t, PackageTerm)]
     for clause in conflict:

@@ -149,6 +149,6 @@ class Space:
 
 
 def _meets(term: PackageTerm, release: Release) -> bool:
-    """Doubt counts against no one: it neither makes a term hold nor makes its negation hold."""
+    """Whether a release meets a term. Doubt makes neither the term nor its negation hold."""
     truth = term.matches(release)
     return truth is not Truth.FALSE if term.negated else truth is Truth.TRUE

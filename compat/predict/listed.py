@@ -70,7 +70,7 @@ def _all_fixed(requests: Requests) -> bool:
 
 
 def as_whole(target: Target, manifest: Manifest, matrix: Matrix) -> Target:
-    """What a lock or a freeze does not list is absent, except that setuptools goes unlisted."""
+    """The target of a lock or a freeze: what it omits is absent, except setuptools."""
     if SEED not in target.packages:
         bundled = target.python is None or _bundled(target.python, matrix)
         compiled = manifest.kind != "lock" and manifest.regenerate  # pip-compile leaves it out.
@@ -85,7 +85,7 @@ def _bundled(python: Version, matrix: Matrix) -> Version | None:
 
 
 def with_seed(target: Target, requests: Requests, matrix: Matrix) -> Target:
-    """With the setuptools that a new venv starts with, which installers keep while it will do."""
+    """The target with a new venv's setuptools, which installers keep while it will do."""
     bundled = _bundled(target.python, matrix) if target.python else None
     asked = requests.get(SEED)
     ranges = [asked.specifier] if asked else []

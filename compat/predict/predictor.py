@@ -66,7 +66,7 @@ class Predictor:
         if together is None or any(p.code == problems.UNSATISFIABLE for p in together.problems):
             main, rest = self._load(base, ()), each[1:]
         else:
-            # Except in a lock, a cap in one group can hide a fault of the rest.
+            # Except in a lock, a cap in one group can hide a finding of the rest.
             main = together
             rest = [] if manifest.kind == "lock" else [c for c in each if c != main.groups]
         return replace(main, other_choices=tuple(rest))

@@ -13,8 +13,7 @@ from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, Severity
 from compat.model.release import Location, Release
 from compat.model.tags import misfit
-from compat.model.target import Target
-from compat.model.versions import minor
+from compat.model.target import Target, describe
 
 UNREADABLE = "input/unreadable-line"
 CONTRADICTION = "input/contradiction"
@@ -83,7 +82,7 @@ def wrong_python(allowed: SpecifierSet, target: Target, place: Location) -> Cons
 def missing_wheel(
     release: Release, files: Sequence[str], target: Target, matrix: Matrix
 ) -> Constraint | None:
-    """None of a release's files is a wheel that fits. For those it lists, the matrix says so."""
+    """The constraint that no file of a release is a wheel that fits, unless the matrix says so."""
     if not (files and (target.python or target.platform)) or release.version is None:
         return None
     wheels = [wheel[2] for wheel in map(parse_wheel_name, files) if wheel]
@@ -97,8 +96,3 @@ def missing_wheel(
     message = f"{release} has no wheel for {describe(target)}{built}"
     severity: Severity = "warning" if has_source else "error"
     return _problem(NO_WHEEL, severity, [release.name, subject], message, release.location)
-
-
-def describe(target: Target) -> str:
-    python = f"Python {minor(target.python)}" if target.python else None
-    return " on ".join(filter(None, (python, target.platform)))

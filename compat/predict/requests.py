@@ -16,7 +16,7 @@ _MOST_TIDIED = 12
 
 
 def join_lines(entries: Iterable[Entry], *, locked: bool = False) -> Requests:
-    """In a lock, several versions of one package are alternatives, and the newest is taken."""
+    """Join each package's lines. In a lock they are alternatives, and the newest is taken."""
     by_name: dict[str, list[Entry]] = {}
     for entry in entries:
         by_name.setdefault(entry.name, []).append(entry)
@@ -44,10 +44,11 @@ def join_lines(entries: Iterable[Entry], *, locked: bool = False) -> Requests:
 def intersection(first: SpecifierSet, second: SpecifierSet) -> SpecifierSet:
     """Both ranges at once, without the clauses that the others imply."""
     clauses = sorted(first & second, key=str)
-    for clause in list(clauses) if len(clauses) <= _MOST_TIDIED else ():
-        others = SpecifierSet([other for other in clauses if other is not clause])
-        if others.to_range().is_subset(SpecifierSet([clause]).to_range()):
-            clauses.remove(clause)
+    if len(clauses) <= _MOST_TIDIED:
+        for clause in list(clauses):
+            others = SpecifierSet([other for other in clauses if other is not clause])
+            if others.to_range().is_subset(SpecifierSet([clause]).to_range()):
+                clauses.remove(clause)
     return SpecifierSet(clauses)
 
 
@@ -65,7 +66,7 @@ def _agreeing(lines: Sequence[Entry], contradictions: list[tuple[Entry, Entry]])
 
 
 def _joined(agreeing: Sequence[Entry], every: Sequence[Entry]) -> Entry:
-    """The line that says most of the version stands for them all."""
+    """One entry for several lines: the one that says most of the version."""
     telling = max(
         agreeing, key=lambda e: (bool(e.pin and e.pin.local), bool(e.pin), bool(e.specifier))
     )

@@ -45,7 +45,7 @@ class Resolver:
         self._sources = PackageIndexes(manifest, exclude_newer)
 
     def resolve(self, requests: Requests, listed: Target) -> Resolution:
-        """`listed` is the target with the packages that the file itself names."""
+        """Resolve the requests. `listed` is the target with the packages that the file names."""
         view = View(self._sources, self._options, requests, listed, self._matrix)
         result = Resolution()
         try:
@@ -129,7 +129,7 @@ def _unresolved(reason: str) -> NotChecked:
 
 
 def _names_url(requires: tuple[str, ...] | None) -> bool:
-    """Such a requirement is not followed, so its package's absence means nothing."""
+    """Whether any requirement is a URL, which is not followed."""
     with_at = (parse_requirement(line) for line in requires or () if "@" in line)
     return any(requirement and requirement.url for requirement in with_at)
 

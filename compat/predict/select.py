@@ -27,7 +27,7 @@ class Selection:
 
 
 def select(manifest: Manifest, target: Target, groups: Sequence[str]) -> Selection:
-    """A line is certain if it applies wherever the file installs anything at all."""
+    """The lines for a target. One is certain if it applies wherever the file installs anything."""
     roots = [entry for entry in manifest.entries if not entry.group or entry.group in groups]
     if not any(entry.marker or entry.pulls for entry in roots):
         return Selection(roots, [])

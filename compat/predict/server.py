@@ -31,7 +31,7 @@ class IndexServer(socketserver.ThreadingTCPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """uv drops the connections that it no longer needs."""
+        """Ignore a dropped connection: uv closes those that it no longer needs."""
 
     def reply(self, name: str, file: str) -> tuple[str, str]:
         """The content type and text of a project's listing, or of one file's metadata."""

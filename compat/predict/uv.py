@@ -80,7 +80,7 @@ def choose(
 
 
 def _command(target: Target, pre: bool) -> list[str]:
-    """No setting of the user's, and none of an untrusted folder's, may reach it."""
+    """uv's command line, which no setting of the user's or of an untrusted folder may reach."""
     command = [find_uv_bin(), "pip", "compile", "wanted.txt", "--constraints=limits.txt"]
     command += ["--no-build", "--no-config", "--no-cache", "--no-python-downloads", "--color=never"]
     command += ["--no-header", "--no-annotate", "--no-strip-extras", f"--python={sys.executable}"]
@@ -102,7 +102,7 @@ def _environment(index: str) -> dict[str, str]:
 
 
 def _shortened(text: str) -> str:
-    """A long proof keeps its first steps and its conclusion."""
+    """A proof cut to its first steps and its conclusion."""
     text = " ".join(text.split())
     half = _LONGEST_PROOF // 2
     return text if len(text) <= _LONGEST_PROOF else f"{text[:half]} [...] {text[-half:]}"

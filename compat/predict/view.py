@@ -1,4 +1,4 @@
-"""The index as one target and one file see it: the releases on offer, and what each requires."""
+"""The index as one target and one file see it: the releases available, and what each requires."""
 
 from __future__ import annotations
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from compat.constrain.limits import Constraints, Limit
-from compat.model.safe_text import printable
+from compat.model.text import printable
 
 
 def render(constraints: Constraints) -> str:
-    """pip and uv take a package's several lines together, so each keeps its own reasons."""
+    """The constraints file. A package's several lines each keep their own reasons."""
     lines = [
         _comment(f"Written by `compat constraints` (matrix {constraints.matrix}), for:"),
         *(_comment(f"  {target}") for target in constraints.targets),
@@ -28,6 +28,6 @@ def render(constraints: Constraints) -> str:
 
 
 def _comment(text: str) -> str:
-    """In ASCII, which pip reads alike in every locale, and on one line."""
+    """A comment on one line and in ASCII, which pip reads alike in every locale."""
     plain = printable(text).encode("ascii", "backslashreplace").decode()
     return "# " + " ".join(plain.splitlines()).rstrip("\\")

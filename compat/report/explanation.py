@@ -96,7 +96,7 @@ def json_object(explanation: Explanation) -> dict[str, Any]:
 
 
 def as_report(explanation: Explanation) -> Report:
-    """For the formats that know only findings: the verdict and the unrelated become notes."""
+    """An explanation as findings alone: the verdict and the unrelated become notes."""
     diagnosis = explanation.diagnosis
     findings = [
         replace(c.finding, message=f"{c.confidence.name.lower()} cause: {c.finding.message}")

@@ -1,4 +1,4 @@
-"""Many machines at once: a line for each distinct fault, with the machines that have it."""
+"""Many machines at once: a line for each distinct finding, with the machines that have it."""
 
 from __future__ import annotations
 
@@ -18,17 +18,17 @@ def _named(sources: Sequence[str], verbose: bool) -> str:
 
 
 def fleet_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator[Line]:
-    """The gravest and commonest faults first."""
-    faults: dict[tuple[str, ...], tuple[Finding, list[str]]] = {}
+    """The gravest and commonest findings first."""
+    distinct: dict[tuple[str, ...], tuple[Finding, list[str]]] = {}
     unknown: dict[str, dict[str, None]] = {}
     for report in reports:
         for finding in report.findings:
             key = (finding.severity, finding.code, finding.message)
-            faults.setdefault(key, (finding, []))[1].append(report.target.source)
+            distinct.setdefault(key, (finding, []))[1].append(report.target.source)
         for item in report.not_checked:
             unknown.setdefault(item.subject, {})[report.target.source] = None
     yield [(count(len(reports), "machine"), "bold"), (f" (matrix {reports[0].matrix})", "dim")]
-    ranked = sorted(faults.values(), key=lambda f: (SEVERITIES.index(f[0].severity), -len(f[1])))
+    ranked = sorted(distinct.values(), key=lambda f: (SEVERITIES.index(f[0].severity), -len(f[1])))
     for finding, sources in ranked:
         yield [
             (f"{finding.severity}[{finding.code}]", SEVERITY_STYLES[finding.severity]),
@@ -39,5 +39,5 @@ def fleet_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator
         counted = [f"{subject} on {len(sources):,}" for subject, sources in unknown.items()]
         yield line(f"Not checked: {_named(counted, verbose)}.", "dim")
     broken = sum(not report.ok for report in reports)
-    hint = " Check one alone for its ways out; -v names every machine." if faults else ""
+    hint = " Check one alone for its ways out; -v names every machine." if distinct else ""
     yield [(f"{broken:,} of {count(len(reports), 'machine')} with errors.", "bold"), (hint, "")]

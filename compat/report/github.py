@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from compat.model.finding import Finding, Report
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.report.summary import details, path_for_ci, target_name
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}

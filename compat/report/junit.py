@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from compat.model.constraint import Severity
 from compat.model.finding import Report
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.report.summary import details, path_for_ci, target_name
 
 
@@ -42,7 +42,7 @@ def _suite(report: Report, fail_on: Severity | None) -> Element:
 
 
 def render(reports: Sequence[Report], fail_on: Severity | None = "error") -> str:
-    """A case fails when its finding would fail the command."""
+    """JUnit XML, in which a case fails when its finding would fail the command."""
     root = Element("testsuites", name="compat")
     root.extend(_suite(report, fail_on) for report in reports)
     indent(root)

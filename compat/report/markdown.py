@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compat.model.finding import Report
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.report.summary import details, tally, target_name
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")

@@ -49,7 +49,7 @@ def overview_table(views: Sequence[PackageView]) -> Grid:
 
 
 def build_table(builds: Sequence[BuildView], base: str) -> Grid:
-    """Columns that are empty throughout are left out."""
+    """The table of a package's builds, without the columns that are empty throughout."""
     rows = []
     for build in builds:
         fits = [series for series, verdict in build.base.items() if verdict == FITS]

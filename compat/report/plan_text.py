@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from compat.apply.commands import commands
 from compat.model.finding import Report
-from compat.model.safe_text import printable
+from compat.model.text import printable
 from compat.plan.outcome import Alternative, Change, Outcome, Plan
 from compat.report import markdown
 from compat.report.styled import Line, count, line
@@ -58,7 +58,9 @@ def _title(plan: Plan) -> str:
 def _move(change: Change) -> str:
     old, new = (r and str(r.version or r.allowed or "any") for r in (change.old, change.new))
     move = f"{old} -> {new}" if old and new else f"add {new}" if new else f"remove {old}"
-    return move + " (major)" * change.major + " (built from source)" * change.from_source
+    if change.major:
+        move += " (major)"
+    return f"{move} (built from source)" if change.from_source else move
 
 
 def _remarks(plan: Plan) -> Iterator[str]:

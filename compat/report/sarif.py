@@ -20,7 +20,7 @@ _SCHEMA = (
 
 
 def _message(text: str) -> dict[str, str]:
-    """Braces are placeholders in SARIF's plain text, and brackets make links."""
+    """A SARIF message, with braces and brackets escaped."""
     for special, escaped in ("{", "{{"), ("}", "}}"), ("[", "\\["), ("]", "\\]"):
         text = text.replace(special, escaped)
     return {"text": text}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from compat.model.safe_text import printable
+from compat.model.text import printable
 
 Span = tuple[str, str]  # Text, and a rich style.
 Line = list[Span]

@@ -12,7 +12,7 @@ from compat.report.styled import count
 
 
 def target_name(target: Target) -> str:
-    """One file can be several targets, so its name alone does not tell them apart."""
+    """A target's file with its Python and platform, since one file can be several targets."""
     known = [f"Python {target.python}" if target.python else None, target.platform]
     scope = ", ".join(filter(None, known))
     return f"{target.source} ({scope})" if scope else target.source
@@ -37,7 +37,7 @@ def details(finding: Finding) -> list[str]:
 
 
 def path_for_ci(file: str) -> str:
-    """Relative to the working folder where it is inside, since CI matches paths of the checkout."""
+    """A path relative to the working folder where it is inside, as CI matches paths."""
     path = Path(os.path.abspath(file))
     inside = path.is_relative_to(Path.cwd())
     return (path.relative_to(Path.cwd()) if inside else path).as_posix()

@@ -52,7 +52,7 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     for index, finding in enumerate(findings):
         key: object = (finding.severity, finding.cause or index)
         parties = (finding.severity, frozenset(finding.subjects))
-        # A broken pin is most often the declared side of a fault that has just been told.
+        # A broken pin is most often the declared side of a finding that has just been told.
         key = told.get(parties, key) if finding.origin == "declared" else key
         told.setdefault(parties, key)
         groups.setdefault(key, []).append(finding)
@@ -60,7 +60,7 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 
 def finding_lines(group: Sequence[Finding], *, verbose: bool = False) -> Iterator[Line]:
-    """One cause: its first finding in full, the others in a line each, then the ways out."""
+    """One cause: its first finding in full, the others in a line each, then the remedies."""
     first = group[0]
     yield [
         (f"{first.severity}[{first.code}]", SEVERITY_STYLES[first.severity]),
@@ -96,7 +96,7 @@ def _labelled(label: str, items: Iterable[str]) -> Iterator[Line]:
 
 
 def _ways_out(group: Sequence[Finding]) -> list[str]:
-    """What cures the whole group, then one line that cures the findings one by one."""
+    """The remedies of the whole group, then one line that ends its findings one by one."""
     each = [[remedy.text for remedy in finding.remedies] for finding in group]
     common = [way for way in each[0] if all(way in ways for ways in each)]
     if len(group) == 1:

@@ -17,7 +17,7 @@ _LARGEST_TABLE = 16 * 2**20
 
 
 def lacks(data: Buffer, name: str) -> bool:
-    """False for any other extension module, and for a table that cannot be read."""
+    """Whether a Cython module surely lacks a name. False for any other extension module."""
     if data.find(b"cython_runtime") < 0 or not name.isascii():
         return False
     table = next((t for t in _tables(data) if t.find(_IN_EVERY_TABLE) >= 0), None)

@@ -12,7 +12,7 @@ FileIdentity = tuple[int, ...] | None
 
 
 def identity(path: str) -> FileIdentity:
-    """Differs after any change to a file or to a folder's listing. None if there is none."""
+    """What changes with a file or with a folder's listing. None if there is no such path."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

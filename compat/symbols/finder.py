@@ -86,7 +86,7 @@ class Finder:
         return found
 
     def search(self, name: str, folders: Sequence[str], last: str) -> Spec | None:
-        """A package outranks a module, and either outranks the portions of a namespace."""
+        """Find a module in folders: a package first, then a module, then a namespace."""
         portions = []
         for folder in folders:
             listing = self._disk.listing(folder)

@@ -30,7 +30,7 @@ def _writes_names(spec: Spec, summary: Summary) -> bool:
 
 
 def _is_complete(stub: Summary | None, source: Summary) -> bool:
-    """Some stubs are placeholders, which list next to nothing."""
+    """Whether a stub lists a module's names, and is no mere placeholder."""
     if stub is None or stub.stars or _HOOK in stub.bound:
         return False
     return 2 * len(stub.bound) > len(source.bound)
@@ -72,7 +72,7 @@ class Names:
         return self._verdicts[spec.name, name]
 
     def defines(self, spec: Spec, name: str) -> bool | None:
-        """None where the module may or may not have the name."""
+        """Whether a module has a name; None if that cannot be told."""
         if spec.kind == "namespace" or self.lacks(spec, name):
             return False
         listings = filter(None, (self.summary(spec), self.stub(spec)))
@@ -157,7 +157,7 @@ class Names:
         return spec.kind == "extension" and self._extension_lacks(spec, name)
 
     def _nowhere_spelled(self, name: str, modules: list[Spec]) -> bool:
-        """A stub leaves out private names, and some that are on their way out."""
+        """Whether no module spells a public name, which a stub may have left out."""
         return not name.startswith("_") and not any(
             self.mentions(spec.path, name) if spec.kind == "source" else self._holds(spec, name)
             for spec in modules
@@ -227,7 +227,7 @@ class Names:
         )
 
     def _replacement_lacks(self, spec: Spec, summary: Summary, name: str) -> bool:
-        """A module that puts a lazy object in its place lists its names for type checkers."""
+        """Whether a module that replaces itself lacks a name, by its list for type checkers."""
         if not summary.promised or self.mentions(spec.path, name):
             return False
         # That object may also derive names from the listed ones, such as `XFast` from `X`.

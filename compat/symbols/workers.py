@@ -35,7 +35,7 @@ def core_count() -> int:
 
 
 class Workers:
-    """Processes that start when they are first needed. If they fail, this one does their work."""
+    """A pool of parsers that start when needed. If they fail, this process does their work."""
 
     def __init__(self, python: str) -> None:
         self._python = python

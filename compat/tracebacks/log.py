@@ -106,7 +106,7 @@ def _start_of_ending(events: list[Event]) -> int:
 
 
 def _distinct(events: list[Event]) -> tuple[Event, ...]:
-    """Without repeats, such as a line for each step or a traceback from each worker."""
+    """The events without repeats, such as a line for each step or a traceback from each worker."""
     shapes: dict[object, Event] = {}
     for event in events:
         shapes.setdefault((_DIGITS.sub("", event.message), event.frames), event)

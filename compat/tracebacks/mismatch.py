@@ -223,7 +223,7 @@ class _Reading:
         return self.last, self.raiser
 
     def _withdrawn(self) -> Mismatch | None:
-        """The provider says itself that something is gone."""
+        """The mismatch where the provider says itself that something is gone."""
         match = _WITHDRAWN.search(self.head)
         if not match or self.raiser == OWN_CODE:
             return None
@@ -235,7 +235,7 @@ class _Reading:
         return Mismatch("name", self._caller(provider), provider, what)
 
     def _guard(self) -> Mismatch | None:
-        """A package checks another's version, or its presence, and says so."""
+        """The mismatch where a package checks another's version or presence, and says so."""
         about_import = re.search("Import|ModuleNotFound|Dependency", self.event.exception)
         if not _OF_VERSIONS.search(self.head) or not (about_import or _VERSION.search(self.head)):
             return None
@@ -259,7 +259,7 @@ class _Reading:
         return Mismatch("guard", consumer, (versioned or others)[0], "")
 
     def _failed_import(self) -> Mismatch | None:
-        """A package failed while it was being imported, when only other packages had a say."""
+        """The mismatch where an import failed, when only other packages had a say."""
         importer = self._importer()
         if not importer or _CANNOT_BE_CODE.search(self.event.exception):
             return None
@@ -292,7 +292,7 @@ def _versioned(names: list[str], text: str, owners: Owners) -> list[str]:
 
 
 def _misspells(name: str, other: str) -> bool:
-    """`zerros` for `zeros`, but not `bool8` for `bool` or `_trapz` for `trapz`."""
+    """Whether a name is a typo: `zerros` for `zeros`, but not `bool8` or `_trapz`."""
     first, second = name.strip("_"), other.strip("_")
     shorter, longer = sorted((first, second), key=len)
     added = longer.removeprefix(shorter)

@@ -1,4 +1,4 @@
-"""Read a log of any size in bounded memory, keeping its two ends and what looks like trouble."""
+"""Read a log of any size in bounded memory, keeping its two ends and what looks like errors."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from compat.text import STDIN, encoding_of, opened
 KEPT_WHOLE = 2**19  # Characters. Of a longer log, half as much is kept at each end.
 _END = KEPT_WHOLE // 2
 _BLOCK = 2**16
-_BEFORE, _AFTER = 6000, 1500  # Around a line of trouble: room for its frames and its message.
+_BEFORE, _AFTER = 6000, 1500  # Around an error line: room for its frames and its message.
 _MOST_SHAPES = 100_000
 _CUE = re.compile(
     rb"error|exception|warn|fail|fatal|could not|cannot|unable|illegal|undefined|ignoring|version"
@@ -33,7 +33,7 @@ class Excerpt:
 
     name: str
     text: str
-    dropped_errors: bool = False  # There were too many different lines of trouble to keep.
+    dropped_errors: bool = False  # There were too many different error lines to keep.
 
 
 def read_log(source: str) -> Excerpt:
@@ -51,7 +51,7 @@ def _decoded(source: str, file: BinaryIO) -> Iterator[str]:
 
 
 def excerpt(name: str, pieces: Iterable[str]) -> Excerpt:
-    """The text itself if it is short; else its start, the trouble in its middle, and its end."""
+    """The text itself if it is short; else its start, the errors in its middle, and its end."""
     start, end, middle = "", "", _Middle()
     for piece in pieces:
         for offset in range(0, len(piece), _BLOCK):
@@ -110,11 +110,12 @@ class _Middle:
         new = {s for s in set(shapes) if hash(s) not in self._shapes and _CUE.search(s)}
         self._shapes.update(map(hash, new))
         offset = 0
-        for line, shape in zip(data.split(b"\n"), shapes, strict=True) if new else ():
-            if shape in new:
-                new.remove(shape)
-                yield from (offset + cue.start() for cue in _CUE.finditer(line))
-            offset += len(line) + 1
+        if new:
+            for line, shape in zip(data.split(b"\n"), shapes, strict=True):
+                if shape in new:
+                    new.remove(shape)
+                    yield from (offset + cue.start() for cue in _CUE.finditer(line))
+                offset += len(line) + 1
 
     def _keep(self, window: str) -> None:
         if self._sizes[0] < _END:

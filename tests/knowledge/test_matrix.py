@@ -1,7 +1,9 @@
 import pytest
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.catalog.builds import borrowed_requirements
 from compat.judge.evaluate import judge
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.validate import validate
@@ -119,3 +121,30 @@ def test_the_validator_lists_every_problem_with_its_file(tmp_path):
         ["facts/app/d.toml", "not valid TOML"],
         ["rules/app/b.toml", "the title's {other} is not in [when]"],
     ]
+
+
+def test_a_misspelt_selector_is_skipped_and_named(tmp_path):
+    row = '[[build]]\nversion = "<1"\nread = "run"\nsource = "s"\nnumpy_abi = "1"\n'
+    matrix = team_matrix(tmp_path, {"facts/app/abi.toml": row})
+    assert severities(matrix, pin("app", "5.0"), pin("numpy", "2.0.1")) == []
+    (problem,) = validate(matrix)
+    assert "abi.toml: build[0].version is not a known key; did you mean versions?" in problem
+
+
+def test_a_bad_row_of_a_table_is_skipped_and_the_others_load(tmp_path):
+    families = '[families]\napp = 3\nlib = ["lib", "lib2"]'
+    matrix = team_matrix(tmp_path, {"matrix.toml": "schema = 1", "families.toml": families})
+    assert (matrix.family("lib2"), matrix.family("tensorflow-cpu")) == ("lib", "tensorflow")
+    assert "families.toml: families.app must be a string" in matrix.skipped[0]
+
+
+@pytest.mark.parametrize(
+    ("label", "kept"), [("cu128", {"triton"}), ("cpu", set()), ("rocm6.3", set())]
+)
+def test_a_vendors_build_shares_only_some_platform_requirements(matrix, label, kept):
+    lines = ["filelock", 'setuptools; python_version >= "3.12"']
+    lines += [
+        f'{name}==3.3.0; platform_system == "Linux"' for name in ("triton", "nvidia-nccl-cu12")
+    ]
+    names = {Requirement(line).name for line in borrowed_requirements(lines, label, matrix)}
+    assert names == {"filelock", "setuptools", *kept}

@@ -128,6 +128,12 @@ def test_write_changes_the_version_and_nothing_else(written, mark, encoding, end
     assert written("requirements.txt", saved(" >= 2, <9"), keep=["alpha"])[0] == saved("==1.1")
 
 
+def test_write_keeps_bytes_that_decoding_would_respell(written):
+    """cp932 has two codes for this character, and the comment's last byte is a backslash."""
+    saved = b"alpha==1.0  # \xfb\xfc\x8b\xb4\x82\xcc\x95\x5c\r\nbeta==%s  # \x95\x5c\r\n\x1a"
+    assert written("requirements.txt", saved % b"2.0", keep=["alpha"])[0] == saved % b"1.1"
+
+
 def test_write_pins_what_the_file_only_pulled_in(written):
     assert written("requirements.txt", b"alpha==1.0")[0] == b"alpha==1.0\nbeta==1.1\n"
 

@@ -12,6 +12,7 @@ from compat.knowledge.givens import version_given
 from compat.model.constraint import SEVERITIES, Constraint, Given, PackageTerm, Term, Truth
 from compat.model.graph import DependencyGraph
 from compat.model.target import Target
+from compat.model.text import spelled
 from compat.symbols.contents import Contents
 
 OWN_CODE = "code"  # Stands in a finding's code where a package's name would.
@@ -47,15 +48,14 @@ def import_constraints(
     for group in groups.values():
         gravest = min((reached.severity for reached in group), key=SEVERITIES.index)
         kept = [reached for reached in group if reached.severity == gravest]
-        # The user's own line first, then the package's own import. Faults keep their order.
+        # The user's own line first, then the package's own import. Failures keep their order.
         kept.sort(key=lambda b: (b.location is None, b.owner != b.failure.consumer, not b.is_front))
         yield _constraint(kept, target, contents)
 
 
 def _listed(words: Sequence[str]) -> str:
-    shown, more = list(words[:_MOST_NAMED]), len(words) - _MOST_NAMED
-    shown += [f"{more} more"] if more > 0 else []
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+    more = len(words) - _MOST_NAMED
+    return spelled([*words[:_MOST_NAMED], f"{more} more"] if more > 0 else words)
 
 
 def _provider_term(failure: ImportFailure, target: Target) -> Term:

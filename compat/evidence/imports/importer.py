@@ -230,7 +230,7 @@ class Importer:
     def attribute(
         self, frame: Activation, module: Module, name: str, line: int, error: str
     ) -> Value:
-        """`module.name`. The error is ImportError in a `from` import, which loads submodules."""
+        """The value of `module.name`. `error` is ImportError in a `from` import."""
         spec, value = module.spec, module.names.get(name, PERHAPS)
         foreign = spec.owner != frame.module.spec.owner
         if foreign and spec.owner and "version" in name.lower():
@@ -328,7 +328,7 @@ class Importer:
         return Named(dotted)
 
     def _stdlib_defines(self, module: str, name: str) -> bool:
-        """The table is by minor version, and a name may have been backported to a patch release."""
+        """Whether this Python has a name after all, as a patch release may by a backport."""
         spec = self.finder.find(module)
         if spec is None or spec.kind != "stdlib" or self.finder.find(f"{module}.{name}"):
             return True

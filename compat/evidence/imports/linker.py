@@ -221,7 +221,7 @@ class Linker:
             self._bind(frame, name, Named(f"{frame.module.spec.name}.{name}"))
 
     def _probe(self, frame: Activation, name: str, line: int) -> None:
-        """Packages skip their imports during a build, by a name that setup.py makes builtin."""
+        """Fail on an unbound `__FLAG__`, by which packages skip their imports during a build."""
         if (
             name.startswith("__")
             and name.isupper()
@@ -316,7 +316,7 @@ class Linker:
         self.block(frame, otherwise)
 
     def _handle(self, frame: Activation, reach: Reach, met: Failures, handler: Steps) -> None:
-        """Run a handler. If it fails too, the fault that led there is the likelier cause."""
+        """Run a handler. If it fails too, the failure that led there is the likelier cause."""
         outer = frame.failures
         own: Failures = {}
         frame.failures = own

@@ -33,7 +33,7 @@ class Cell(NamedTuple):
 
 
 def code_cells(text: str) -> list[Cell]:
-    """None at all for another language's notebook. Raises ValueError if it is no notebook."""
+    """A notebook's Python cells. Raises ValueError if it is no notebook."""
     try:
         notebook = json.loads(text)
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")

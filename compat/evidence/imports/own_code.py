@@ -75,7 +75,7 @@ def _below(folder: str, disk: Disk, seen: set[str]) -> Iterator[str]:
 
 
 class CodeLinker(Linker):
-    """Treats installed packages as the plain linker does."""
+    """A linker that also follows every function and branch of the user's own files."""
 
     _own: Module | None = None
 

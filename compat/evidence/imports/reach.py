@@ -1,4 +1,4 @@
-"""Weigh each fault by what it breaks."""
+"""Weigh each failure by what it breaks."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from compat.model.graph import DependencyGraph
 from compat.model.release import Location
 from compat.symbols.disk import Disk
 
-MAIN_SHARE = 0.25  # Of a package's public modules. A fault that breaks more is in no corner.
+MAIN_SHARE = 0.25  # Of a package's public modules. A failure that breaks more is in no corner.
 _FEW_NAMES = 8
 
 
 @dataclass(frozen=True)
 class ReachedFailure:
-    """A fault, as met on the way from one entry point."""
+    """A failure, as met on the way from one entry point."""
 
     failure: ImportFailure
     severity: Severity
@@ -80,7 +80,7 @@ def weigh(
 
 
 def credible(met: Sequence[ReachedFailure], modules: Mapping[str, Module]) -> list[ReachedFailure]:
-    """A module that seems to lack more names than it has gets them in some way that was missed."""
+    """Drop the failures in a module that seems to lack more names than it has."""
     missing = {b.failure.what for b in met if b.failure.kind == "name"}
     doubted = set()
     for name, count in Counter(what.rpartition(".")[0] for what in missing).items():
@@ -95,7 +95,7 @@ def credible(met: Sequence[ReachedFailure], modules: Mapping[str, Module]) -> li
 
 
 class Patches:
-    """Finds code that puts back what a fault misses, in places that the linker does not follow."""
+    """Finds code that puts back what a failure misses, where the linker does not follow."""
 
     def __init__(self, modules: Iterable[Module], own_files: Sequence[str], disk: Disk) -> None:
         self._disk, self._own_files = disk, own_files

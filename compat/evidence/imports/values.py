@@ -48,7 +48,9 @@ class Module:
     summary: Summary | None = None
     names: dict[str, Value] = field(default_factory=dict)
     failures: Failures = field(default_factory=dict)
-    lines: dict[tuple[str, int], int] = field(default_factory=dict)  # Its own, by a fault's place.
+    lines: dict[tuple[str, int], int] = field(
+        default_factory=dict
+    )  # Its own, by a failure's place.
     patched: bool = False  # Other code has set attributes on it that cannot be named.
 
 

@@ -1,4 +1,4 @@
-"""A fault in some of a distribution's native files, and how much it weighs."""
+"""A failure in some of a distribution's native files, and how much it weighs."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Loading:
 class NativeFailure:
     constraint: Constraint  # As it would be if it were an error.
     broken: Sequence[NativeFile]
-    among: int  # How many of the distribution's files could have had this fault.
+    among: int  # How many of the distribution's files could have had this failure.
 
     def unloadable(self, libraries: NativeFiles) -> list[str]:
         """The distribution's files that are broken, or that load one that is."""
@@ -32,7 +32,7 @@ class NativeFailure:
         return [file.path for file in own if broken.intersection(libraries.closure(file))]
 
     def is_grave(self, libraries: NativeFiles, loading: Loading) -> bool:
-        """Packages also load native files in ways that no import shows, so their share counts."""
+        """Whether it breaks the package, by its imports or by the share of its native files."""
         unloadable = self.unloadable(libraries)
         if any(path in loading.fatal for path in unloadable):
             return True

@@ -110,7 +110,7 @@ class NativeFiles:
         return self._links[library]
 
     def closure(self, library: NativeFile) -> list[NativeFile]:
-        """It and all that it loads."""
+        """A native file and all that it loads."""
         found = [library]
         for member in found:
             found += (link for link in self.links(member) if link not in found)

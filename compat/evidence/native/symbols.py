@@ -79,10 +79,9 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
             with contextlib.ExitStack() as files:
                 resolver = _SymbolResolver(libraries, files)
                 for file, foreign in linked.items():
-                    for provider, symbols in (
-                        resolver.missing(file, foreign).items() if foreign else ()
-                    ):
-                        by_provider.setdefault(provider, {})[file] = symbols
+                    if foreign:
+                        for provider, symbols in resolver.missing(file, foreign).items():
+                            by_provider.setdefault(provider, {})[file] = symbols
         except (OSError, ValueError, MalformedBinary) as error:
             libraries.not_checked.append(NotChecked(owner, f"its native symbols: {error}"))
             continue

@@ -46,7 +46,7 @@ def read_environment(document: Document) -> Manifest:
 
 
 def _compose(document: Document) -> yaml.Node | None:
-    """Nodes, which have positions, construct no objects and expand no aliases."""
+    """Parse YAML to nodes, which have positions, construct no objects and expand no aliases."""
     if len(document.text) > LARGEST_ENVIRONMENT:
         limit = LARGEST_ENVIRONMENT // 2**10
         raise CompatError(f"{document.name}: larger than the limit of {limit} KB for YAML")
@@ -73,10 +73,11 @@ def _compose(document: Document) -> yaml.Node | None:
 
 
 def _items(node: yaml.Node | None, key: str) -> Iterator[yaml.Node]:
-    for name, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        if name.value == key and isinstance(value, yaml.SequenceNode):
-            yield from value.value
-            return
+    if isinstance(node, yaml.MappingNode):
+        for name, value in node.value:
+            if name.value == key and isinstance(value, yaml.SequenceNode):
+                yield from value.value
+                return
 
 
 def _place(document: Document, node: yaml.Node) -> Location:
@@ -95,7 +96,7 @@ def _add_conda(manifest: Manifest, text: str, place: Location) -> None:
 
 
 def _match_spec(text: str, place: Location) -> CondaPackage | None:
-    """`numpy=1.23.5=py39_0`, `conda-forge::numpy>=1.20`, `numpy 1.23.*` and their like."""
+    """Parse `numpy=1.23.5=py39_0`, `conda-forge::numpy>=1.20`, `numpy 1.23.*` and their like."""
     match = _MATCH_SPEC.fullmatch(text)
     if match is None:
         return None

@@ -110,14 +110,13 @@ def _edges(packages: list[tuple[str, dict[str, Any]]], place: Location) -> dict[
     """For each package, what the others ask of it."""
     edges = defaultdict(list)
     for _, package in packages:
-        for name, value in (
-            table(package, "dependencies").items() if "groups" not in package else ()
-        ):
-            for entry in filter(None, (_entry(name, each, place) for each in _choices(value))):
-                # Here `extra` is the dependent's, and the lock does not say if it was chosen.
-                edges[entry.name].append(
-                    replace(entry, marker="") if "extra" in entry.marker else entry
-                )
+        if "groups" not in package:
+            for name, value in table(package, "dependencies").items():
+                for entry in filter(None, (_entry(name, each, place) for each in _choices(value))):
+                    # Here `extra` is the dependent's, and the lock does not say if it was chosen.
+                    edges[entry.name].append(
+                        replace(entry, marker="") if "extra" in entry.marker else entry
+                    )
     return edges
 
 

@@ -17,7 +17,7 @@ from compat.text import Document
 
 
 def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = True) -> Manifest:
-    """Without `follow`, the requirements files that it points to are left unread."""
+    """Read a project. Without `follow`, the requirements files that it names are left unread."""
     manifest = Manifest("pyproject", [document])
     places = Places.in_toml(document)
     project, tool = table(data, "project"), table(data, "tool")
@@ -36,8 +36,9 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
                 manifest.add(line, places.take(line, section), group=group)
     for name, lines in table(tool, "pdm", "dev-dependencies").items():
         reader = RequirementsReader(manifest, add_local_project, normalize_name(name))
-        for line in listed(lines) if follow else ():
-            reader.read_line(str(line), places.take(line, "tool.pdm.dev-dependencies"))
+        if follow:
+            for line in listed(lines):
+                reader.read_line(str(line), places.take(line, "tool.pdm.dev-dependencies"))
     add_poetry_tables(manifest, table(tool, "poetry"), places)
     _add_dynamic(manifest, data, places, follow)
     _include_groups(manifest, normalize_name(string(project, "name")), includes)

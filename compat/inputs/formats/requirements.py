@@ -11,8 +11,8 @@ from compat.inputs.formats.lines import LineError, is_chatter, logical_lines, sp
 from compat.inputs.manifest import Entry, Manifest, file_name, parse_entry, parse_wheel_name, pinned
 from compat.model.errors import CompatError
 from compat.model.release import Location
-from compat.model.safe_text import redact
 from compat.model.target import NotChecked
+from compat.model.text import redact
 from compat.model.versions import ANY_VERSION, LONGEST_TEXT, normalize_name, parse_version
 from compat.text import Document, read_document
 

@@ -58,7 +58,7 @@ def read_paste(text: str, source: str, matrix: Matrix) -> Target | None:
 
 
 def _with_condas_libraries(system: Machine, conda: Machine) -> Machine:
-    """conda's copy comes first. Beside one of another major, either may be the one in use."""
+    """The machine with conda's libraries, which load before any other of their major."""
     chosen = {}
     for name in ("cuda", "cudnn"):
         versions = [version for m in (conda, system) if (version := getattr(m, name))]

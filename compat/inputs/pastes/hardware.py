@@ -49,7 +49,7 @@ def _numbers(paste: Paste, label: str, number: str = NUMBER) -> list[str]:
 
 
 def _typed_libraries(paste: Paste) -> tuple[list[str], list[str]]:
-    """Answers such as "11.1 / 8.0.4", "CUDA 12.3, cuDNN 8.9" and "cudnn 7.6 cuda10.1"."""
+    """Read answers such as "11.1 / 8.0.4", "CUDA 12.3, cuDNN 8.9" and "cudnn 7.6 cuda10.1"."""
     cuda = _numbers(paste, _TOOLKIT_LABEL, r"\d{1,2}\.\d(?:\.\d{1,3})?")
     cudnn = _numbers(paste, r"cudnn(?: version)?", r"\d{1,2}(?:\.\d{1,2}){1,3}")
     for answer in paste.values(_BOTH_LABEL):

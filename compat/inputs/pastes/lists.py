@@ -67,7 +67,7 @@ class Lists:
 
 
 def read_lists(paste: Paste, is_known: Callable[[str], bool]) -> Lists:
-    """`is_known` says which names surely are packages, for rows that have lost their header."""
+    """Read the lists of packages in a text. `is_known` tells packages in rows with no header."""
     reader = _ListReader(paste, is_known)
     reader.read_json()
     for offset, line in paste.lines():
@@ -101,7 +101,7 @@ class _ListReader:
         self.lists.conda.append(CondaPackage(name, version, build, channel, place))
 
     def read_json(self) -> None:
-        """Entry by entry, since the list may be cut short or lie within prose."""
+        """Read a JSON list entry by entry, since it may be cut short or lie within prose."""
         for entry in _JSON_ENTRY.finditer(self.paste.text):
             values = dict(_JSON_VALUE.findall(entry[0]))
             name, version = values.get("name", ""), values.get("version", "")

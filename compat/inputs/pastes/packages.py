@@ -99,7 +99,7 @@ def _joined(first: Release, second: Release | None) -> Release:
 
 
 def _agreed(releases: Iterable[Release], doubts: list[NotChecked]) -> dict[str, Release]:
-    """By name. A package that is given at two versions has no known one."""
+    """The releases by name. A package that is given at two versions has no known one."""
     found: dict[str, Release] = {}
     disputed = set()
     for release in releases:

@@ -28,7 +28,7 @@ _INSTALLED_FROM = re.compile(r"(\S+) installed from")
 def stated_releases(
     paste: Paste, resolve: Callable[[str], str | None], matrix: Matrix
 ) -> list[Release]:
-    """`resolve` gives the distribution that a word names, if it names a known one."""
+    """The releases that a form's fields state. `resolve` gives a word's distribution."""
     facts = _build_facts(paste, resolve)
     origins = {
         resolve(match[1]): field.value[:200].lower()
@@ -65,7 +65,7 @@ def _named_fields(paste: Paste) -> Iterator[tuple[str, Field]]:
 
 
 def _one_version(answer: str, own_names: set[str]) -> Version | None:
-    """None where an answer gives several, a range, or that of something else."""
+    """The version in an answer. None for several, a range, or that of something else."""
     answer, described = _GIT_DESCRIBE.subn("", answer)  # TensorFlow prints it before its version.
     answer = answer if described else without_asides(answer)
     found = list(_VERSION.finditer(answer))
@@ -77,7 +77,7 @@ def _one_version(answer: str, own_names: set[str]) -> Version | None:
 
 
 def _as_series(release: Release, version: Version) -> Release:
-    """Who types 2.16 has some 2.16.x."""
+    """A typed `2.16` as the range `2.16.*`."""
     if len(version.release) > 2 or str(version) != version.base_version:
         return release
     return replace(release, version=None, allowed=SpecifierSet(f"=={version}.*"))

@@ -72,7 +72,7 @@ def is_wsl(paste: Paste) -> bool:
 
 
 def glibc_of(paste: Paste, python: Version | None) -> Version | None:
-    """An older Python prints the glibc that it was built on, not the one that it runs on."""
+    """The system's glibc, but not from an older Python, which prints the one it was built on."""
     found = paste.find(r"^ldd \([^\n]{0,80}\) (2\.\d{1,2})\b")
     if python and python >= Version("3.8"):
         found += paste.find(r"Libc version {0,40}: glibc-(2\.\d{1,2})\b")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, holds, spelled
+from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, holds
 from compat.knowledge.gpu.codes import ARCHITECTURE, ROCM
 from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
+from compat.model.text import spelled
 from compat.model.versions import minor, within
 
 _OTHER_NAMES = "It loads ROCm's libraries by name, and the names differ between these releases."
@@ -63,7 +64,7 @@ def _override(build: GpuBuild, card: Gpu, targets: Sequence[str]) -> str:
 
 
 def release_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """A build that loads the machine's ROCm was made for another release."""
+    """Constraints for a build that loads the machine's ROCm, and was made for another."""
     built, found = build.facts.rocm, build.target.machine.rocm
     if build.facts.libraries != "system" or (build.facts.finds_wheels and _from_wheels(build)):
         return

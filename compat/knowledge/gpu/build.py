@@ -180,12 +180,6 @@ def holds(subject: str, text: object, fitting: str | None = None) -> Given:
     return Given(subject, Truth.TRUE, str(text), Bounds.of(subject, fitting) if fitting else None)
 
 
-def spelled(items: Iterable[object]) -> str:
-    """`a, b and c`."""
-    *first, last = [str(item) for item in items] or ["none"]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def ordered(versions: SpecifierSet) -> str:
     """`>=11.1,<12`, as people write it."""
     return ",".join(sorted(map(str, versions), reverse=True))

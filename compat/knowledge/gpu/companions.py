@@ -8,18 +8,19 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, spelled
+from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds
 from compat.knowledge.gpu.codes import COMPANION, TOOLKIT
 from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.requirements import active_requirements
+from compat.model.text import spelled
 from compat.model.versions import minor, within
 
 _CUDA = FactTest("accelerator", ("cuda",))
 
 
 def companion_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """Its framework is another kind of build, or another release, than it was made for."""
+    """Constraints for an extension whose framework is another build than it was made for."""
     if twin := build.facts.same_version_as:
         yield from _same_version(build, twin)
     if host := build.facts.extends:
@@ -75,7 +76,7 @@ def _same_release(build: GpuBuild, host: str) -> Iterator[Constraint]:
 
 
 def _pinned_when_untagged(build: GpuBuild, host: str) -> Version | None:
-    """A tagged build inherits no requirement with a marker, yet is made for the same framework."""
+    """Whether the untagged build pins the framework, so that this one is made for it too."""
     release = build.release
     if release.version is None or not release.variant or release.installation:
         return None
@@ -148,7 +149,7 @@ def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
 def _predates_card(
     build: GpuBuild, host: str, cuda: Version, advice: list[str]
 ) -> Iterator[Constraint]:
-    """Its framework is built for a later CUDA of the same series, which the card needs."""
+    """Whether the card needs its framework's later CUDA of the same series."""
     entry = entry_for(cuda, build.matrix.cuda.toolkit)
     if entry is None or len(cuda.release) < 2:
         return
@@ -168,7 +169,7 @@ def _predates_card(
 
 
 def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
-    """It ships a library for each CUDA release, and loads the one that its framework names."""
+    """Constraints for a build that must ship a library for its framework's CUDA."""
     binaries = build.facts.cuda_binaries
     if not binaries or build.target.machine.gpus == ():
         return

@@ -52,7 +52,7 @@ def _as_framework(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
-    """Its framework answers for the driver and the libraries; only its own kernels are its own."""
+    """An extension's constraints: its own kernels. Its framework answers for the rest."""
     if build.accelerator not in ("cuda", "") or not build.in_play:
         return
     alone = build.facts.extends not in build.target.packages

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compat.knowledge.gpu.build import GpuBuild, holds, spelled
+from compat.knowledge.gpu.build import GpuBuild, holds
 from compat.knowledge.gpu.codes import GLIBC, INSTRUCTIONS
 from compat.model.constraint import Constraint
 from compat.model.tags import misfit
+from compat.model.text import spelled
 
 
 def host_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """Unknown is passed over: nearly every machine has both, and no option states CPU flags."""
+    """Constraints on glibc and CPU flags. Unknown ones pass, as nearly all machines have them."""
     machine = build.target.machine
     if machine.cpu_flags is not None:
         needed = build.facts.instructions

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compat.knowledge.gpu.build import NAMES, VENDORS, GpuBuild, holds, spelled
+from compat.knowledge.gpu.build import NAMES, VENDORS, GpuBuild, holds
 from compat.knowledge.gpu.codes import ABSENT, CPU_BUILD, NO_BUILD, OTHER_VENDOR, TOOLKIT
 from compat.model.constraint import Constraint, PackageTerm, Severity, Term
+from compat.model.text import spelled
 
 
 def absent_constraints(build: GpuBuild) -> Iterator[Constraint]:
@@ -61,7 +62,7 @@ def cpu_build_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def other_vendor_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """Every card is known to be another maker's."""
+    """Constraints for a build whose cards are all known to be another maker's."""
     cards = build.wanted_cards
     if cards and all(card.vendor for card in cards):
         severity = _idle_severity(build)
@@ -79,7 +80,7 @@ def other_vendor_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def _idle_severity(build: GpuBuild) -> Severity:
-    """A second framework on the CPU is common, and the need may be the other one's."""
+    """How grave a CPU build is. The GPU may be needed by another framework."""
     if _served(build):
         return "warning" if build.target.needs.gpu else "note"
     return build.grave_if_needed

@@ -9,13 +9,14 @@ from typing import Literal
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.gpu.build import NAMES, GpuBuild, holds, ordered, spelled
+from compat.knowledge.gpu.build import NAMES, GpuBuild, holds, ordered
 from compat.knowledge.gpu.codes import CUDNN, SHADOWED, TOOLKIT
 from compat.knowledge.gpu.unserved import unserved_cards
 from compat.knowledge.tables import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.machine import Library
 from compat.model.release import Release
+from compat.model.text import spelled
 from compat.model.versions import within
 
 LibraryName = Literal["cuda", "cudnn"]
@@ -23,7 +24,7 @@ _CODES: dict[LibraryName, str] = {"cuda": TOOLKIT, "cudnn": CUDNN}
 
 
 def library_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """A library that the build loads is missing, wrong, or takes the place of its own."""
+    """Constraints for a loaded library that is missing, wrong, or hides the build's own."""
     for name in _CODES:
         if build.bundled:
             yield from _shadowed(build, name)
@@ -33,7 +34,7 @@ def library_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def cudnn_wheel_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """A tagged build has no requirements in the matrix, and names its cuDNN all the same."""
+    """Constraints on the cuDNN wheel of a tagged build, whose requirements the matrix lacks."""
     cuda, needed = build.facts.cuda, needed_range(build, "cudnn")
     if build.facts.needs_cudnn_wheel and cuda and needed and not build.release.installation:
         wheel = f"nvidia-cudnn-cu{cuda.major}"
@@ -61,7 +62,7 @@ def needed_range(build: GpuBuild, name: LibraryName) -> SpecifierSet | None:
 
 
 def _fits(version: Version, needed: SpecifierSet) -> bool:
-    """A bare major may be any of its releases."""
+    """Whether a library's version fits. A bare major may be any of its releases."""
     if len(version.release) > 1:
         return within(version, needed)
     return not needed.to_range().is_disjoint(SpecifierSet(f"=={version}.*").to_range())
@@ -96,7 +97,7 @@ def _supplied(build: GpuBuild, name: LibraryName, needed: SpecifierSet) -> Itera
 
 
 def _overlooked(build: GpuBuild) -> Iterator[Constraint]:
-    """It relies on NVIDIA's wheels, and does not search them all."""
+    """Constraints for NVIDIA's wheels that a build relies on and does not search."""
     names, needed = build.facts.overlooked_wheels, needed_range(build, "cuda")
     if not (names and needed and (_wheels(build, "cuda") or build.gpu_extras())):
         return
@@ -172,7 +173,7 @@ def _wrong_system(
 def _unlike_lender(
     build: GpuBuild, name: LibraryName, needed: SpecifierSet
 ) -> Iterator[Constraint]:
-    """People rely on another framework's libraries, and these are of the wrong series."""
+    """Constraints for libraries, borrowed from another framework, of the wrong series."""
     lender = next((o for o in build.others() if o.release.name == build.facts.borrows_from), None)
     brought = lender.version(name) if lender and lender.accelerator == "cuda" else None
     if lender and brought and not _fits(Version(str(brought.major)), needed):

@@ -7,11 +7,12 @@ from enum import Enum
 
 from packaging.version import Version
 
-from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, capability, holds, spelled
+from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, capability, holds
 from compat.knowledge.gpu.codes import ARCHITECTURE, DRIVER, JIT
 from compat.knowledge.tables import Toolkit, entry_for
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
+from compat.model.text import spelled
 from compat.model.versions import parse_version
 
 _AMPERE = 80
@@ -113,7 +114,7 @@ def _toolkit(build: GpuBuild) -> Toolkit | None:
 
 
 def fit(build: GpuBuild, card: int) -> Fit:
-    """Machine code runs on later cards of its own major; PTX on every later card."""
+    """How a build's code fits a card: machine code within its major, PTX on any later card."""
     cuda, entry = build.facts.cuda, _toolkit(build)
     sm, ptx = build.facts.sm, build.facts.ptx
     if card in (build.facts.fails_on):

@@ -72,7 +72,7 @@ class ExpressionCompiler:
         return Effects(tuple(found)) if found else None
 
     def value(self, node: ast.AST, *, read_once: bool = False) -> Expression:
-        """A list or set has a known value only where it is `read_once`, before it can change."""
+        """Reduce an expression. A list or set is known only where it is `read_once`."""
         match node:
             case ast.Constant(value=str(text)) if len(text) > _LONGEST_STRING or MASK in text:
                 return None
@@ -143,7 +143,7 @@ class ExpressionCompiler:
         )
 
     def _newer_types(self, node: ast.Subscript | ast.BinOp) -> Expression:
-        """`list[int]` and `int | None` parse on every Python 3, and raise on the older ones."""
+        """Spot `list[int]`, which parses on any Python 3 and raises on old ones."""
         if isinstance(node, ast.Subscript):
             since, operands, allowed = (3, 9), [node.value], _CONTAINERS
         elif isinstance(node.op, ast.BitOr):

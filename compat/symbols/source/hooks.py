@@ -143,13 +143,14 @@ class _HookReader:
             return
         self._seen.add(chain[0])
         found = False
-        for node in self._statements if len(chain) == 1 else ():
-            if isinstance(node, ast.FunctionDef) and node.name == chain[0]:
-                found = True
-                self._function(node)
-            elif isinstance(node, ast.Assign) and chain[0] in stored_names(node.targets[0]):
-                found = True
-                self._delegate(node.value)
+        if len(chain) == 1:
+            for node in self._statements:
+                if isinstance(node, ast.FunctionDef) and node.name == chain[0]:
+                    found = True
+                    self._function(node)
+                elif isinstance(node, ast.Assign) and chain[0] in stored_names(node.targets[0]):
+                    found = True
+                    self._delegate(node.value)
         if origin := self._origins.get(chain[0]):
             level, module, attribute = origin
             if len(chain) == 2:

@@ -51,7 +51,7 @@ def send(stream: IO[bytes], message: Any) -> None:
 
 
 def receive(stream: IO[bytes]) -> Any:
-    """Raises EOFError once the other side has gone."""
+    """Read one message. Raises EOFError once the other side has gone."""
     return marshal.loads(stream.read(int.from_bytes(stream.read(8), "little")))
 
 

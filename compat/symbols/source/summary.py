@@ -87,7 +87,7 @@ def _compiler(text: str, python: Python, *, whole: bool = False) -> StepCompiler
 
 
 def summarise(text: str, python: Python, whole: bool = False) -> Summary:
-    """With `whole`, function bodies and loops are kept. Raises SyntaxError."""
+    """Summarise a module, with `whole` its function bodies and loops too. Raises SyntaxError."""
     masked = mask_long_strings(text)
     compiler = _compiler(masked, python, whole=whole)
     telling = _DOTTED_DEFAULT

@@ -1,8 +1,9 @@
-"""Make text from users and from indexes safe to print."""
+"""Make text fit to print: lists in words, and nothing secret or unprintable."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?]*)\?\S*")
@@ -22,3 +23,9 @@ _UNPRINTABLE = re.compile(
 def printable(text: str) -> str:
     """The text on one line, with control characters spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def spelled(items: Iterable[object]) -> str:
+    """A list in words: `a, b and c`."""
+    *first, last = [str(item) for item in items] or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
