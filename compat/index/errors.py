@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from compat.model.errors import CompatError
 from compat.model.text import redact
-
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?]*)\?\S*")
 
 
 class IndexUnavailable(CompatError):

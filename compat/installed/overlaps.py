@@ -41,7 +41,9 @@ def duplicate_constraints(target: Target) -> Iterator[Constraint]:
             basis="inspected",
             message=message,
             why=why,
-            advice=(f"uninstall {used.name} until none is left, then install it",) * same_folder,
+            advice=(f"uninstall {used.name} until none is left, then install it",)
+            if same_folder
+            else (),
         )
 
 

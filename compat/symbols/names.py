@@ -141,7 +141,8 @@ class Names:
                 if inner and inner.exported is not None and name not in inner.exported:
                     continue
                 yield source
-                yield from self._star_sources(source, inner, name, seen) if inner else ()
+                if inner:
+                    yield from self._star_sources(source, inner, name, seen)
 
     def _binds(self, spec: Spec, name: str) -> bool:
         summary = self.summary(spec)

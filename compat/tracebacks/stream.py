@@ -90,7 +90,7 @@ class _Middle:
     def sift(self, block: str, after: str) -> None:
         text = self.before + block + after
         windows: list[list[int]] = []
-        for position in self._new_trouble(block):
+        for position in self._new_cues(block):
             low = max(0, len(self.before) + position - _BEFORE)
             high = len(self.before) + position + _AFTER
             if windows and low <= windows[-1][1]:
@@ -101,7 +101,7 @@ class _Middle:
             self._keep(text[low:high])
         self.before = (self.before + block)[-_BEFORE:]
 
-    def _new_trouble(self, block: str) -> Iterator[int]:
+    def _new_cues(self, block: str) -> Iterator[int]:
         """The places of cues in lines that differ from all earlier ones by more than numbers."""
         data = block.encode("ascii", "replace").lower().replace(b"\r", b"\n")
         shapes = data.translate(None, b"0123456789").split(b"\n")

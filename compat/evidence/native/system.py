@@ -53,12 +53,12 @@ def system_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
                 cpp[file] = needs, has
         # Where the wheel's tag says so too, that is reported already.
         if glibc and misfit(target.packages[owner].tags, target) != "glibc":
-            yield _trouble("glibc", "GLIBC", glibc, libraries, target)
+            yield _too_old("glibc", "GLIBC", glibc, libraries, target)
         if cpp:
-            yield _trouble("libstdc++", "GLIBCXX", cpp, libraries, target)
+            yield _too_old("libstdc++", "GLIBCXX", cpp, libraries, target)
 
 
-def _trouble(
+def _too_old(
     subject: str,
     tag: str,
     short: dict[NativeFile, tuple[Version, Version]],
