@@ -81,3 +81,16 @@ class _DataUnpickler(pickle.Unpickler):
 
 def unpickle(data: bytes) -> Any:
     return _DataUnpickler(io.BytesIO(data)).load()
+
+
+FileIdentity = tuple[int, ...] | None
+
+
+def file_identity(path: str) -> FileIdentity:
+    """What changes with a file or with a folder's listing. None if there is no such path."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    # The status-change time is the one that no tool can set back.
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

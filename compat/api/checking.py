@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from compat.api.evidence import with_evidence
@@ -20,6 +21,7 @@ from compat.api.targets import load_inputs
 from compat.evidence import Progress
 from compat.judge.checker import Checker, with_unused_ignores
 from compat.judge.policy import Policy
+from compat.judge.remembered import remembered_report
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.finding import Report
@@ -101,7 +103,8 @@ def run_checks(
                 target, checker.matrix, quick=quick, code=code, progress=progress
             )
             checker = checker.seeing(seen)
-            judged[alike] = found, checker.ungraded(found)
+            judge = partial(checker.ungraded, found)
+            judged[alike] = found, remembered_report(seen, checker.matrix, found, judge)
         evidence, report = judged[alike]
         report = replace(report, target=replace(report.target, source=target.source))
         results.append(Checked(checker, evidence, checker.policy.apply(report, report.target)))

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from compat import cache
+from compat.cache import FileIdentity, file_identity
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.target import NotChecked, Target
-from compat.symbols.disk import FileIdentity, identity
 
 _SECTION = "evidence"
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION")
@@ -46,14 +46,13 @@ class Remembered:
     def __init__(self, target: Target, matrix: Matrix, *question: object) -> None:
         place = target.interpreter and (target.interpreter.executable, target.interpreter.path)
         self._key = _digest((place, question, sys.version_info[:2]))
-        knowledge = (path for folder in matrix.folders for path in sorted(folder.glob("*.toml")))
         self._state = _digest(
             (
                 cache.code_version("binary", "evidence", "model", "symbols"),
                 matrix.version,
                 [(str(r), r.installation, r.requires) for r in target.packages.values()],
                 (target.python, target.complete, target.machine.glibc, target.platform),
-                [identity(str(path)) for path in knowledge],
+                matrix.state(),
                 [os.environ.get(name) for name in _VARIABLES],
             )
         )
@@ -62,7 +61,7 @@ class Remembered:
         if (stored := cache.load(_SECTION, self._key)) is None:
             return None
         state, watched, data = marshal.loads(stored)
-        if state != self._state or any(identity(path) != was for path, was in watched.items()):
+        if state != self._state or any(file_identity(path) != was for path, was in watched.items()):
             return None
         return Evidence(**cache.unpickle(data))
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from compat.cache import file_identity
 from compat.knowledge import tables
 from compat.knowledge.files import MatrixError, bundled_folder, convert_rows, read_toml
 from compat.knowledge.labels import label_facts
@@ -94,6 +95,18 @@ class Matrix:
             self._memo[kind, key] = compute()
         value: T = self._memo[kind, key]
         return value
+
+    def state(self) -> list[object]:
+        """A value that changes whenever the matrix does."""
+
+        def stat_all() -> list[object]:
+            found = (os.walk(folder) for folder in self.folders)
+            paths = (
+                os.path.join(top, n) for walk in found for top, _, names in walk for n in names
+            )
+            return [self._use_rules, *((path, file_identity(path)) for path in paths)]
+
+        return self.remember("state", "", stat_all)
 
     def entries(self, section: str) -> dict[str, list[Path]]:
         """What a section holds in each folder, by package name."""

@@ -6,19 +6,9 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping
 
+from compat.cache import FileIdentity, file_identity
+
 LARGEST_SOURCE = 32 * 2**20
-
-FileIdentity = tuple[int, ...] | None
-
-
-def identity(path: str) -> FileIdentity:
-    """What changes with a file or with a folder's listing. None if there is no such path."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    # The status-change time is the one that no tool can set back.
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _is_plain(entry: os.DirEntry[str]) -> bool:
@@ -64,7 +54,7 @@ class Disk:
         """Note that the result depends on a file, and return where it really is."""
         real = self._placed.get(path, path)
         if real not in self.watched:
-            self.watched[real] = identity(real)
+            self.watched[real] = file_identity(real)
         return real
 
     def listing(self, folder: str) -> dict[str, bool]:

@@ -6,9 +6,20 @@ from pathlib import Path
 
 import pytest
 
+import compat
 from compat.evidence import scan
+from compat.judge import checker
 from compat.symbols import sources
 
+RULE = """
+title = "{app} fails with {lib}"
+severity = "error"
+why = "It was seen to."
+sources = ["https://example.org/1"]
+[when.packages]
+app = "<2"
+lib = ">=2"
+"""
 BROKEN = ["error app/missing-name"]
 
 
@@ -80,3 +91,19 @@ def test_concurrent_runs_agree(env, run_compat):
         ((output, errors),) = {(done.stdout, done.stderr) for done in pool.map(run, range(4))}
     assert [finding["code"] for finding in json.loads(output)["findings"]] == ["app/missing-name"]
     assert not errors and not [path for path in entries() if path.suffix == ".tmp"]
+
+
+def test_a_repeat_judges_nothing_until_an_option_or_a_rule_changes(env, tmp_path, monkeypatch):
+    def codes(**options):
+        return [f.code for f in compat.check(python=env.python, quick=True, **options).findings]
+
+    (tmp_path / "team/rules/app").mkdir(parents=True)
+    assert codes(matrix=tmp_path / "team") == []
+    with monkeypatch.context() as patch:
+        patch.delattr(checker, "judge")
+        assert codes(matrix=tmp_path / "team") == []
+        with pytest.raises(NameError):
+            codes(matrix=tmp_path / "team", need="gpu")
+    assert codes(matrix=tmp_path / "team") == []
+    (tmp_path / "team/rules/app/ours.toml").write_text(RULE)
+    assert codes(matrix=tmp_path / "team") == ["app/ours"]
