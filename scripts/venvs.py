@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -104,6 +105,18 @@ def wheel_only() -> list[str]:
     return [line for line in lines if not line.startswith("#")]
 
 
+@functools.cache
+def without_network() -> list[str]:
+    """What to put before a command so that it has no network. Warns where nothing can do that."""
+    for prefix in (["unshare", "--net"], ["unshare", "--net", "--map-root-user"]):
+        if shutil.which("unshare") and not subprocess.call(
+            [*prefix, "true"], stderr=subprocess.DEVNULL
+        ):
+            return prefix
+    print("warning: `unshare --net` does not work here, so runs have a network", file=sys.stderr)
+    return []
+
+
 def index_flags(as_of: str | None) -> list[str]:
     """Flags that show uv the index as it was on a date."""
     flags = [f"--only-binary={name}" for name in wheel_only()]
@@ -132,7 +145,7 @@ class Venv:
         return uv("pip", "sync", "-", *arguments, stdin="\n".join(as_lines(pins))).stderr
 
     def run(self, source: str, timeout: float = 900) -> Outcome:
-        """Run source in a fresh process with an empty home."""
+        """Run source in a fresh process with an empty home and no network."""
         with tempfile.TemporaryDirectory() as home:
             env = {
                 **{name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},
@@ -145,7 +158,7 @@ class Venv:
             }
             try:
                 done = subprocess.run(
-                    [self.exe, "-X", "faulthandler", "-c", source],
+                    [*without_network(), self.exe, "-X", "faulthandler", "-c", source],
                     cwd=home,
                     env=env,
                     stdin=subprocess.DEVNULL,

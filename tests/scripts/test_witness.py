@@ -1,10 +1,12 @@
 """From a failing install to a ledger entry, with real venvs."""
 
+import socket
+
 import pytest
 
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rules import load_rule
-from scripts import find_boundary, ledger, sandbox, witness
+from scripts import find_boundary, ledger, sandbox, venvs, witness
 
 
 @pytest.fixture
@@ -73,6 +75,14 @@ def test_a_reused_venv_holds_only_what_was_asked_for(python):
     with sandbox.borrow(python, {"base": "2.0"}) as venv:
         assert venv.run("import app").error == "ModuleNotFoundError: No module named 'app'"
         assert "(/venv/" in venv.run("from base import old").error
+
+
+def test_code_runs_with_no_network(python):
+    if not venvs.without_network():
+        pytest.skip("needs `unshare --net`")
+    with socket.create_server(("127.0.0.1", 0)) as server, sandbox.borrow(python, {}) as venv:
+        connect = f"import socket; socket.create_connection({server.getsockname()})"
+        assert "unreachable" in venv.run(connect).error
 
 
 def test_bytecode_comes_back_with_its_own_source_only(python):
