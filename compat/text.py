@@ -12,9 +12,9 @@ from typing import BinaryIO
 
 from compat.model.errors import CompatError
 from compat.model.release import Location
-from compat.model.text import redact
+from compat.model.secrets import redact
+from compat.model.text import STDIN, file_label
 
-STDIN = "-"
 LARGEST_FILE = 32 * 2**20  # The largest lock files of real projects are a few megabytes.
 
 _LONGEST_SHOWN = 2000
@@ -37,6 +37,9 @@ class Document:
     data: bytes = field(repr=False)
     encoding: str
 
+    def __str__(self) -> str:
+        return file_label(self.name)
+
     @cached_property
     def text(self) -> str:
         """The text with `\\n` for every kind of line end."""
@@ -50,7 +53,7 @@ class Document:
     def place(self, line: int, column: int = 1) -> Location:
         """A location whose text is fit to print: of bounded length, and without credentials."""
         text = self.lines[line - 1][:_LONGEST_SHOWN]
-        return Location(self.name, line, column, redact(text) if "://" in text else text)
+        return Location(self.name, line, column, redact(text))
 
     @cached_property
     def raw(self) -> str:
@@ -85,11 +88,11 @@ def read_document(source: str, limit: int = LARGEST_FILE) -> Document:
     with opened(source) as file:
         data = file.read(limit + 1)
     if len(data) > limit:
-        raise CompatError(f"{source}: larger than the limit of {limit / 2**20:g} MB")
+        raise CompatError(f"{file_label(source)}: larger than the limit of {limit / 2**20:g} MB")
     document = Document(source, data, encoding_of(source, data))
     if "\0" in document.text or (document.encoding.startswith("utf_16") and b"==" in data):
         raise CompatError(
-            f"{source}: this is a binary file, or it mixes UTF-8 with UTF-16, "
+            f"{document}: this is a binary file, or it mixes UTF-8 with UTF-16, "
             "as PowerShell's `>>` makes it do; save it as UTF-8"
         )
     return document
@@ -120,5 +123,5 @@ def encoding_of(name: str, data: bytes) -> str:
         data, cp_isolation=_ENCODINGS, threshold=_MOST_NOISE, preemptive_behaviour=False
     )
     if not matches:
-        raise CompatError(f"{name}: this is a binary file, not text")
+        raise CompatError(f"{file_label(name)}: this is a binary file, not text")
     return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding

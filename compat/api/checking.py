@@ -27,6 +27,7 @@ from compat.model.errors import CompatError
 from compat.model.finding import Report
 from compat.report.remedies import worded
 from compat.settings.baseline import Baseline, record_baseline
+from compat.settings.project import FailOn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,17 +62,20 @@ def check_all(
     ignore: OneOrMany = (),
     baseline: StrPath | None = None,
     write_baseline: StrPath | None = None,
+    fail_on: FailOn | None = None,
     progress: Progress | None = None,
 ) -> list[Report]:
     """A report for each target. With `write_baseline`, every finding becomes a known one."""
     options = options or TargetOptions()
     tell = (lambda name: progress(f"resolving {name}", 0, 0)) if progress else lambda name: None
-    asked = PolicyOptions(as_strings(ignore), baseline)
+    asked = PolicyOptions(as_strings(ignore), baseline, fail_on)
     checkers = load_inputs(as_strings(inputs), options, options.load_matrix(), asked, tell)
     if write_baseline:
         checkers = [replace(c, policy=replace(c.policy, baseline=None)) for c in checkers]
     reports = [each.report for each in run_checks(checkers, quick, as_strings(code), progress)]
     if write_baseline:
+        for gap in (gap for report in reports for gap in report.gaps):
+            raise CompatError(f"the check is incomplete, so no baseline was written: {gap.reason}")
         record_baseline(os.fspath(write_baseline), reports)
         policy = Policy(baseline=Baseline(os.fspath(write_baseline)))
         reports = [policy.apply(report, report.target) for report in reports]
@@ -104,7 +108,7 @@ def run_checks(
             )
             checker = checker.seeing(seen)
             judge = partial(checker.ungraded, found)
-            judged[alike] = found, remembered_report(seen, checker.matrix, found, judge)
+            judged[alike] = found, remembered_report(checker.loaded, checker.matrix, found, judge)
         evidence, report = judged[alike]
         report = replace(report, target=replace(report.target, source=target.source))
         results.append(Checked(checker, evidence, checker.policy.apply(report, report.target)))

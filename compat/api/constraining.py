@@ -19,6 +19,7 @@ from compat.api.options import (
 from compat.api.targets import load_inputs
 from compat.constrain.limits import Constraints, Limit
 from compat.constrain.search import find_limits
+from compat.model.errors import CompatError
 from compat.model.requirements import marker_values
 from compat.model.target import Target, describe
 from compat.model.versions import minor
@@ -49,6 +50,8 @@ def constraints_of(
     matrix = options.load_matrix()
     checkers = load_inputs(inputs, options, matrix, asked)
     targets = [checker.loaded.target for checker in checkers]
+    for gap in (item for target in targets for item in target.not_checked if item.needed):
+        raise CompatError(f"no constraints were worked out: {gap.reason}")
     limits: dict[str, list[Limit]] = {}  # By the marker of their Python and platform.
     left: list[str] = []
     for checker in checkers:

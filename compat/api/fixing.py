@@ -21,13 +21,16 @@ from compat.api.options import (
 )
 from compat.api.targets import load_inputs
 from compat.catalog.candidates import IndexCatalog
-from compat.catalog.vendor import label_of
+from compat.index.choosing import ResolverSettings
 from compat.index.client import Index
+from compat.index.listing import utc_text
+from compat.index.options import label_of
 from compat.index.settings import IndexSettings
 from compat.judge.checker import Checker
 from compat.knowledge.from_listings import NO_WHEEL
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
+from compat.model.finding import Report
 from compat.model.pythons import MODERN_PYTHONS, full_python
 from compat.model.requirements import marker_truth
 from compat.model.target import Target
@@ -37,10 +40,10 @@ from compat.plan.leftovers import with_leftovers
 from compat.plan.nearest import alternatives
 from compat.plan.outcome import Outcome
 from compat.plan.planner import FORWARD, ROUTES, SMALLEST, Planner, PlannerServices
+from compat.predict.installer import outside_lines
 from compat.predict.loaded import LoadedInput
-from compat.predict.problems import CONTRADICTION, UNSATISFIABLE
+from compat.predict.problems import CONTRADICTION, NOT_ON_INDEX, UNSATISFIABLE
 from compat.settings.project import FailOn
-from compat.text import read_document
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -113,13 +116,16 @@ def fix_all(
     planned = []
     for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
         checker = _failing_choice(checked)
-        settings = _index_settings(checker.loaded)
+        settings, choosing = _installer_settings(checker)
+        if checked.report.gaps:
+            planned.append(Planned(_undecided(checked.report), checker.loaded, settings))
+            continue
         index = Index(
             settings,
             offline=options.offline,
-            exclude_newer=options.exclude_newer,
+            exclude_newer=options.exclude_newer or _as_date(choosing.exclude_newer),
             progress=progress,
-            dispensable=lambda url: label_of(url) is not None,
+            passed_over=lambda url, error: label_of(url) is not None,
         )
         try:
             outcome = _plan(checker, checked.evidence, wants, asked, index, progress)
@@ -130,10 +136,17 @@ def fix_all(
     return planned
 
 
+def _undecided(report: Report) -> Outcome:
+    """The outcome for an input whose check is incomplete: a plan would rest on a guess."""
+    findings = tuple(finding for finding in report.findings if finding.reaches("warning"))
+    reasons = tuple(f"The check is incomplete: {gap.reason}." for gap in report.gaps)
+    return Outcome("undecided", report.target, report.matrix, findings, reasons=reasons)
+
+
 def _failing_choice(checked: Checked) -> Checker:
     """Of a project's choices of extras and groups, the first that fails, or else the main one."""
     main = checked.checker
-    if len(main.choices) > 1:
+    if len(main.choices) > 1 and checked.report.outcome == "failed":
         for choice in main.choices:
             report = main.policy.apply(choice.one_choice(), main.loaded.target)
             if any(map(main.policy.blocks, report.findings)):
@@ -151,7 +164,7 @@ def _plan(
 ) -> Outcome:
     loaded, target, matrix = checker.loaded, checker.loaded.target, checker.matrix
     for problem in loaded.problems:
-        if problem.code == CONTRADICTION and checker.weigh(problem):
+        if problem.code == CONTRADICTION and problem.severity == "error" and checker.weigh(problem):
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
     request = _request(checker, wants, asked, index)
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
@@ -215,12 +228,12 @@ def _request(
     no_wheel = (
         p.subjects[0]
         for p in loaded.problems
-        if p.code == NO_WHEEL and p.subjects and checker.weigh(p) == "error"
+        if p.code in (NO_WHEEL, NOT_ON_INDEX) and p.subjects and checker.weigh(p) == "error"
     )
     return Request(
         wants=tuple(want for want in wants if normalize_name(want.name) != "python"),
         keep=keep,
-        limits=tuple(_pips_constraints(index.settings, target)),
+        limits=tuple(_outside_limits(checker)),
         ranges={entry.name: entry.specifier for entry in loaded.wanted},
         unmovable=tuple(entry.name for entry in loaded.wanted if entry.url),
         anew=tuple(no_wheel),
@@ -238,19 +251,24 @@ def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
     return pinned, replace(request, wants=(*request.wants, *asked), anew=anew)
 
 
-def _pips_constraints(settings: IndexSettings, target: Target) -> Iterator[Requirement]:
-    """The constraints in pip's configuration, which pip would refuse to break."""
-    for path in filter(os.path.isfile, settings.constraint_files):
-        for line in read_document(path).lines:
-            limit = parse_requirement(line.partition("#")[0].strip())
-            if limit and marker_truth(limit.marker, target):
-                yield limit
+def _installer_settings(checker: Checker) -> tuple[IndexSettings, ResolverSettings]:
+    if checker.predictor:
+        return checker.predictor.installer.general, checker.predictor.installer.resolver
+    interpreter = checker.loaded.target.interpreter
+    prefix = interpreter.prefix if interpreter else None
+    return IndexSettings.discover(prefix), ResolverSettings.discover(prefix)
 
 
-def _index_settings(loaded: LoadedInput) -> IndexSettings:
-    if loaded.manifest is not None:
-        from compat.predict.view import index_settings
+def _outside_limits(checker: Checker) -> Iterator[Requirement]:
+    """The constraints in the installer's settings, which it would refuse to break."""
+    for entry in outside_lines(_installer_settings(checker)[1]).entries:
+        limit = Requirement(
+            f"{entry.name}{entry.specifier}" + (f"; {entry.marker}" if entry.marker else "")
+        )
+        if marker_truth(limit.marker, checker.loaded.target):
+            yield limit
 
-        return index_settings(loaded.manifest)
-    interpreter = loaded.target.interpreter
-    return IndexSettings.discover(interpreter.prefix if interpreter else None)
+
+def _as_date(moment: str | None) -> str | None:
+    """A date or time as it is. A duration only holds back the last days' releases, so none."""
+    return moment if utc_text(moment) else None

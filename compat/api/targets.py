@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compat.api.options import PolicyOptions, TargetOptions
@@ -15,12 +16,13 @@ from compat.judge.policy import Policy
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
+from compat.model.text import STDIN
 from compat.model.versions import normalize_name
-from compat.predict.loaded import LoadedInput
+from compat.predict.loaded import LoadedInput, Requests
 from compat.settings.baseline import Baseline
 from compat.settings.ignores import inline_ignores
 from compat.settings.project import Settings, SettingsFinder
-from compat.text import STDIN, read_document
+from compat.text import read_document
 
 if TYPE_CHECKING:
     from compat.predict.predictor import Predictor
@@ -64,7 +66,7 @@ def _load(
 ) -> Iterator[tuple[LoadedInput, Predictor | None]]:
     if not inputs:
         own = _over(options, finder.near(None), _OF_THE_WORK)
-        yield LoadedInput(installed_target(own, matrix)), None
+        yield _existing(installed_target(own, matrix), None), None
     snapshots: dict[str, Target] = {}
     for source in dict.fromkeys(inputs):
         groups = None
@@ -74,11 +76,37 @@ def _load(
             if isinstance(content, Target):
                 own = _over(options, finder.near(path), _OF_THE_WORK)
                 for base in own.described_targets():
-                    yield LoadedInput(own.apply_to(_on(content, base), matrix), path), None
+                    yield _existing(own.apply_to(_on(content, base), matrix), path), None
             else:
                 own = _over(options, finder.near(path), [f.name for f in fields(options)])
                 asked = groups if content.groups or path == source else None
                 yield from _load_file(content, asked, own, matrix, progress)
+
+
+def _existing(target: Target, path: str | None) -> LoadedInput:
+    """An environment that is installed, saved or pasted. A project's own has its overrides."""
+    loaded = LoadedInput(target, path)
+    if not target.packages:
+        from compat.predict.problems import no_packages
+
+        return replace(loaded, problems=(no_packages(target.source, None),))
+    python = target.interpreter
+    folder = os.path.dirname(python.prefix) if python and python.kind == "venv" else None
+    if folder and _mentions_overrides(folder):
+        from compat.inputs.neighbours import overrides_in
+        from compat.predict.select import dropped_names, select
+
+        project = Manifest("pyproject", [], overrides_in(folder))
+        names = frozenset(entry.name for entry in project.entries)
+        dropped = dropped_names(project, select(project, target, ()))
+        return replace(loaded, requests=Requests(overridden=names, dropped=dropped))
+    return loaded
+
+
+def _mentions_overrides(folder: str) -> bool:
+    """A quick look, which spares most repeat checks the reading of a project."""
+    paths = filter(os.path.isfile, (os.path.join(folder, n) for n in ("pyproject.toml", "uv.toml")))
+    return any(re.search(rb"override|exclude-dep", Path(path).read_bytes()) for path in paths)
 
 
 def _over(options: TargetOptions, settings: Settings, names: Sequence[str]) -> TargetOptions:
@@ -122,6 +150,7 @@ def _read(
 ) -> Iterator[tuple[str, Manifest | Target]]:
     """A file's name and content, or those of each file in a folder."""
     from compat.inputs.folder import files_in
+    from compat.inputs.neighbours import unmet_lines, with_project
     from compat.inputs.read import NoDependencies, read_input
 
     is_folder = source != STDIN and os.path.isdir(source)
@@ -134,7 +163,14 @@ def _read(
                 continue
             raise
         any_read = True
-        yield path, content
+        if isinstance(content, Target):
+            yield path, content
+            continue
+        manifest = with_project(content)
+        yield path, manifest
+        if is_folder and manifest.project and any(unmet_lines(manifest)):
+            # The next install may well make the lock anew.
+            yield manifest.project.documents[0].name, manifest.project
     if not (any_read or skip_unrelated):
         raise CompatError(f"{source}: holds no requirements, project or lock file, and no snapshot")
 

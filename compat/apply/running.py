@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from compat.index.settings import IndexSettings
 from compat.model.errors import CompatError
-from compat.model.text import redact
+from compat.model.secrets import redact
 
 
 def uv_path() -> str:
@@ -24,12 +24,13 @@ def uv_path() -> str:
 
 def installer_variables(settings: IndexSettings, offline: bool) -> dict[str, str]:
     """The index settings as variables, which uv reads and no command line shows."""
-    pooled = settings.extra_index_urls
-    links = [place for place in settings.find_links if "://" in place or os.path.exists(place)]
+    flat, pooled = settings.flat_index_urls, settings.extra_index_urls
+    indexes = (*settings.first_index_urls, *pooled, *settings.fallback_index_urls)
+    links = [p for p in (*settings.find_links, *flat) if "://" in p or os.path.exists(p)]
     stated = {
         "UV_DEFAULT_INDEX": settings.index_url,
-        "UV_INDEX": " ".join((*settings.first_index_urls, *pooled)),
-        "UV_INDEX_STRATEGY": "unsafe-best-match" if pooled else None,
+        "UV_INDEX": " ".join(url for url in indexes if url not in flat),
+        "UV_INDEX_STRATEGY": "unsafe-best-match" if pooled else settings.strategy,
         "UV_FIND_LINKS": ",".join(links),
         "UV_INSECURE_HOST": " ".join(settings.trusted_hosts),
         "SSL_CERT_FILE": settings.cert if settings.cert and os.path.isfile(settings.cert) else None,

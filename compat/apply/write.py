@@ -15,10 +15,11 @@ from compat.inputs.manifest import Entry, Manifest
 from compat.model.errors import CompatError
 from compat.model.release import Release
 from compat.model.requirements import marker_truth
+from compat.model.text import STDIN
 from compat.model.versions import parse_requirement, within
 from compat.plan.outcome import Plan
 from compat.predict.loaded import LoadedInput
-from compat.text import STDIN, Document
+from compat.text import Document
 
 
 def write_plan(plan: Plan, loaded: LoadedInput) -> list[str]:
@@ -46,7 +47,7 @@ def write_plan(plan: Plan, loaded: LoadedInput) -> list[str]:
 def _described(edits: Edits) -> Iterator[str]:
     for entry, release in edits.lines.items():
         now = f"becomes {pin(release)}" if release else "goes"
-        yield f"  {entry.location.file}:{entry.location.line}: {entry} {now}"
+        yield f"  {entry.location}: {entry} {now}"
     yield from (f"  add {pin(release)}" for release in edits.additions)
     yield from (f"  add the index {url}" for url in edits.indexes)
 
@@ -77,7 +78,7 @@ def _edits(plan: Plan, loaded: LoadedInput, manifest: Manifest) -> Edits:
     is_freeze = plan.before.packages.keys() <= named and all(e.pin or e.url for e in loaded.wanted)
     new = changed if is_freeze and not loaded.resolved and not loaded.problems else set()
     additions = [after[name] for name in sorted((new | {*plan.held}) - named) if name in after]
-    known = (manifest.indexes.default, *manifest.indexes.extra, *manifest.indexes.first)
+    known = (manifest.indexes.default, *manifest.indexes.extra, *manifest.indexes.names)
     indexes = {c.index for c in plan.changes if c.index} - {url.rstrip("/") for url in known if url}
     return Edits(lines, additions, sorted(indexes))
 

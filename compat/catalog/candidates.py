@@ -34,6 +34,10 @@ class Candidate:
     borrowed: bool = False  # It is a vendor's build, and these are the untagged build's files.
     index: str | None = None  # The vendor's, where the user's indexes lack this build.
 
+    @property
+    def rank(self) -> int:
+        return self.file.rank if self.file else 0
+
     def tagged(self, build: Version, index: str | None = None) -> Candidate:
         """The vendor's build of this release."""
         return replace(self, version=build, borrowed=build != self.version, index=index)

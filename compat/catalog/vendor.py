@@ -1,36 +1,40 @@
-"""The build (`+cu118`) that a file's index options select. A vendor's index is never asked."""
+"""The build (`+cu118`) that the index settings select, as the matrix knows them."""
 
 from __future__ import annotations
-
-import re
 
 from packaging.version import Version
 
 from compat.catalog.builds import tagged_versions, vendor_rows
-from compat.index.options import IndexOptions
+from compat.index.options import label_of
+from compat.index.settings import IndexSettings
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import BuildRow
 from compat.model.target import Target
 
-# The last folder of a vendor's index, and of any mirror of it, is the label of its builds.
-_LABEL = re.compile(r"/(cpu|cu\d{2,3}|rocm\d[\d.]*|xpu)(?:/simple|/[\w.-]+\.html)?/*$", re.I)
-
-
-def label_of(url: str | None) -> str | None:
-    match = _LABEL.search(url or "")
-    return match[1].lower() if match else None
-
 
 class VendorIndexes:
-    """The builds that the matrix knows to be on the indexes that a file names.
+    """The builds that the matrix knows to be on the indexes that are named.
 
     `own_index` is the index that the file gives for one package alone, if any.
     """
 
-    def __init__(self, options: IndexOptions, target: Target, matrix: Matrix) -> None:
-        self._options, self._target, self._matrix = options, target, matrix
-        self._exclusive = [*filter(None, map(label_of, (*options.first, options.default)))]
-        self._pooled = [*filter(None, map(label_of, (*options.extra, *options.find_links)))]
+    def __init__(
+        self, settings: IndexSettings, torch_backend: str, target: Target, matrix: Matrix
+    ) -> None:
+        self._settings, self._target, self._matrix = settings, target, matrix
+        first, pooled = (
+            settings.first_index_urls,
+            (*settings.extra_index_urls, *settings.find_links),
+        )
+        if settings.strategy == "unsafe-best-match":
+            first, pooled = (), (*first, *pooled)
+        labels = (torch_backend, *map(label_of, (*first, settings.index_url)))
+        self._exclusive = [*filter(None, labels)]
+        self._pooled = [*filter(None, map(label_of, pooled))]
+
+    def may_serve(self, own_index: str) -> bool:
+        """Whether some vendor's index is in play, which may have what no other has."""
+        return bool(self._only_from(own_index) or self._pooled)
 
     def build(self, name: str, version: Version, own_index: str) -> Version:
         """The build that an installer takes. A tagged one sorts above the untagged one."""
@@ -49,14 +53,14 @@ class VendorIndexes:
         """Whether an untagged version may stand for some tagged build that cannot be told."""
         if version.local:
             return False
-        pages = (url for url in self._options.find_links if "://" in url and not label_of(url))
+        pages = (url for url in self._settings.find_links if "://" in url and not label_of(url))
         elsewhere = self._only_from(own_index) or any(pages)
         return bool(elsewhere and self._rows(name)) or self._has_named_index(name, own_index)
 
     def _has_named_index(self, name: str, own_index: str) -> bool:
         """Whether an index is named after the package, and so serves other binaries of it."""
-        options, family = self._options, self._matrix.family(name)
-        urls = (*options.first, options.default, *options.extra, own_index)
+        settings, family = self._settings, self._matrix.family(name)
+        urls = (*(url for url in settings.urls if url not in settings.find_links), own_index)
         named = any(url and not label_of(url) and family in url.lower() for url in urls)
         return named and any("accelerator" in row.facts for row in self._matrix.rows(name))
 

@@ -32,7 +32,8 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
+    from compat.model.secrets import redact
     from compat.model.text import printable
 
-    print(f"compat: {printable(message)}", file=sys.stderr)
+    print(f"compat: {printable(redact(message))}", file=sys.stderr)
     sys.exit(BAD_INPUT)

@@ -65,6 +65,7 @@ def command(
             ignore=ignore or (),
             baseline=baseline,
             write_baseline=write_baseline,
+            fail_on=fail_on,
             progress=progress,
         )
     fail_on = PolicyOptions(fail_on=fail_on).threshold(sources, SettingsFinder())
@@ -72,3 +73,5 @@ def command(
     write_reports(reports, output_format, output, verbose=verbose, fail_on=threshold)
     if threshold and any(report.fails(threshold) for report in reports):
         raise typer.Exit(1)
+    if any(report.gaps for report in reports):
+        raise typer.Exit(2)

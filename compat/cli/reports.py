@@ -38,9 +38,12 @@ def _write_for_people(reports: Sequence[Report], output: str | None, verbose: bo
 
         write_lines(fleet_lines(reports, verbose=verbose), output)
         return
+    from compat.report.repeats import repeated
     from compat.report.text import report_lines
 
-    lines = [ln for report in reports for ln in (line(), *report_lines(report, verbose=verbose))]
+    lines = []
+    for report, told in zip(reports, repeated(reports), strict=True):
+        lines += [line(), *report_lines(report, verbose=verbose, told=told)]
     write_lines(lines[1:], output)
 
 

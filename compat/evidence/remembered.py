@@ -28,13 +28,18 @@ class Evidence:
     constraints: list[Constraint] = field(default_factory=list)
     facts: dict[str, dict[str, Any]] = field(default_factory=dict)  # By distribution.
     not_checked: list[NotChecked] = field(default_factory=list)
+    examined: set[str] = field(default_factory=set)  # The distributions whose files were read.
 
     def added_to(self, target: Target) -> Target:
         """The target with the facts of its files, and with what could not be read."""
-        known = ((target.packages[name], facts) for name, facts in self.facts.items())
         releases = (
-            replace(r, facts={**r.facts, **facts}, inspected=r.inspected.union(facts))
-            for r, facts in known
+            replace(
+                release,
+                facts={**release.facts, **self.facts.get(name, {})},
+                inspected=release.inspected.union(self.facts.get(name, ())),
+                examined=name in self.examined,
+            )
+            for name, release in target.packages.items()
         )
         not_checked = (*target.not_checked, *self.not_checked)
         return replace(target.with_releases(*releases), not_checked=not_checked)

@@ -51,7 +51,9 @@ def scan(
     failures = [*symbol_failures(libraries, target), *system_failures(libraries, target)]
     fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
 
-    evidence = Evidence(not_checked=libraries.not_checked)
+    evidence = Evidence(
+        not_checked=libraries.not_checked, examined=target.packages.keys() - contents.unread
+    )
     symbols, graph = Symbols(target, contents), DependencyGraph(target)
     requested = requested_packages(target, graph, contents.disk)
     entries = [

@@ -16,14 +16,15 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 from compat import cache
 from compat.index import metadata
 from compat.index.errors import IndexUnavailable
-from compat.index.listing import File, Listing, describe_file, parse_page, utc_text
+from compat.index.listing import UNDATED, File, Listing, describe_file, parse_page, utc_text
 from compat.index.metadata import Metadata
+from compat.index.options import label_of
 from compat.index.remote import RemoteFile
 from compat.index.settings import IndexSettings
 from compat.index.transport import Transport, default_index_url
 from compat.model.errors import CompatError
-from compat.model.text import redact
-from compat.model.versions import normalize_name
+from compat.model.secrets import shown_url, without_user
+from compat.model.versions import is_valid_name, normalize_name
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -31,9 +32,9 @@ if TYPE_CHECKING:
 LARGEST_LISTING = 64 * 2**20
 LISTING_SECONDS = 1800
 _WORKERS = 12
-_LISTINGS, _METADATA = "listings-1", "metadata-1"
+_LISTINGS, _METADATA = "listings-2", "metadata-1"
+_LOGIN = re.compile(rb"(?i)<input[^<>]{0,300}password|<title>[^<>]{0,80}\b(?:log|sign) ?in\b")
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
-_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?")
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,14 +51,14 @@ class Index:
         exclude_newer: str | None = None,
         listing_seconds: float = LISTING_SECONDS,
         progress: Callable[[str], None] = lambda message: None,
-        dispensable: Callable[[str], bool] = lambda index_url: False,
+        passed_over: Callable[[str, IndexUnavailable], bool] = lambda url, error: False,
     ) -> None:
         self.settings = settings or IndexSettings.discover()
         self.offline = offline
         self.before = cutoff(exclude_newer) if exclude_newer else None
         self._listing_seconds = listing_seconds
         self._progress = progress
-        self._dispensable = dispensable  # Whether a listing is good without that index's part.
+        self._passed_over = passed_over  # Whether to go on without an index that has failed.
         self._transport = Transport(self.settings, offline)
         self._listings: dict[str, Listing] = {}
 
@@ -68,7 +69,7 @@ class Index:
         """What the indexes hold of a project."""
         name = normalize_name(name)
         if name not in self._listings:
-            files = self._files(name) if _NAME.fullmatch(name) else []
+            files = self._files(name) if is_valid_name(name) else []
             self._listings[name] = Listing.of(name, files, self.before)
         return self._listings[name]
 
@@ -113,24 +114,44 @@ class Index:
 
     def _files(self, name: str) -> list[File]:
         settings = self.settings
-        files = [file for place in settings.find_links for file in self._page(name, place, "")]
+        linked = [file for place in settings.find_links for file in self._on(name, place, True)]
         if settings.no_index:
-            return files
+            return linked
+        files: list[File] = []
+        rank = 0
         for url in settings.first_index_urls:
-            if found := self._on_index(name, url):
-                return files + found
+            found = self._on(name, url, url in settings.flat_index_urls)
+            if found and not settings.strategy.startswith("unsafe"):
+                return linked + self._dated(name, found, linked)
+            files += _ranked(found, rank)
+            rank += settings.strategy == "unsafe-first-match"
         for index in (settings.index_url, *settings.extra_index_urls):
-            files += self._on_index(name, index)
-        return files
+            files += _ranked(self._on(name, index), rank)
+        for url in settings.fallback_index_urls:
+            files += _ranked(self._on(name, url), rank + 1)
+        return linked + self._dated(name, files, linked)
 
-    def _on_index(self, name: str, index: str | None) -> list[File]:
+    def _on(self, name: str, place: str | None, flat: bool = False) -> list[File]:
         try:
-            return self._page(name, index, name)
-        except IndexUnavailable:
-            if index and self._dispensable(index):
-                # Where it was the only index, the usual one tells the releases that it builds.
-                return self._page(name, None, name) if index == self.settings.index_url else []
+            files = self._page(name, place, "" if flat else name)
+        except IndexUnavailable as error:
+            if place and self._passed_over(place, error):
+                # Where it was the main index, the usual one tells the releases that it builds.
+                return self._page(name, None, name) if place == self.settings.index_url else []
             raise
+        # Installers apply no date to a bare folder or page of files.
+        return [f._replace(uploaded=f.uploaded or UNDATED) for f in files] if flat else files
+
+    def _dated(self, name: str, files: list[File], linked: list[File]) -> list[File]:
+        """The files that `exclude_newer` can be held against. uv takes no other."""
+        if not self.before:
+            return files
+        dated = [file for file in files if file.uploaded is not None]
+        if files and not (dated or linked):
+            raise IndexUnavailable(
+                f"the index does not say when {name} was uploaded, which --exclude-newer needs"
+            )
+        return dated
 
     def _page(self, name: str, place: str | None, below: str) -> list[File]:
         """The files at a find-links location, or on an index's page `below` it."""
@@ -146,14 +167,21 @@ class Index:
             url = f"{url.rstrip('/')}/{below}/" if below else url
             headers = {"Accept": _ACCEPT, **({"If-None-Match": etag} if etag else {})}
             reply = self._transport.get(url, LARGEST_LISTING, headers)
-            # Vendors' indexes are buckets, which answer 403 for what they lack. pip moves on too.
-            absent = (404, 410) if place == self.settings.index_url else (403, 404, 410)
+            # Vendors' indexes are buckets, which answer 403 for what they lack. With credentials,
+            # or from the main index, it is a refusal.
+            is_bucket = (
+                place is not None
+                and without_user(place) == place
+                and (place != self.settings.index_url or label_of(place))
+            )
             if reply.status == 200:
                 rows = _parsed(name, _without_user(reply.url), reply.body)
-            elif reply.status in absent:
+                if not rows and _LOGIN.search(reply.body):
+                    raise IndexUnavailable(f"{shown_url(url)} answers with a page to log in")
+            elif reply.status in (404, 410) or (reply.status == 403 and is_bucket):
                 rows = []
             elif reply.status != 304:
-                raise IndexUnavailable(f"cannot fetch {url}: HTTP {reply.status}")
+                raise IndexUnavailable(f"cannot fetch {shown_url(url)}: HTTP {reply.status}")
             entry = json.dumps([time.time(), reply.headers.get("etag", etag), rows])
             cache.store(_LISTINGS, key, entry.encode())
         return [File(*row) for row in rows]
@@ -206,6 +234,10 @@ def cutoff(text: str) -> str:
     raise CompatError(f"--exclude-newer {text}: expected a date such as 2024-06-30")
 
 
+def _ranked(files: list[File], rank: int) -> list[File]:
+    return [file._replace(rank=rank) for file in files] if rank else files
+
+
 def _key(*parts: str) -> str:
     return hashlib.sha256("\n".join(parts).encode("utf-8", "replace")).hexdigest()[:32]
 
@@ -218,14 +250,14 @@ def _load(section: str, key: str) -> Any:
 def _without_user(url: str) -> str:
     """The transport adds credentials by host, so that none reaches a listing or the cache."""
     address, mark, query = url.partition("?")
-    return redact(address) + mark + query
+    return without_user(address) + mark + query
 
 
 def _parsed(name: str, url: str, body: bytes) -> list[File]:
     try:
         return parse_page(name, url, body)
     except ValueError as error:
-        raise IndexUnavailable(f"{url} is not a package listing: {error}") from None
+        raise IndexUnavailable(f"{shown_url(url)} is not a package listing: {error}") from None
 
 
 def _local_path(place: str) -> Path:

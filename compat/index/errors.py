@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from compat.model.errors import CompatError
-from compat.model.text import redact
+from compat.model.secrets import redact
 
 
 class IndexUnavailable(CompatError):
@@ -11,3 +11,7 @@ class IndexUnavailable(CompatError):
 
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))
+
+
+class Unreachable(IndexUnavailable):
+    """No connection could be made to the host."""

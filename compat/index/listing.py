@@ -21,6 +21,9 @@ from compat.model.versions import normalize_name, parse_specifier, parse_version
 _SDIST = re.compile(r"(.+)\.(tar\.gz|tgz|tar\.bz2|tar\.xz|zip)")
 
 
+UNDATED = ""  # The upload time of a file that no date can exclude.
+
+
 class File(NamedTuple):
     """A wheel or an sdist."""
 
@@ -33,6 +36,7 @@ class File(NamedTuple):
     yanked: bool = False
     size: int | None = None
     sha256: str | None = None
+    rank: int = 0  # An installer takes it only if no file of a lower rank will do.
 
     @property
     def is_wheel(self) -> bool:
@@ -52,8 +56,8 @@ class Listing:
         by_name: dict[str, File] = {}
         for file in files:
             # A local copy says nothing of dates or yanking; the index's entry does.
-            if by_name.setdefault(file.filename, file).uploaded is None and file.uploaded:
-                by_name[file.filename] = file
+            if by_name.setdefault(file.filename, file).uploaded == UNDATED and file.uploaded:
+                by_name[file.filename] = file._replace(rank=0)
         grouped: dict[Version, list[File]] = {}
         for file in by_name.values():
             if version := parse_version(file.version_text):

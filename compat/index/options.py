@@ -1,8 +1,19 @@
-"""What a dependency file says about indexes."""
+"""What a dependency file says about indexes, and which of those are vendors'."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
+from typing import Any
+
+# The last folder of a vendor's index, and of any mirror of it, is the label of its builds.
+_LABEL = re.compile(r"/(cpu|cu\d{2,3}|rocm\d[\d.]*|xpu)(?:/simple|/[\w.-]+\.html)?/*$", re.I)
+
+
+def label_of(url: str | None) -> str | None:
+    """`cu118` for a vendor's index of those builds; None for any other index."""
+    match = _LABEL.search(url or "")
+    return match[1].lower() if match else None
 
 
 @dataclass
@@ -11,7 +22,9 @@ class IndexOptions:
 
     default: str | None = None
     extra: list[str] = field(default_factory=list)  # pip's way: what they list is pooled.
-    first: list[str] = field(default_factory=list)  # uv's way: the first that has it supplies it.
+    fallback: list[str] = field(default_factory=list)  # Poetry's way: for when nothing else fits.
+    names: dict[str, str] = field(default_factory=dict)  # By URL. Credentials go by them.
+    uv: dict[str, Any] = field(default_factory=dict)  # Its `[tool.uv]`, read as uv's settings are.
     trusted_hosts: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
     disabled: bool = False

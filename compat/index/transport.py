@@ -11,8 +11,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from compat.index.errors import IndexUnavailable
+from compat.index.errors import IndexUnavailable, Unreachable
 from compat.index.settings import IndexSettings
+from compat.model.secrets import shown_url
 
 if TYPE_CHECKING:
     import ssl
@@ -61,7 +62,7 @@ class Transport:
     def get(self, url: str, limit: int, headers: Mapping[str, str] | None = None) -> Reply:
         """Any reply that asking again would not change. Only a success has a body."""
         if self._offline:
-            raise IndexUnavailable(f"{url} is not in the cache, and compat is offline")
+            raise IndexUnavailable(f"{shown_url(url)} is not in the cache, and compat is offline")
         client = self._connect()
         import httpx2
 
@@ -72,10 +73,10 @@ class Transport:
             try:
                 host = urlsplit(url).netloc
                 if host in self._unreachable:
-                    raise IndexUnavailable(f"cannot fetch {url}: {self._unreachable[host]}")
+                    raise Unreachable(f"cannot fetch {shown_url(url)}: {self._unreachable[host]}")
                 reply = _request(client, url, limit, headers or {})
             except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, ValueError):
-                raise IndexUnavailable(f"{url} is not a usable URL") from None
+                raise IndexUnavailable(f"{shown_url(url)} is not a usable URL") from None
             except httpx2.HTTPError as error:
                 problem = str(error) or type(error).__name__
                 no_connection = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
@@ -88,7 +89,8 @@ class Transport:
             problem = f"HTTP {reply.status}"
             if (asked := reply.headers.get("retry-after", "")).isdecimal():
                 wait = float(asked)
-        raise IndexUnavailable(f"cannot fetch {url}: {problem}")
+        kind = Unreachable if host in self._unreachable else IndexUnavailable
+        raise kind(f"cannot fetch {shown_url(url)}: {problem}")
 
     def _connect(self) -> PyPIClient:
         with self._lock:
@@ -102,7 +104,7 @@ class Transport:
 
 def _request(client: PyPIClient, url: str, limit: int, headers: Mapping[str, str]) -> Reply:
     deadline = time.monotonic() + _LONGEST_REPLY_SECONDS
-    too_large = TooLarge(f"{url} is larger than the limit of {limit:,} bytes")
+    too_large = TooLarge(f"{shown_url(url)} is larger than the limit of {limit:,} bytes")
     with client.stream("GET", url, headers=dict(headers), follow_redirects=True) as response:
         body = bytearray()
         if response.is_success:
@@ -114,7 +116,7 @@ def _request(client: PyPIClient, url: str, limit: int, headers: Mapping[str, str
                 if len(body) > limit:
                     raise too_large
                 if time.monotonic() > deadline:
-                    raise IndexUnavailable(f"cannot fetch {url}: the reply is too slow")
+                    raise IndexUnavailable(f"cannot fetch {shown_url(url)}: the reply is too slow")
         return Reply(response.status_code, str(response.url), response.headers, bytes(body))
 
 
@@ -133,8 +135,7 @@ def _new_client(settings: IndexSettings) -> PyPIClient:
         # A redirect must not lead from an index to this machine's disk.
         mounts={"file://": httpx2.MockTransport(lambda request: httpx2.Response(400))},
     )
-    urls = (*settings.first_index_urls, *settings.extra_index_urls, *settings.find_links)
-    client.auth = MultiDomainBasicAuth(False, filter(None, (settings.index_url, *urls)))
+    client.auth = MultiDomainBasicAuth(False, settings.urls)
     return client
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 
 from compat.model.errors import CompatError
 
-_LOCKS = ("uv.lock", "poetry.lock", "pylock.toml", "pylock.*.toml")
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "pylock.*.toml")
 _PROJECTS = ("pyproject.toml", "pipfile", "pipfile.lock")
 _CONDA = ("environment*.y*ml", "conda*.y*ml", "env.y*ml")
 _REQUIREMENTS = ("*requirements*.txt", "*requirements*.in", "requirements*.lock")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ManifestKind = Literal["requirements", "pyproject", "pipfile", "conda", "lock"]
 
+NEVER = 'sys_platform == "never"'  # An override with this marker keeps a package out.
 _WHEEL = re.compile(r"([\w.]+)-([\w.!+]+)(?:-\d[\w.]*)?-([\w.]+-[\w.]+-[\w.]+)\.whl", re.ASCII)
 
 
@@ -37,6 +38,7 @@ class Entry:
     index: str = ""  # The index that this package alone is taken from.
     constraint_only: bool = False  # It limits the version and installs nothing.
     overrides: bool = False  # And it does so whatever other packages require.
+    outside: bool = False  # It is from the installer's settings, and not the project's to edit.
     group: str = ""  # The extra or dependency group that holds it.
     # What a lock records of it:
     files: tuple[str, ...] = ()
@@ -59,6 +61,14 @@ class Entry:
         return f"{self.name}{extras}{self.specifier}"
 
 
+class Unreadable(NamedTuple):
+    """A line that compat cannot read."""
+
+    place: Location
+    reason: str
+    refused: bool = True  # Whether an installer surely cannot either.
+
+
 @dataclass
 class Manifest:
     """One file with those that it includes."""
@@ -72,7 +82,10 @@ class Manifest:
     requires_python: SpecifierSet = ANY_VERSION
     regenerate: str | None = None  # The command that writes it, where people do not.
     rival_groups: bool = False  # It declares extras or groups that cannot go together.
-    unreadable: list[tuple[Location, str]] = field(default_factory=list)  # Each with the reason.
+    installer: Literal["", "uv", "poetry", "pipenv"] = ""  # Where the file itself tells.
+    project: Manifest | None = None  # Of a lock or a compiled file: what it was made from.
+    unreadable: list[Unreadable] = field(default_factory=list)
+    misspelt: list[tuple[Location, str, str]] = field(default_factory=list)  # Written, and meant.
     unknown: list[NotChecked] = field(default_factory=list)  # What installs who knows what.
 
     @property
@@ -84,7 +97,7 @@ class Manifest:
         if entry := parse_entry(text, location, **details):
             self.entries.append(entry)
         else:
-            self.unreadable.append((location, "it is not a requirement"))
+            self.unreadable.append(Unreadable(location, "it is not a requirement"))
 
 
 def parse_entry(text: object, location: Location, **details: object) -> Entry | None:

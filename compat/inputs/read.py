@@ -7,10 +7,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from compat.inputs.conflicts import conflict_at, merge_conflicts
 from compat.inputs.formats.pyproject import add_local_project
 from compat.inputs.formats.requirements import read_requirements
 from compat.inputs.manifest import Manifest
 from compat.inputs.structured import parse_json, parse_toml, table
+from compat.inputs.unread import refuse_unread, unread
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
@@ -18,13 +20,13 @@ from compat.text import Document
 
 MOST_UNREADABLE = 100
 
-_JSON = re.compile(r'\s*(?:\{|\[\s*[\[{"\]])')
+_JSON = re.compile(r'\s*(?:\{|\[\s*[{"\]]|\[\s*\[(?![A-Za-z]))')  # `[[source]]` is TOML.
 _TOML_TABLE = re.compile(r"""^[ \t]{0,8}\[\[?[\w."' -]{1,200}\]\]?[ \t]*(?:#.*)?$""", re.MULTILINE)
 _TOML_KEY = re.compile(r"""^[ \t]{0,8}[\w.-]{1,80} ?= ?["'\[{]""", re.MULTILINE)
 _CONDA = re.compile(r"^dependencies:[ \t]*(?:[\[#].*)?$", re.MULTILINE)
 _PIN_FIRST = re.compile(r"\s*[\w.-]+==")
-_STRUCTURED_NAMES = (".toml", "uv.lock", "poetry.lock", "pipfile")
-_UNREAD_NAMES = ("setup.py", "setup.cfg")
+_STRUCTURED_NAMES = (".toml", "uv.lock", "poetry.lock", "pdm.lock", "pipfile")
+_LISTS = (".txt", ".in")
 
 
 def read_input(
@@ -35,17 +37,19 @@ def read_input(
     `snapshots` keeps those that were read, by their text, since a fleet's are mostly the same.
     """
     text, name = document.text, os.path.basename(document.name).lower()
-    if name in _UNREAD_NAMES:
-        raise CompatError(
-            f"{document.name}: compat runs no build; check a requirements, project or lock file, "
-            "or the environment in which the project is installed"
-        )
     if '"compat_snapshot"' in text:
         from compat.inputs.snapshot import is_snapshot, read_snapshot
 
         if text in snapshots or is_snapshot(text):
             snapshots[text] = snapshots.get(text) or read_snapshot(text, document.name)
             return replace(snapshots[text], source=document.name)
+    refuse_unread(document)
+    if conflicts := merge_conflicts(document):
+        structured = _JSON.match(text) or _TOML_TABLE.search(text) or _CONDA.search(text)
+        if structured:  # Nothing else of it can be trusted.
+            found = [conflict_at(document, lines) for lines in conflicts[:MOST_UNREADABLE]]
+            return Manifest("requirements", [document], unreadable=found)
+        return _within_limit(read_requirements(document, add_local_project))
     if name.endswith(_STRUCTURED_NAMES) and not _PIN_FIRST.match(text):
         return _from_toml(document, parse_toml(document))
     if _JSON.match(text):
@@ -66,22 +70,26 @@ def read_input(
 
 def _from_lines(document: Document, matrix: Matrix) -> Manifest | Target:
     manifest = read_requirements(document, add_local_project)
-    unreadable = [item for item in manifest.unreadable if item[0].file == document.name]
-    if unreadable:
-        mostly = len(unreadable) > len(manifest.entries)
-        if paste := _as_paste(document, matrix, surely=not mostly):
-            return paste
+    unreadable = [item for item in manifest.unreadable if item.place.file == document.name]
+    mostly = len(unreadable) > len(manifest.entries)
+    # A stray line in a list of requirements is a fault in it, even one that a bug report has too.
+    is_stray = len(unreadable) == 1 and not mostly and document.name.lower().endswith(_LISTS)
+    if unreadable and not is_stray and (paste := _as_paste(document, matrix, surely=not mostly)):
+        return paste
     if manifest.unreadable and not (manifest.entries or manifest.unknown):
-        place, reason = manifest.unreadable[0]
+        place, reason, _ = manifest.unreadable[0]
         raise (NoDependencies if document.name.endswith((".yml", ".yaml")) else CompatError)(
-            f"{place.file}:{place.line}: {reason}, and nothing else here names a package; "
+            f"{place}: {reason}, and nothing else here names a package; "
             "expected a requirements, project or lock file, a snapshot or a list of packages"
         )
+    return _within_limit(manifest)
+
+
+def _within_limit(manifest: Manifest) -> Manifest:
     if len(manifest.unreadable) > MOST_UNREADABLE:
-        place, _ = manifest.unreadable[0]
+        place = manifest.unreadable[0].place
         raise CompatError(
-            f"{place.file}:{place.line}: the first of more than {MOST_UNREADABLE} lines "
-            "that are not requirements"
+            f"{place}: the first of more than {MOST_UNREADABLE} lines that are not requirements"
         )
     return manifest
 
@@ -106,14 +114,18 @@ def _from_json(document: Document, matrix: Matrix) -> Manifest | Target:
     is_list = isinstance(data, list) or '"build_string"' in document.text  # Or micromamba's.
     if is_list and (paste := _as_paste(document, matrix, surely=False)):
         return paste
-    raise NoDependencies(f"{document.name}: this JSON is no snapshot, Pipfile.lock or `pip list`")
+    raise NoDependencies(f"{document}: this JSON is no snapshot, Pipfile.lock or `pip list`")
 
 
 def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
-    from compat.inputs.formats import pipenv, poetry, pylock, pyproject, uv_lock
+    from compat.inputs.formats import pdm_lock, pipenv, poetry, pylock, pyproject, uv_lock
 
     if "lock-version" in data:
         return pylock.read_pylock(document, data)
+    if "lock_version" in table(data, "metadata"):
+        return pdm_lock.read_pdm_lock(document, data)
+    if any("channels" in table(data, key) for key in ("project", "workspace")):
+        raise unread(document, "a pixi project")
     if "content-hash" in table(data, "metadata"):
         return poetry.read_poetry_lock(document, data)
     if isinstance(data.get("version"), int) and data.keys() & {"package", "requires-python"}:
@@ -123,7 +135,7 @@ def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
     if data.keys() & {"project", "dependency-groups"} or table(data, "tool", "poetry"):
         return pyproject.read_pyproject(document, data)
     raise NoDependencies(
-        f"{document.name}: has no [project], [dependency-groups] or [tool.poetry] table, "
+        f"{document}: has no [project], [dependency-groups] or [tool.poetry] table, "
         "and is no lock file that compat reads"
     )
 

@@ -19,7 +19,7 @@ from compat.model.machine import ARCH, Machine
 from compat.model.release import Installation, Release
 from compat.model.remedy import Bounds
 from compat.model.target import Needs, NotChecked, Target
-from compat.model.versions import ANY_VERSION, normalize_name
+from compat.model.versions import ANY_VERSION, is_valid_name, normalize_name
 from compat.schema import SchemaError, convert, refuse_newer
 
 KEY = "compat_snapshot"
@@ -37,6 +37,7 @@ class StoredRelease(Struct):
     installer: str = ""
     editable: bool = False
     custom_build: bool = False
+    examined: bool = False
     facts: dict[str, Any] = {}
 
 
@@ -96,6 +97,9 @@ class Snapshot(Struct, kw_only=True):
         for number, gpu in enumerate(self.machine.gpus or ()):
             if gpu.arch and not ARCH.fullmatch(gpu.arch):
                 raise ValueError(f"machine.gpus[{number}].arch must be like sm_86 or gfx90a")
+        for number, release in enumerate(self.packages):
+            if not is_valid_name(release.name):
+                raise ValueError(f"packages[{number}].name must be the name of a distribution")
         if not all(constraint.packages for constraint in self.evidence):
             raise ValueError("each item of evidence needs its packages")
 
@@ -148,6 +152,7 @@ def _release(stored: StoredRelease) -> Release:
         facts=stored.facts,
         inspected=frozenset(stored.facts),
         custom_build=stored.custom_build,
+        examined=stored.examined,
         installation=Installation(ENVIRONMENT, "", stored.installer, stored.editable),
     )
 

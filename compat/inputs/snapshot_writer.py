@@ -36,7 +36,7 @@ def write_snapshot(target: Target, evidence: Iterable[Constraint]) -> str:
         "remarks": target.remarks,
     }
     lists = {
-        "not_checked": [asdict(item) for item in target.not_checked],
+        "not_checked": [_without_defaults(asdict(item)) for item in target.not_checked],
         "evidence": [_constraint(c, target) for c in evidence if c.truth(target) is Truth.TRUE],
         "packages": [_release(release) for _, release in sorted(target.packages.items())],
     }
@@ -79,6 +79,7 @@ def _release(release: Release) -> dict[str, Any]:
         "installer": files and files.installer,
         "editable": files and files.editable,
         "custom_build": release.custom_build,
+        "examined": release.examined,
         "facts": {key: release.facts[key] for key in sorted(release.inspected)},
     }
     always = {"name": release.name, "version": _text(release.version), "requires": requires}

@@ -12,6 +12,7 @@ from compat.model.release import Location
 from compat.text import Document
 
 DEEPEST_NESTING = 100
+MOST_TABLES = 100_000  # A lock of a thousand packages has a few thousand.
 
 _HEADER = re.compile(r"\s*\[\[?([\w\s.\"'-]+)\]\]?\s*(?:#.*)?$")
 _TOKEN = re.compile(r""" "((?:[^"\\]|\\.)*)"? | '([^']*)'? | ^\s*([\w.-]+)\s*= | \#.* """, re.X)
@@ -20,6 +21,8 @@ _TOKEN = re.compile(r""" "((?:[^"\\]|\\.)*)"? | '([^']*)'? | ^\s*([\w.-]+)\s*= |
 def parse_toml(document: Document) -> dict[str, Any]:
     import tomli
 
+    if document.text.count("\n[") > MOST_TABLES:
+        raise CompatError(f"{document}: more than the limit of {MOST_TABLES:,} tables")
     return table(_parse(document, "TOML", tomli.loads))
 
 
@@ -30,7 +33,7 @@ def parse_json(document: Document) -> Any:
 
 
 def too_deep(document: Document) -> CompatError:
-    return CompatError(f"{document.name}: nested deeper than the limit of {DEEPEST_NESTING}")
+    return CompatError(f"{document}: nested deeper than the limit of {DEEPEST_NESTING}")
 
 
 def _parse(document: Document, language: str, loads: Callable[[str], Any]) -> Any:
@@ -39,7 +42,7 @@ def _parse(document: Document, language: str, loads: Callable[[str], Any]) -> An
     except RecursionError as error:
         raise too_deep(document) from error
     except ValueError as error:
-        raise CompatError(f"{document.name}: not valid {language}: {error}") from error
+        raise CompatError(f"{document}: not valid {language}: {error}") from error
     level = [data] if isinstance(data, dict | list) else []
     for _ in range(DEEPEST_NESTING):
         children = (item.values() if isinstance(item, dict) else item for item in level)

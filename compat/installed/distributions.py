@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from compat.model.core_metadata import parse_headers, parse_requires_txt
 from compat.model.release import Installation, Release
 from compat.model.target import NotChecked
-from compat.model.versions import normalize_name, parse_version
+from compat.model.versions import is_valid_name, normalize_name, parse_version
 
 LARGEST_METADATA = 4 * 2**20
 _BUILDERS = ("conda", "debian", "rpm", "spack")  # Installers of builds of their own.
@@ -111,7 +111,7 @@ def _reader(site: str, metadata: str) -> ReadFile:
 def _read(site: str, metadata: str, linked: bool, not_checked: list[NotChecked]) -> Release:
     try:
         release = _parse(_reader(site, metadata), site, metadata, linked)
-        problem = "has no Name and Version"
+        problem = "has no valid Name and Version"
     except OSError as error:
         release, problem = None, f"cannot be read ({error.strerror})"
     if release is None:
@@ -128,7 +128,7 @@ def _read(site: str, metadata: str, linked: bool, not_checked: list[NotChecked])
 
 def _parse(read: ReadFile, site: str, metadata: str, linked: bool) -> Release | None:
     headers = parse_headers(read("METADATA") or read("PKG-INFO") or b"")
-    if not (headers.get("name", [""])[0] and headers.get("version")):
+    if not (is_valid_name(headers.get("name", [""])[0]) and headers.get("version")):
         return None
     requires = headers.get("requires-dist")
     from_wheel = metadata.endswith(".dist-info")

@@ -12,7 +12,7 @@ from compat.judge import files
 from compat.judge.evaluate import all_constraints, judge
 from compat.judge.policy import UNUSED, Policy, unused_warning
 from compat.judge.wording import to_finding
-from compat.knowledge.from_metadata import CONFLICT
+from compat.knowledge.from_metadata import CONFLICT, MISSING
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, Severity, Truth
 from compat.model.finding import Finding, Report
@@ -83,18 +83,18 @@ class Checker:
     def _is_plain(self) -> bool:
         """Whether every constraint counts as it is, which saves wording thousands of them."""
         loaded = self.loaded
-        hedges = loaded.resolved and not loaded.target.complete
-        return self.policy == Policy() and not (hedges or loaded.requests.overridden)
+        return self.policy == Policy() and not (loaded.hedged or loaded.requests.overridden)
 
     def _is_overridden(self, finding: Finding) -> bool:
-        overridden = self.loaded.requests.overridden
-        return finding.code == CONFLICT and not overridden.isdisjoint(finding.subjects[1:])
+        """Whether the project's overrides ask for this very departure from a requirement."""
+        requests = self.loaded.requests
+        deliberate = {CONFLICT: requests.overridden, MISSING: requests.dropped}.get(finding.code)
+        return deliberate is not None and not deliberate.isdisjoint(finding.subjects[1:])
 
     def _judge(self, target: Target, evidence: Sequence[Constraint], remedies: bool) -> Report:
         report = judge(target, self.matrix, evidence, remedies=remedies)
-        if self.loaded.manifest is None:
-            return report
-        report = files.thinned(report)
+        if self.loaded.manifest:
+            report = files.thinned(report)
         chosen = (finding for finding in report.findings if not self._is_overridden(finding))
         return replace(report, findings=tuple(files.hedged(f, self.loaded) for f in chosen))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from compat.catalog.builds import enrich_all
+from compat.judge.coverage import means_of, unjudged_on_gpu
 from compat.judge.wording import to_finding
 from compat.knowledge.constraints import constraints_for
 from compat.knowledge.matrix import Matrix
@@ -22,6 +23,7 @@ def judge(
     """The report on a target. `evidence` is what its installed files showed."""
     target = enrich_all(target, matrix)
     findings: list[Finding] = []
+    undecided: list[Constraint] = []
     unknown = [*target.not_checked, *_unverified(target, matrix)]
     unknown += (NotChecked("matrix", f"skipped {problem}") for problem in matrix.skipped)
     for constraint in (*all_constraints(target, matrix), *evidence, *(target.evidence or ())):
@@ -29,13 +31,22 @@ def judge(
         if truth >= Truth.PARTLY:
             findings.append(to_finding(constraint, target))
         elif truth is Truth.UNKNOWN:
+            undecided.append(constraint)
             unknown += _unknowns(constraint, target)
+    on_gpu = list(unjudged_on_gpu(target, matrix, undecided))
     findings = _merged(findings)
     if remedies and findings:
         from compat.judge.remedies import RemedyFinder
 
         findings = list(map(RemedyFinder(target, matrix).add_to, findings))
-    return Report(target, matrix.version, tuple(findings), tuple(dict.fromkeys(unknown)))
+    return Report(
+        target,
+        matrix.version,
+        tuple(findings),
+        tuple(dict.fromkeys((*unknown, *on_gpu))),
+        coverage={name: means_of(r, matrix) for name, r in sorted(target.packages.items())},
+        unjudged_on_gpu=tuple(dict.fromkeys(item.subject for item in on_gpu)),
+    )
 
 
 def all_constraints(target: Target, matrix: Matrix) -> Iterator[Constraint]:
@@ -102,7 +113,5 @@ def _unverified(target: Target, matrix: Matrix) -> Iterator[NotChecked]:
     if unread := sum(r.requires is None or r.requires_partial for r in target.packages.values()):
         reason = f"for {unread} of the packages, only those that the matrix holds were checked"
         yield NotChecked("declared requirements", reason)
-    if not (target.packages or target.interpreter):
-        yield NotChecked("any package", "none is named; if this is an export, it may have failed")
-    elif target.packages and not target.complete:
+    if target.packages and not target.complete:
         yield NotChecked("unlisted packages", "whether they are installed, and which release")

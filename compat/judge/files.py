@@ -34,7 +34,10 @@ def merged(choices: Sequence[tuple[tuple[str, ...], Report]]) -> Report:
         findings += (replace(finding, message=finding.message + suffix) for finding in new)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     unknown = dict.fromkeys(item for _, report in choices for item in report.not_checked)
-    return replace(main, findings=tuple(findings), not_checked=tuple(unknown))
+    on_gpu = dict.fromkeys(name for _, report in choices for name in report.unjudged_on_gpu)
+    return replace(
+        main, findings=tuple(findings), not_checked=tuple(unknown), unjudged_on_gpu=tuple(on_gpu)
+    )
 
 
 def thinned(report: Report) -> Report:
@@ -90,7 +93,7 @@ def _spares_newest(release: Release, term: PackageTerm) -> bool:
 
 def hedged(finding: Finding, loaded: LoadedInput) -> Finding:
     """An error as a warning, if a line with unknown requirements may change its versions."""
-    if not loaded.resolved or loaded.target.complete or finding.severity != "error":
+    if not loaded.hedged or finding.severity != "error":
         return finding
     entries = [
         loaded.requests.get(name) for name in finding.subjects if name in loaded.target.packages
@@ -114,13 +117,11 @@ def _origin(release: Release, loaded: LoadedInput) -> str | None:
     entry = loaded.requests.wanted.get(release.name)
     if chain := release.pulled_in_by:
         root = loaded.requests.wanted.get(chain[0])
-        line = f" ({root.location.file}:{root.location.line})" if root else ""
+        line = f" ({root.location})" if root else ""
         through = f", through {' > '.join(chain[1:])}" if chain[1:] else ""
         return f"{release} is pulled in by {root or chain[0]}{line}{through}"
     if entry and loaded.resolved and not entry.pin and release.version:
-        return (
-            f"{entry} ({entry.location.file}:{entry.location.line}) resolves to {release.version}"
-        )
+        return f"{entry} ({entry.location}) resolves to {release.version}"
     return None
 
 

@@ -43,9 +43,13 @@ class Policy:
     def _ignores(self, finding: Finding, target: Target) -> bool:
         return any(ignore.covers(finding, target) for ignore in self.ignores)
 
+    @property
+    def _threshold(self) -> Severity:
+        return "warning" if self.fail_on == "warning" else "error"
+
     def blocks(self, finding: Finding) -> bool:
         """Whether a finding that counts has to be ended. Errors always have."""
-        return finding.reaches("warning" if self.fail_on == "warning" else "error")
+        return finding.reaches(self._threshold)
 
     def apply(self, report: Report, target: Target) -> Report:
         """The report graded, gravest first, with what is suppressed set aside.
@@ -58,7 +62,8 @@ class Policy:
         for finding in sorted(graded, key=lambda finding: SEVERITIES.index(finding.severity)):
             (suppressed if self.suppresses(finding, target) else kept).append(finding)
         suppressed.sort(key=lambda finding: not self._ignores(finding, target))
-        return replace(report, findings=tuple(kept), suppressed=(*report.suppressed, *suppressed))
+        aside = (*report.suppressed, *suppressed)
+        return replace(report, findings=tuple(kept), suppressed=aside, fail_on=self._threshold)
 
 
 def unused_warning(ignore: Ignore) -> Finding:

@@ -13,21 +13,24 @@ from compat import cache
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.finding import Report
-from compat.model.target import Target
+from compat.predict.loaded import LoadedInput
 
 _SECTION = "reports"
 
 
 def remembered_report(
-    target: Target, matrix: Matrix, evidence: Sequence[Constraint], judge: Callable[[], Report]
+    loaded: LoadedInput, matrix: Matrix, evidence: Sequence[Constraint], judge: Callable[[], Report]
 ) -> Report:
     """What `judge` returns, from the cache if the target, the matrix and compat are unchanged."""
+    target = loaded.target
     if target.interpreter is None:
         return judge()
     code = cache.code_version("catalog", "judge", "knowledge", "model")
     try:
         question = msgspec.json.encode(
-            (target, evidence, matrix.state(), code), enc_hook=repr, order="deterministic"
+            (target, loaded.requests, loaded.problems, evidence, matrix.state(), code),
+            enc_hook=repr,
+            order="deterministic",
         )
     except UnicodeEncodeError:  # A path that is no text.
         return judge()

@@ -84,6 +84,14 @@ class SpecialCards(Table, frozen=True):
     embedded: dict[str, str] = {}
 
 
+class GpuUsers(Table, frozen=True):
+    """Patterns of names that tell which distributions use the GPU."""
+
+    names: Strings = ()
+    libraries: Strings = ()  # Whoever requires one of these does, and they do not on their own.
+    compilers: Strings = ()  # Whoever requires one of these does.
+
+
 class Cuda(Table, frozen=True):
     """cuda.toml."""
 
@@ -92,6 +100,7 @@ class Cuda(Table, frozen=True):
     cards: SpecialCards = SpecialCards()
     wheels: dict[str, Strings] = {}
     shared_requirements: Strings = ()
+    users: GpuUsers = GpuUsers()
 
 
 class RocmRelease(Table, frozen=True):

@@ -10,6 +10,8 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.model.text import file_label
+
 # A string, number, boolean, or a list or table of those, as TOML and JSON give them.
 Facts = Mapping[str, Any]
 
@@ -22,6 +24,9 @@ class Location:
     line: int
     column: int = 1
     text: str = ""
+
+    def __str__(self) -> str:
+        return f"{file_label(self.file)}:{self.line}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Release:
     location: Location | None = None  # The line that asks for it, or that pulls it in.
     pulled_in_by: tuple[str, ...] = ()  # The chain of dependents from that line down.
     installation: Installation | None = None
+    examined: bool = False  # Its modules and native files were read.
 
     @cached_property
     def variant(self) -> str:

@@ -24,6 +24,7 @@ class NotChecked:
 
     subject: str
     reason: str
+    needed: bool = False  # The verdict needed it, and it could not be had.
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,11 @@
-"""Make text fit to print: lists in words, and nothing secret or unprintable."""
+"""Make text fit to print: lists in words, and nothing unprintable."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?]*)\?\S*")
-
-
-def redact(text: str) -> str:
-    """Text without the user, password and query of any URL in it: each can be a credential."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
-
+STDIN = "-"
 
 # Escape sequences and direction overrides in a user's text must not reach a terminal.
 _UNPRINTABLE = re.compile(
@@ -29,3 +22,15 @@ def spelled(items: Iterable[object]) -> str:
     """A list in words: `a, b and c`."""
     *first, last = [str(item) for item in items] or ["none"]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def abridged(names: Sequence[str], most: int | None) -> str:
+    """`a, b and 3 more`. With no limit, every name."""
+    shown = names[:most]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def file_label(name: str) -> str:
+    """How a sentence names an INPUT."""
+    return "<stdin>" if name == STDIN else name

@@ -16,6 +16,7 @@ ANY_VERSION = SpecifierSet()
 LONGEST_TEXT = 4096
 
 _SEPARATORS = re.compile(r"[-_.]+")
+_NAME = re.compile(r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?", re.ASCII)
 _RELEASE_AND_REST = re.compile(r"v?(\d+(?:\.\d+)*)(.*)", re.ASCII | re.DOTALL)
 _CLAUSE = re.compile(r"(===|==|!=|~=|<=|>=|<|>)\s*([^\s,<>=!~]+)")
 _NAME_AND_REST = re.compile(r"\s*([A-Za-z0-9][\w.-]*\s*(?:\[[^\]]*\])?)([^;]*)(;.*)?", re.DOTALL)
@@ -24,6 +25,11 @@ _NAME_AND_REST = re.compile(r"\s*([A-Za-z0-9][\w.-]*\s*(?:\[[^\]]*\])?)([^;]*)(;
 def normalize_name(name: str) -> str:
     """The PEP 503 form of a distribution's name."""
     return _SEPARATORS.sub("-", name).lower()
+
+
+def is_valid_name(name: str) -> bool:
+    """Whether a text can be a distribution's name. No such name reads as a command's option."""
+    return _NAME.fullmatch(name) is not None
 
 
 @lru_cache(maxsize=16384)

@@ -14,8 +14,9 @@ from compat.inputs.manifest import Manifest
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor, pythons_in
 from compat.model.target import Target
+from compat.model.text import STDIN
 from compat.model.versions import minor
-from compat.text import STDIN, read_document
+from compat.text import read_document
 
 
 def with_stated_python(target: Target, manifest: Manifest) -> Target:

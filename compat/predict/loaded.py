@@ -16,6 +16,7 @@ class Requests:
     wanted: dict[str, Entry] = field(default_factory=dict)
     limits: dict[str, Entry] = field(default_factory=dict)  # Those that are only constrained.
     overridden: frozenset[str] = frozenset()
+    dropped: frozenset[str] = frozenset()  # Those of them that are kept out altogether.
     contradictions: tuple[tuple[Entry, Entry], ...] = ()  # The second of each was left out.
 
     def get(self, name: str) -> Entry | None:
@@ -39,6 +40,7 @@ class LoadedInput:
     groups: tuple[str, ...] = ()  # The extras and groups that the target includes.
     other_choices: tuple[tuple[str, ...], ...] = ()  # The others that are worth a check.
     resolved: bool = False
+    hedged: bool = False  # Source code whose requirements are unknown may change its versions.
     unresolved: bool = False  # Resolving was tried, and failed.
 
     @property

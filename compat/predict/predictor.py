@@ -8,20 +8,22 @@ from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from compat.catalog.vendor import VendorIndexes
 from compat.inputs.manifest import Entry, Manifest
+from compat.inputs.neighbours import unmet_lines
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor
 from compat.model.target import NotChecked, Target
+from compat.model.text import spelled
 from compat.predict import problems
 from compat.predict.assume import with_interpreter, with_stated_python
+from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.listed import SEED, as_whole, is_long_list, is_whole, listed_release, with_seed
 from compat.predict.loaded import LoadedInput, Requests
 from compat.predict.ranges import range_constraints, with_ranges_narrowed
 from compat.predict.requests import join_lines
-from compat.predict.select import Selection, select
+from compat.predict.select import Selection, dropped_names, select
 
 if TYPE_CHECKING:
     from compat.predict.resolver import Resolver
@@ -75,6 +77,14 @@ class Predictor:
         """The file again on the Python, platform and machine of one of its targets."""
         return self._load(replace(target, packages={}, complete=False, remarks=()), groups, limits)
 
+    @cached_property
+    def installer(self) -> InstallerSettings:
+        return InstallerSettings.of(self.manifest)
+
+    @cached_property
+    def _outside(self) -> Manifest:
+        return outside_lines(self.installer.resolver)
+
     def _groups_clash(self, base: Target) -> bool:
         """Whether the extras are alternatives, as `cpu` and `gpu` often are."""
         if self.manifest.rival_groups:
@@ -115,14 +125,20 @@ class Predictor:
         self, base: Target, groups: Sequence[str], limits: Sequence[Entry]
     ) -> tuple[LoadedInput, Selection]:
         manifest = self.manifest
-        selection = select(manifest, base, groups)
-        requests = join_lines((*selection.certain, *limits), locked=manifest.kind == "lock")
+        with_outside = replace(manifest, entries=[*manifest.entries, *self._outside.entries])
+        selection = select(with_outside, base, groups)
+        requests = join_lines(
+            (*selection.certain, *limits),
+            locked=manifest.kind == "lock",
+            generated=bool(manifest.regenerate),
+            dropped=dropped_names(with_outside, selection),
+        )
         target = base
         if manifest.conda:
             from compat.inputs.conda import with_conda_packages
 
             target = with_conda_packages(target, manifest.conda, self.matrix)
-        vendors = VendorIndexes(manifest.indexes, target, self.matrix)
+        vendors = self.installer.vendors(target, self.matrix)
         releases = [listed_release(e, manifest, vendors) for e in requests.wanted.values()]
         unknown = [*manifest.unknown, *_not_checked(manifest, selection, requests)]
         target = replace(target.with_releases(*releases), not_checked=tuple(dict.fromkeys(unknown)))
@@ -133,7 +149,13 @@ class Predictor:
 
     def _problems(self, requests: Requests, target: Target) -> Iterator[Constraint]:
         manifest = self.manifest
-        yield from (problems.unreadable(*line) for line in manifest.unreadable)
+        yield from map(problems.unreadable, manifest.unreadable)
+        yield from (problems.misspelt(*key) for key in manifest.misspelt)
+        unmet = {line.name: (line, locked) for line, locked in unmet_lines(manifest)}
+        yield from (problems.stale(manifest, *each) for each in unmet.values())
+        named = manifest.conda or any(not entry.constraint_only for entry in manifest.entries)
+        if not (named or manifest.unreadable):
+            yield problems.no_packages(manifest.documents[0].name, manifest.documents[0].place(1))
         yield from (problems.contradiction(*pair) for pair in requests.contradictions)
         pythons = manifest.requires_python
         if pythons and target.python and not allows_minor(pythons, target.python):
@@ -156,28 +178,32 @@ class Predictor:
     def _resolver(self) -> Resolver:
         from compat.predict.resolver import Resolver
 
-        return Resolver(self.manifest, self.matrix, self.exclude_newer, self.progress)
+        return Resolver(
+            self.manifest, self.installer, self.matrix, self.exclude_newer, self.progress
+        )
 
     def _resolved(self, loaded: LoadedInput) -> LoadedInput:
         target, requests = loaded.target, loaded.requests
-        result = self._resolver.resolve(requests, target)
+        result, hedged = self._resolver.resolve(requests, target), False
         if result.releases is None:
             remark = "not resolved, so judged as it is written"
             loaded = self._unresolved(loaded)
             target = loaded.target
         else:
-            remark = f"resolved as of {self.exclude_newer or 'today'}"
+            remark = self._how_resolved()
             target = target.with_releases(*result.releases)
-            own = (target.packages[name] for name in requests.wanted)
-            told = all(release.requires is not None for release in own)
-            target = replace(target, complete=told and not self.manifest.unknown)
+            untold = {name for name in requests.wanted if target.packages[name].requires is None}
+            hedged = bool(untold - result.absent or self.manifest.unknown)
+            target = replace(target, complete=not (untold or hedged or self.manifest.unreadable))
             target = with_seed(target, requests, self.matrix)
         target = replace(
             target,
             remarks=(*target.remarks, remark),
-            not_checked=(*target.not_checked, *result.not_checked),
+            not_checked=(*target.not_checked, *self._outside.unknown, *result.not_checked),
         )
-        contradicted = any(p.code == problems.CONTRADICTION for p in loaded.problems)
+        contradicted = any(
+            p.code == problems.CONTRADICTION and p.severity == "error" for p in loaded.problems
+        )
         news = (
             p for p in result.problems if not (contradicted and p.code == problems.UNSATISFIABLE)
         )
@@ -186,15 +212,23 @@ class Predictor:
             target=target,
             problems=(*loaded.problems, *news),
             resolved=result.releases is not None,
+            hedged=hedged,
             unresolved=result.releases is None,
         )
+
+    def _how_resolved(self) -> str:
+        settings = self.installer.resolver
+        stated = [f"{key} = {value}" for key, value in settings.uv_options.items()]
+        stated += dict.fromkeys(entry.location.file for entry in self._outside.entries)
+        under = f", with {spelled(stated)}" if stated else ""
+        return f"resolved as of {self.exclude_newer or 'today'}{under}"
 
 
 def _not_checked(
     manifest: Manifest, selection: Selection, requests: Requests
 ) -> Iterator[NotChecked]:
-    for place, reason in manifest.unreadable:
-        yield NotChecked(f"{place.file}:{place.line}", reason)
+    for place, reason, _ in manifest.unreadable:
+        yield NotChecked(str(place), reason)
     for entry in selection.uncertain:
         if not entry.constraint_only and entry.name not in requests.wanted:
             reason = "whether its line applies depends on --python-version or --platform"

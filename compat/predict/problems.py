@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from compat.inputs.manifest import Entry, parse_wheel_name
+from compat.inputs.manifest import Entry, Manifest, Unreadable, parse_wheel_name
 from compat.knowledge.from_listings import NO_WHEEL
 from compat.knowledge.from_metadata import REQUIRES_PYTHON
 from compat.knowledge.matrix import Matrix
@@ -14,11 +17,15 @@ from compat.model.constraint import Constraint, Severity
 from compat.model.release import Location, Release
 from compat.model.tags import misfit
 from compat.model.target import Target, describe
+from compat.model.text import file_label, spelled
 
 UNREADABLE = "input/unreadable-line"
 CONTRADICTION = "input/contradiction"
 UNSATISFIABLE = "input/unsatisfiable"
 NOT_ON_INDEX = "input/not-on-index"
+NO_PACKAGES = "input/no-packages"
+MISSPELT = "input/misspelt-key"
+STALE_LOCK = "input/stale-lock"
 UNLISTED = "unlisted packages"  # What was not checked, where a file could not be resolved.
 
 
@@ -43,14 +50,38 @@ def _problem(
     )
 
 
-def unreadable(place: Location, reason: str) -> Constraint:
-    message = f"line {place.line} of {place.file} cannot be read: {reason}"
-    why = "An installer stops here. The other lines were checked."
-    return _problem(UNREADABLE, "warning", (), message, place, why)
+def unreadable(line: Unreadable) -> Constraint:
+    place = line.place
+    message = f"line {place.line} of {file_label(place.file)} cannot be read: {line.reason}"
+    if line.refused:
+        return _problem(UNREADABLE, "error", (), message, place, "An installer stops here.")
+    return _problem(UNREADABLE, "warning", (), message, place, "The other lines were checked.")
+
+
+def no_packages(source: str, place: Location | None) -> Constraint:
+    message = f"no package was read from {file_label(source)}"
+    why = "Nothing was judged, so a pass says nothing. If this is an export, it may have failed."
+    return _problem(NO_PACKAGES, "warning", (), message, place, why)
+
+
+def misspelt(place: Location, written: str, meant: str) -> Constraint:
+    message = f"`{written}` is not a key that installers read; did you mean `{meant}`?"
+    return _problem(MISSPELT, "warning", (), message, place, "What it lists was not checked.")
+
+
+def stale(manifest: Manifest, line: Entry, locked: Sequence[Version]) -> Constraint:
+    has = f"has {line.name} {spelled(locked)}" if locked else f"lacks {line.name}"
+    message = f"{manifest.documents[0]} {has}, and {line.location.file} asks for {line}"
+    why = "The file is out of date, so it is not what will be installed, or not all of it."
+    found = _problem(STALE_LOCK, "warning", (), message, line.location, why)
+    return replace(found, cause="stale-lock", advice=(f"run `{manifest.regenerate}`",))
 
 
 def contradiction(first: Entry, second: Entry) -> Constraint:
-    message = f"{second} contradicts {first} ({first.location.file}:{first.location.line})"
+    message = f"{second} contradicts {first} ({first.location})"
+    if second.outside:  # It belongs to this machine, and the file may be meant for another.
+        why = "The installer's settings here name this constraint, so it refuses the file."
+        return _problem(CONTRADICTION, "warning", [first.name], message, second.location, why)
     why = "No version meets both, so nothing will be installed."
     return _problem(CONTRADICTION, "error", [first.name], message, second.location, why)
 
@@ -68,14 +99,23 @@ def unsatisfiable(entries: Sequence[Entry], proof: str, target: Target) -> Const
     return _problem(UNSATISFIABLE, "error", names, message, entries[0].location, proof)
 
 
-def not_on_index(entry: Entry, as_of: str | None) -> Constraint:
+def not_on_index(
+    entry: Entry, as_of: str | None, published: Sequence[Version], *, private: bool
+) -> Constraint:
+    """`published` are the releases that the index has. A `private` package may be on another."""
     message = f"{entry} is not on the index" + (f" as of {as_of}" if as_of else "")
-    why = "Unless it comes from an index that compat was not told of, the install will fail."
-    return _problem(NOT_ON_INDEX, "warning", [entry.name], message, entry.location, why)
+    if private:
+        why = "Unless it comes from an index that compat was not told of, the install will fail."
+        return _problem(NOT_ON_INDEX, "warning", [entry.name], message, entry.location, why)
+    why = "An installer finds nothing to install."
+    if entry.pin and published:
+        after = bisect(published, entry.pin)
+        why += f" The nearest on the index: {spelled(published[max(after - 1, 0) : after + 1])}."
+    return _problem(NOT_ON_INDEX, "error", [entry.name], message, entry.location, why)
 
 
 def wrong_python(allowed: SpecifierSet, target: Target, place: Location) -> Constraint:
-    message = f"{place.file} requires Python {allowed}, not Python {target.python}"
+    message = f"{file_label(place.file)} requires Python {allowed}, not Python {target.python}"
     return _problem(REQUIRES_PYTHON, "error", ["python"], message, place)
 
 

@@ -9,20 +9,33 @@ from functools import reduce
 from packaging.specifiers import SpecifierSet
 
 from compat.inputs.manifest import Entry
+from compat.model.errors import CompatError
 from compat.model.versions import disjoint
 from compat.predict.loaded import Requests
 
+MOST_RANGES = 200
 _MOST_TIDIED = 12
 
 
-def join_lines(entries: Iterable[Entry], *, locked: bool = False) -> Requests:
-    """Join each package's lines. In a lock they are alternatives, and the newest is taken."""
+def join_lines(
+    entries: Iterable[Entry],
+    *,
+    locked: bool = False,
+    generated: bool = False,
+    dropped: frozenset[str] = frozenset(),
+) -> Requests:
+    """Join each package's lines. In a lock they are alternatives, and the newest is taken.
+
+    In a `generated` file the overrides have had their effect. Elsewhere they replace the other
+    lines, and the packages that they have `dropped` are left out.
+    """
     by_name: dict[str, list[Entry]] = {}
     for entry in entries:
-        by_name.setdefault(entry.name, []).append(entry)
+        if generated or entry.name not in dropped:
+            by_name.setdefault(entry.name, []).append(entry)
     wanted: dict[str, Entry] = {}
     limits: dict[str, Entry] = {}
-    overridden = set()
+    overridden = set(dropped)
     contradictions: list[tuple[Entry, Entry]] = []
     for name, lines in by_name.items():
         installed = not all(line.constraint_only for line in lines)
@@ -31,14 +44,18 @@ def join_lines(entries: Iterable[Entry], *, locked: bool = False) -> Requests:
         if len(lines) == 1:
             joined = lines[0]
         else:
-            binding = [line for line in lines if line.overrides and not locked] or lines
+            if len({line.specifier for line in lines}) > MOST_RANGES:
+                raise CompatError(
+                    f"{lines[-1].location}: more than the limit of {MOST_RANGES} ranges for {name}"
+                )
+            binding = [line for line in lines if line.overrides and not generated] or lines
             if locked:
                 newest = max(filter(None, (line.pin for line in lines)), default=None)
                 binding = [line for line in lines if line.pin == newest]
             agreeing = _agreeing(binding, contradictions if installed else [])
             joined = _joined(agreeing, lines)
         (wanted if installed else limits)[name] = joined
-    return Requests(wanted, limits, frozenset(overridden), tuple(contradictions))
+    return Requests(wanted, limits, frozenset(overridden), dropped, tuple(contradictions))
 
 
 def intersection(first: SpecifierSet, second: SpecifierSet) -> SpecifierSet:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
@@ -18,6 +18,7 @@ from compat.model.release import Release
 from compat.model.target import NotChecked, Target
 from compat.model.versions import parse_requirement
 from compat.predict import problems
+from compat.predict.installer import InstallerSettings
 from compat.predict.loaded import Requests
 from compat.predict.uv import Unsatisfiable, choose
 from compat.predict.view import PackageIndexes, View
@@ -28,6 +29,7 @@ class Resolution:
     releases: list[Release] | None = None  # None: there is none, and the other fields say why.
     problems: list[Constraint] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
+    absent: set[str] = field(default_factory=set)  # Those of the file's lines that no index has.
 
 
 class Resolver:
@@ -36,57 +38,86 @@ class Resolver:
     def __init__(
         self,
         manifest: Manifest,
+        installer: InstallerSettings,
         matrix: Matrix,
         exclude_newer: str | None,
         progress: Callable[[str], None],
     ) -> None:
         self._options, self._matrix = manifest.indexes, matrix
         self._exclude_newer, self._progress = exclude_newer, progress
-        self._sources = PackageIndexes(manifest, exclude_newer)
+        self._sources = PackageIndexes(manifest, installer, exclude_newer)
 
     def resolve(self, requests: Requests, listed: Target) -> Resolution:
         """Resolve the requests. `listed` is the target with the packages that the file names."""
         view = View(self._sources, self._options, requests, listed, self._matrix)
         result = Resolution()
         try:
-            result.problems += self._not_on_index(view, requests)
+            self._set_aside(view, requests, result)
             wanted = [e for name, e in requests.wanted.items() if name not in view.provided]
             limits, pre = requests.limits.values(), self._options.pre
-            chosen = choose(view, wanted, limits, listed, pre=pre, progress=self._progress)
+            chosen = choose(
+                view,
+                wanted,
+                limits,
+                listed,
+                pre=pre,
+                installer=self._sources.installer,
+                progress=self._progress,
+            )
             releases = [
                 self._release(view, requests, listed, name, *chosen[name]) for name in chosen
             ]
         except Unsatisfiable as error:
             words = set(re.findall(r"[a-z0-9][a-z0-9-]*", str(error)))
-            if unknown := sorted(words & view.absent - requests.wanted.keys()):
-                result.not_checked.append(_unresolved(f"{unknown[0]} is not on the index"))
+            unknown = sorted(words & view.absent - requests.wanted.keys())
+            if self._lacks_an_index():
+                result.not_checked.append(_unresolved("the other indexes do not meet them"))
+            elif unknown and not self._sources.vendor_answers:
+                # A vendor's index, which is not asked, may have it.
+                needed = not view.vendors.may_serve("")
+                result.not_checked.append(_unresolved(f"{unknown[0]} is not on the index", needed))
             else:
                 involved = [entry for entry in wanted if entry.name in words] or wanted
                 result.problems.append(problems.unsatisfiable(involved, str(error), listed))
                 result.not_checked.append(_unresolved("the requirements cannot all be met"))
         except IndexUnavailable as error:
-            result.not_checked.append(_unresolved(str(error)))
+            result.not_checked.append(_unresolved(str(error), needed=True))
         else:
             result.releases = _traced(releases, requests, listed)
             self._review(view, result, listed)
         finally:
             self._sources.close()
+        result.not_checked += self._sources.unasked.values()
         return result
 
-    def _not_on_index(self, view: View, requests: Requests) -> Iterator[Constraint]:
-        """Set aside what the index lacks: it may be private, and the rest can still be judged."""
+    def _lacks_an_index(self) -> bool:
+        return any(item.needed for item in self._sources.unasked.values())
+
+    def _set_aside(self, view: View, requests: Requests, result: Resolution) -> None:
+        """Report the lines that the index lacks, and go on without them: the rest can be judged."""
         entries = [entry for name, entry in requests.wanted.items() if name not in view.provided]
-        for entry, candidates in zip(
-            entries, Index.each(view.candidates, (e.name for e in entries)), strict=True
-        ):
+        listings = Index.each(view.candidates, (entry.name for entry in entries))
+        for entry, candidates in zip(entries, listings, strict=True):
             if isinstance(candidates, IndexUnavailable):
                 raise candidates
             if entry.name in view.absent and not entry.pin:
                 view.provided.add(entry.name)
-            elif not entry.pin or any(candidate.files for candidate in candidates.values()):
+            elif entry.url or not entry.pin or any(c.files for c in candidates.values()):
                 continue
-            if not (entry.url or (entry.pin and entry.pin.local)):
-                yield problems.not_on_index(entry, self._exclude_newer)
+            result.absent.add(entry.name)
+            vendor = self._sources.vendor_answers
+            elsewhere = self._lacks_an_index() or (
+                view.vendors.may_serve(entry.index) and not vendor
+            )
+            if elsewhere or (entry.pin and (entry.pin.local or entry.pin.is_devrelease)):
+                reason = f"{entry} is on no index that was asked, so what it requires is unknown"
+                result.not_checked.append(NotChecked(entry.name, reason))
+                continue
+            published = view.published[entry.name]
+            private = not (published or vendor or self._matrix.releases(entry.name))
+            result.problems.append(
+                problems.not_on_index(entry, self._exclude_newer, published, private=private)
+            )
 
     def _release(
         self,
@@ -124,8 +155,8 @@ class Resolver:
                 result.problems.append(problem)
 
 
-def _unresolved(reason: str) -> NotChecked:
-    return NotChecked(problems.UNLISTED, f"only the file's own lines were judged: {reason}")
+def _unresolved(reason: str, needed: bool = False) -> NotChecked:
+    return NotChecked(problems.UNLISTED, f"only the file's own lines were judged: {reason}", needed)
 
 
 def _names_url(requires: tuple[str, ...] | None) -> bool:

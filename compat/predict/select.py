@@ -79,3 +79,9 @@ class _Markers:
             any(requirement.marker.evaluate({**values, "extra": extra}) for extra in extras) << bit
             for bit, values in enumerate(self._environments)
         )
+
+
+def dropped_names(manifest: Manifest, selection: Selection) -> frozenset[str]:
+    """The packages that are overridden only by lines that do not apply, and so never installed."""
+    applying = {e.name for e in (*selection.certain, *selection.uncertain) if e.overrides}
+    return frozenset({entry.name for entry in manifest.entries if entry.overrides} - applying)

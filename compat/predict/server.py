@@ -1,4 +1,4 @@
-"""Serve a View as a package index on the loopback interface, for as long as uv runs."""
+"""Serve a View as package indexes, one for each rank, on the loopback interface, while uv runs."""
 
 from __future__ import annotations
 
@@ -13,8 +13,11 @@ from urllib.parse import quote, unquote
 
 from packaging.version import Version
 
+from compat.catalog.candidates import Candidate
+from compat.index.listing import UNDATED
 from compat.predict.view import View
 
+_LONG_AGO = "2000-01-01T00:00:00"
 _LISTING = "application/vnd.pypi.simple.v1+json"
 
 
@@ -26,6 +29,7 @@ class IndexServer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.view, self.progress = view, progress
         self.failures: list[Exception] = []
+        self.undated: set[str] = set()  # The projects with a file that has no upload time.
         # Other users of this machine must not be able to read a private index through it.
         self.secret = secrets.token_urlsafe(16)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
@@ -33,20 +37,33 @@ class IndexServer(socketserver.ThreadingTCPServer):
     def handle_error(self, request: object, client_address: object) -> None:
         """Ignore a dropped connection: uv closes those that it no longer needs."""
 
-    def reply(self, name: str, file: str) -> tuple[str, str]:
+    def reply(self, rank: int, name: str, file: str) -> tuple[str, str]:
         """The content type and text of a project's listing, or of one file's metadata."""
         if file:
             return "text/plain", "\n".join(
                 self.view.headers(name, Version(file.split("-")[1]))
             ) + "\n"
         self.progress(name)
-        wheels = (
-            f"{name.replace('-', '_')}-{v}-py2.py3-none-any.whl" for v in self.view.candidates(name)
-        )
         files = [
-            {"filename": w, "url": quote(w), "hashes": {}, "core-metadata": True} for w in wheels
+            self._listed(candidate)
+            for candidate in self.view.candidates(name).values()
+            if candidate.rank == rank
         ]
         return _LISTING, json.dumps({"meta": {"api-version": "1.0"}, "name": name, "files": files})
+
+    def _listed(self, candidate: Candidate) -> dict[str, object]:
+        """A wheel that fits anywhere, with the date of the real one, for uv's `exclude-newer`."""
+        wheel = f"{candidate.name.replace('-', '_')}-{candidate.version}-py2.py3-none-any.whl"
+        uploaded = candidate.file.uploaded if candidate.file else UNDATED
+        if uploaded is None:
+            self.undated.add(candidate.name)
+        return {
+            "filename": wheel,
+            "url": quote(wheel),
+            "hashes": {},
+            "core-metadata": True,
+            "upload-time": None if uploaded is None else f"{uploaded or _LONG_AGO}Z",
+        }
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -57,11 +74,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         status, kind, text = 400, "text/plain", ""  # Unlike a 5xx, uv does not try it again.
         parts = unquote(self.path).split("/")
-        if len(parts) == 4 and secrets.compare_digest(
+        if len(parts) == 5 and secrets.compare_digest(
             parts[1].encode(), self.server.secret.encode()
         ):
             try:
-                status, (kind, text) = 200, self.server.reply(*parts[2:])
+                status, (kind, text) = 200, self.server.reply(int(parts[2]), *parts[3:])
             except Exception as error:  # It is raised again in the thread that asked.
                 self.server.failures.append(error)
         body = text.encode()

@@ -8,15 +8,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 from uv import find_uv_bin
 
+from compat.index.choosing import ResolverSettings
 from compat.index.errors import IndexUnavailable
 from compat.inputs.manifest import Entry
 from compat.model.pythons import full_python
 from compat.model.target import Target
+from compat.predict.installer import InstallerSettings
 from compat.predict.server import serving
 from compat.predict.view import View
 
@@ -44,6 +47,7 @@ def choose(
     target: Target,
     *,
     pre: bool,
+    installer: InstallerSettings,
     progress: Callable[[str], None],
 ) -> dict[str, tuple[Version, frozenset[str]]]:
     """Each package's version and extras. Raises Unsatisfiable, or IndexUnavailable."""
@@ -54,9 +58,9 @@ def choose(
                 "".join(f"{e.name}{e.specifier}\n" for e in limits)
             )
             done = subprocess.run(
-                _command(target, pre),
+                _command(target, pre, installer.resolver),
                 cwd=folder,
-                env=_environment(server.url),
+                env=_environment(server.url, installer.general.ranks),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -75,12 +79,17 @@ def choose(
     if server.failures:
         raise server.failures[0]
     if proof := _NO_SOLUTION.search(done.stderr):
+        undated = sorted(server.undated.intersection(re.findall(r"[\w-]+", proof[1])))
+        if undated and installer.resolver.exclude_newer:
+            raise IndexUnavailable(
+                f"the index does not say when {undated[0]} was uploaded, which exclude-newer needs"
+            )
         raise Unsatisfiable(_shortened(proof[1]))
     raise IndexUnavailable(f"uv failed: {_shortened(done.stderr.replace(server.url, ''))}")
 
 
-def _command(target: Target, pre: bool) -> list[str]:
-    """uv's command line, which no setting of the user's or of an untrusted folder may reach."""
+def _command(target: Target, pre: bool, settings: ResolverSettings) -> list[str]:
+    """uv's command line. Of an untrusted folder's settings, only those of choosing reach it."""
     command = [find_uv_bin(), "pip", "compile", "wanted.txt", "--constraints=limits.txt"]
     command += ["--no-build", "--no-config", "--no-cache", "--no-python-downloads", "--color=never"]
     command += ["--no-header", "--no-annotate", "--no-strip-extras", f"--python={sys.executable}"]
@@ -88,17 +97,22 @@ def _command(target: Target, pre: bool) -> list[str]:
         command.append(f"--python-version={full_python(target.python)}")
     if target.platform in _PLATFORMS:
         command.append(f"--python-platform={_PLATFORMS[target.platform]}")
-    return command + (["--prerelease=allow"] if pre else [])
+    if pre:
+        settings = replace(settings, uv_options={**settings.uv_options, "prerelease": "allow"})
+    return command + settings.uv_arguments
 
 
-def _environment(index: str) -> dict[str, str]:
+def _environment(server: str, ranks: int) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
         if not (name.upper().startswith(("UV_", "RUST_")) or name.upper().endswith("_PROXY"))
     }
     timeout = str(LONGEST_SECONDS)  # The View waits for the real index, with its own limits.
-    return {**kept, "UV_DEFAULT_INDEX": index, "UV_HTTP_TIMEOUT": timeout, "NO_PROXY": "*"}
+    *first, last = (f"{server}{rank}/" for rank in range(ranks))
+    if first:
+        kept |= {"UV_INDEX": " ".join(first), "UV_INDEX_STRATEGY": "unsafe-first-match"}
+    return {**kept, "UV_DEFAULT_INDEX": last, "UV_HTTP_TIMEOUT": timeout, "NO_PROXY": "*"}
 
 
 def _shortened(text: str) -> str:

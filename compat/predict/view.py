@@ -2,62 +2,75 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from packaging.version import Version
 
 from compat.catalog.candidates import Candidate, listed_candidates, read_metadata
-from compat.catalog.vendor import VendorIndexes, label_of
 from compat.index.client import Index
-from compat.index.errors import IndexUnavailable
+from compat.index.errors import IndexUnavailable, Unreachable
 from compat.index.listing import Listing
 from compat.index.metadata import Metadata
-from compat.index.options import IndexOptions
-from compat.index.settings import IndexSettings
+from compat.index.options import IndexOptions, label_of
 from compat.inputs.manifest import Entry, Manifest
 from compat.knowledge.matrix import Matrix
-from compat.model.target import Target
+from compat.model.target import NotChecked, Target
 from compat.model.versions import disjoint, normalize_name, parse_requirement, parse_specifier
+from compat.predict.installer import InstallerSettings, signed
 from compat.predict.loaded import Requests
-
-
-def index_settings(manifest: Manifest) -> IndexSettings:
-    """A file's indexes over the user's, less the vendors', whose builds the matrix describes."""
-
-    def general(urls: Iterable[str]) -> list[str]:
-        return [url for url in dict.fromkeys(urls) if not label_of(url)]
-
-    options, folder = manifest.indexes, os.path.dirname(manifest.documents[0].name)
-    settings = IndexSettings.discover(project=folder).with_options(
-        index_url=None if label_of(options.default) else options.default,
-        extra_index_urls=general(options.extra),
-        find_links=general(options.find_links),
-        trusted_hosts=options.trusted_hosts,
-        no_index=options.disabled,
-    )
-    first = general((*options.first, *settings.first_index_urls))
-    return replace(settings, first_index_urls=tuple(first))
 
 
 class PackageIndexes:
     """The index for each of a file's packages."""
 
-    def __init__(self, manifest: Manifest, exclude_newer: str | None) -> None:
-        self._settings = index_settings(manifest)
-        self._exclude_newer = exclude_newer
+    def __init__(
+        self, manifest: Manifest, installer: InstallerSettings, exclude_newer: str | None
+    ) -> None:
+        self._manifest, self._exclude_newer = manifest, exclude_newer
+        self.installer, self._settings = installer, installer.general
         self._indexes: dict[str, Index] = {}
+        self._vendor = Index(replace(installer.indexes, retries=1))
+        self.unasked: dict[str, NotChecked] = {}  # The indexes that were done without, by URL.
 
     def index_for(self, entry: Entry | None) -> Index:
         own = entry.index if entry and not label_of(entry.index) else ""
         if own not in self._indexes:
-            settings = replace(self._settings, first_index_urls=(own,)) if own else self._settings
-            self._indexes[own] = Index(settings, exclude_newer=self._exclude_newer)
+            settings = self._settings
+            if own:
+                first = (signed(own, self._manifest),)
+                settings = replace(settings, first_index_urls=first, strategy="first-index")
+            self._indexes[own] = Index(
+                settings, exclude_newer=self._exclude_newer, passed_over=self._pass_over
+            )
         return self._indexes[own]
 
+    def _pass_over(self, url: str, error: IndexUnavailable) -> bool:
+        """Go on without an extra index, as pip does. What it has is then unknown."""
+        is_extra = url in (*self._settings.extra_index_urls, *self._settings.find_links)
+        if is_extra:
+            reason = f"an index was left out, and it may change what is installed: {error}"
+            self.unasked.setdefault(url, NotChecked("an index", reason, needed=True))
+        return is_extra
+
+    @property
+    def vendor_answers(self) -> bool:
+        """Whether a vendor's index is the only one, and has not failed."""
+        return self.installer.sole_vendor not in (None, *self.unasked)
+
+    def vendor_has(self, name: str) -> frozenset[Version] | None:
+        """The releases on the vendor's index, where that is the only index, and it answers."""
+        if not (url := self.installer.sole_vendor) or url in self.unasked:
+            return None
+        try:
+            return frozenset(Version(v.public) for v in self._vendor.listing(name).releases)
+        except Unreachable as error:
+            reason = f"it is taken to have the builds that the matrix knows, and all else: {error}"
+            self.unasked.setdefault(url, NotChecked("the vendor's index", reason))
+            return None
+
     def close(self) -> None:
-        for index in self._indexes.values():
+        for index in (self._vendor, *self._indexes.values()):
             index.close()
 
 
@@ -74,13 +87,14 @@ class View:
     ) -> None:
         self._sources, self._options, self._requests = sources, options, requests
         self._target, self._matrix = target, matrix
-        self.vendors = VendorIndexes(options, target, matrix)
+        self.vendors = sources.installer.vendors(target, matrix)
         self._listed: dict[str, dict[Version, Candidate]] = {}
         self.absent: set[str] = set()  # The projects that no index has.
         # Those that are installed whatever is required of them.
         self.provided = {
             name for name, entry in requests.wanted.items() if entry.url and not entry.pin
         }
+        self.published: dict[str, list[Version]] = {}
 
     def candidates(self, name: str) -> dict[Version, Candidate]:
         if name not in self._listed:
@@ -88,6 +102,10 @@ class View:
             if entry and entry.from_source and entry.pin:
                 return {entry.pin: Candidate(name, entry.pin)}
             listing = self._sources.index_for(entry).listing(name)
+            if not (entry and entry.url) and (only := self._sources.vendor_has(name)) is not None:
+                kept = {v: f for v, f in listing.releases.items() if Version(v.public) in only}
+                listing = Listing(name, kept)
+            self.published[name] = list(listing.releases)
             if not listing.releases:
                 self.absent.add(name)
             found = (
@@ -157,7 +175,7 @@ class View:
             headers.append(f"Requires-Python: {pythons}")
         for requirement in filter(None, map(parse_requirement, found.requires or ())):
             needed = normalize_name(requirement.name)
-            if needed in self.provided or requirement.url:
+            if needed in self.provided or needed in self._requests.dropped or requirement.url:
                 continue
             asked = self._requests.get(needed)
             waived = needed in self._requests.overridden or (

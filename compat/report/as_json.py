@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from compat.model.finding import Finding, Report
@@ -49,9 +50,11 @@ def report_object(report: Report) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "matrix": report.matrix,
+        "outcome": report.outcome,
         "target": target_object(report.target),
         "findings": [finding_object(finding) for finding in report.findings],
-        "not_checked": [{"subject": i.subject, "reason": i.reason} for i in report.not_checked],
+        "not_checked": [asdict(item) for item in report.not_checked],
+        "coverage": {name: list(means) for name, means in report.coverage.items()},
         "suppressed": [finding_object(finding) for finding in report.suppressed],
     }
 

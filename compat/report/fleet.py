@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from compat.model.constraint import SEVERITIES
 from compat.model.finding import Finding, Report
+from compat.model.text import abridged
 from compat.report.styled import SEVERITY_STYLES, Line, count, line
 
 _MOST_NAMED = 8
 
 
 def _named(sources: Sequence[str], verbose: bool) -> str:
-    shown = sources if verbose else sources[:_MOST_NAMED]
-    more = len(sources) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+    return abridged(sources, None if verbose else _MOST_NAMED)
 
 
 def fleet_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator[Line]:
@@ -38,6 +37,8 @@ def fleet_lines(reports: Sequence[Report], *, verbose: bool = False) -> Iterator
     if unknown:
         counted = [f"{subject} on {len(sources):,}" for subject, sources in unknown.items()]
         yield line(f"Not checked: {_named(counted, verbose)}.", "dim")
-    broken = sum(not report.ok for report in reports)
+    if on_gpu := dict.fromkeys(name for report in reports for name in report.unjudged_on_gpu):
+        yield line(f"Not judged for the GPU: {', '.join(on_gpu)}.")
+    broken = sum(report.fails() for report in reports)
     hint = " Check one alone for its ways out; -v names every machine." if distinct else ""
     yield [(f"{broken:,} of {count(len(reports), 'machine')} with errors.", "bold"), (hint, "")]

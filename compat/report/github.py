@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from compat.model.finding import Finding, Report
-from compat.model.text import printable
-from compat.report.summary import details, path_for_ci, target_name
+from compat.model.finding import Report
+from compat.model.text import STDIN, file_label, printable
+from compat.report.repeats import Sighting, sightings, where_seen
+from compat.report.summary import details, path_for_ci
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
@@ -21,23 +22,25 @@ def _property(text: object) -> str:
     return _data([str(text)]).replace(":", "%3A").replace(",", "%2C")
 
 
-def _annotation(finding: Finding, report: Report, several: bool) -> str:
+def _annotation(group: Sequence[Sighting], several: bool) -> str:
+    finding = group[0][1]
     properties: dict[str, object] = {}
-    if place := finding.location:
+    if (place := finding.location) and place.file != STDIN:
         properties = {"file": path_for_ci(place.file), "line": place.line, "col": place.column}
     properties["title"] = f"compat {finding.code}"
     stated = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-    scope = [f"On {target_name(report.target)}."] if several else []
-    message = _data([finding.message, *scope, *details(finding)])
+    message = _data([finding.message, *(where_seen(group) if several else ()), *details(finding)])
     return f"::{_LEVELS[finding.severity]} {stated}::{message}\n"
 
 
 def render(reports: Sequence[Report]) -> str:
-    lines: list[str] = []
+    lines = [_annotation(group, len(reports) > 1) for group in sightings(reports)]
     for report in reports:
-        lines += (_annotation(f, report, len(reports) > 1) for f in report.findings)
-        if report.not_checked:
-            unknown = [f"{item.subject}: {item.reason}" for item in report.not_checked]
-            title = _property(f"compat: not checked in {report.target.source}")
+        source = file_label(report.target.source)
+        for gap in report.gaps:
+            title = _property(f"compat: the check of {source} is incomplete")
+            lines.append(f"::error title={title}::{_data([gap.reason])}\n")
+        if unknown := [f"{i.subject}: {i.reason}" for i in report.not_checked if not i.needed]:
+            title = _property(f"compat: not checked in {source}")
             lines.append(f"::notice title={title}::{_data(unknown)}\n")
-    return "".join(lines)
+    return "".join(dict.fromkeys(lines))

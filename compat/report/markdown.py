@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from compat.model.finding import Report
+from compat.model.finding import Finding, Report
 from compat.model.text import printable
-from compat.report.summary import details, tally, target_name
+from compat.report.repeats import repeated
+from compat.report.summary import depth, details, gpu_caveat, tally, target_name
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 # GitHub makes links and mentions of these after it has undone backslashes; only code is exempt.
@@ -30,14 +31,22 @@ def code(text: str) -> str:
     return f"{fence}{pad}{printable(text)}{pad}{fence}"
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: Report, told: Sequence[Finding]) -> Iterator[str]:
     yield f"### compat: {escape(target_name(report.target))}\n"
     yield f"{tally(report)} Matrix {escape(report.matrix)}.\n"
+    yield from (f"**Incomplete**: {escape(gap.reason)}\n" for gap in report.gaps)
+    if report.ok and report.coverage:
+        yield f"{escape(depth(report))}\n"
+    if caveat := gpu_caveat(report):
+        yield f"{escape(caveat)}\n"
     for finding in report.findings:
         yield f"- **{finding.severity}** {code(finding.code)}: {escape(finding.message)}"
+        if finding in told:
+            yield "  - As above."
+            continue
         if place := finding.location:
             shown = f": {code(place.text.strip())}" if place.text.strip() else ""
-            yield f"  - At {code(f'{place.file}:{place.line}')}{shown}"
+            yield f"  - At {code(str(place))}{shown}"
         yield from (f"  - {escape(detail)}" for detail in details(finding))
     if report.not_checked:
         yield "\n<details><summary>Not checked</summary>\n"
@@ -46,4 +55,4 @@ def _lines(report: Report) -> Iterator[str]:
 
 
 def render(reports: Sequence[Report]) -> str:
-    return "\n".join("\n".join(_lines(report)) + "\n" for report in reports)
+    return "\n".join("\n".join(lines) + "\n" for lines in map(_lines, reports, repeated(reports)))

@@ -68,7 +68,7 @@ def _with_edit(text: str, line: str, edit: FileEdit | None) -> str:
         return text
     if edit.regenerate:
         return f"{text}, then run `{edit.regenerate}`"
-    action = f"change {edit.line.file}:{edit.line.line} to" if edit.line else "add the line"
+    action = f"change {edit.line} to" if edit.line else "add the line"
     return f"{action} {text}" if text.startswith(line) else f"{text}: {action} {line}"
 
 

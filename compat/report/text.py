@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from compat.model.finding import Finding, Report
+from compat.model.text import abridged, file_label
 from compat.report.styled import SEVERITY_STYLES, Line, count, line
-from compat.report.summary import tally
+from compat.report.summary import depth, gpu_caveat, tally
 
 _BASES = {
     "reproduced": "reproduced with real installs",
@@ -17,19 +18,32 @@ _MOST_EVIDENCE = 4
 _MOST_SUBJECTS = 4
 
 
-def report_lines(report: Report, *, verbose: bool = False) -> Iterator[Line]:
-    """The target, each cause once, and a summary. A healthy target takes two lines."""
+def report_lines(
+    report: Report, *, verbose: bool = False, told: Sequence[Finding] = ()
+) -> Iterator[Line]:
+    """The target, each cause once, and a summary. What was `told` above takes a line."""
     yield heading(report)
-    for group in by_cause(report.findings):
+    for group in by_cause(finding for finding in report.findings if finding not in told):
         yield line()
         yield from finding_lines(group, verbose=verbose)
-    if verbose and report.not_checked:
+    if told:
+        yield line()
+        yield from ([*_title(finding), (" (as above)", "dim")] for finding in told)
+    for gap in report.gaps:
+        yield line()
+        yield [("incomplete", SEVERITY_STYLES["error"]), (f": {gap.reason}", "")]
+    unknown = [item for item in report.not_checked if verbose and not item.needed]
+    if unknown:
         yield line()
         yield line("not checked", "bold")
-        yield from (line(f"  {item.subject}: {item.reason}") for item in report.not_checked)
-    if report.findings or (verbose and report.not_checked):
+        yield from (line(f"  {item.subject}: {item.reason}") for item in unknown)
+    if report.findings or report.gaps or unknown:
         yield line()
     yield _summary(report, verbose)
+    if report.ok and report.coverage:
+        yield line(depth(report, verbose=verbose), "dim")
+    if caveat := gpu_caveat(report):
+        yield line(caveat)
 
 
 def heading(report: Report) -> Line:
@@ -42,7 +56,11 @@ def heading(report: Report) -> Line:
         *([] if gpus is None else dict.fromkeys(map(str, gpus)) or ["no GPU"]),
     ]
     remarks = "; ".join((*target.remarks, f"matrix {report.matrix}"))
-    return [(target.source, "bold"), (f": {', '.join(parts)}", ""), (f" ({remarks})", "dim")]
+    return [
+        (file_label(target.source), "bold"),
+        (f": {', '.join(parts)}", ""),
+        (f" ({remarks})", "dim"),
+    ]
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -62,10 +80,7 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
 def finding_lines(group: Sequence[Finding], *, verbose: bool = False) -> Iterator[Line]:
     """One cause: its first finding in full, the others in a line each, then the remedies."""
     first = group[0]
-    yield [
-        (f"{first.severity}[{first.code}]", SEVERITY_STYLES[first.severity]),
-        (f": {first.message}", ""),
-    ]
+    yield _title(first)
     yield from _source_lines(first)
     if first.why:
         yield line(f"  {first.why}")
@@ -84,10 +99,17 @@ def finding_lines(group: Sequence[Finding], *, verbose: bool = False) -> Iterato
         yield line("  declared in the package's metadata", "dim")
 
 
+def _title(finding: Finding) -> Line:
+    return [
+        (f"{finding.severity}[{finding.code}]", SEVERITY_STYLES[finding.severity]),
+        (f": {finding.message}", ""),
+    ]
+
+
 def _source_lines(finding: Finding) -> Iterator[Line]:
     if place := finding.location:
         shown = f"  {place.text.strip()[:200]}" if place.text else ""
-        yield [(f"  {place.file}:{place.line}:{place.column}", "cyan"), (shown, "dim")]
+        yield [(f"  {place}:{place.column}", "cyan"), (shown, "dim")]
 
 
 def _labelled(label: str, items: Iterable[str]) -> Iterator[Line]:
@@ -110,14 +132,13 @@ def _ways_out(group: Sequence[Finding]) -> list[str]:
 
 
 def _summary(report: Report, verbose: bool) -> Line:
-    spans = [(tally(report), "bold" if report.findings else "bold green")]
-    if not report.ok:
+    spans = [(tally(report), "bold" if report.findings or report.gaps else "bold green")]
+    if any(f.severity == "error" and f.subjects for f in report.findings):
         spans.append((" `compat fix` plans the whole change.", ""))
     if report.suppressed:
         spans.append((f" {len(report.suppressed)} ignored.", "dim"))
-    if report.not_checked and not verbose:
-        subjects = list(dict.fromkeys(item.subject for item in report.not_checked))
-        more = len(subjects) - _MOST_SUBJECTS
-        named = ", ".join(subjects[:_MOST_SUBJECTS]) + (f" and {more} more" if more > 0 else "")
-        spans.append((f" Not checked: {named} (-v says why).", "dim"))
+    unknown = dict.fromkeys(item.subject for item in report.not_checked if not item.needed)
+    subjects = [subject for subject in unknown if subject not in report.unjudged_on_gpu]
+    if subjects and not verbose:
+        spans.append((f" Not checked: {abridged(subjects, _MOST_SUBJECTS)} (-v says why).", "dim"))
     return spans

@@ -15,8 +15,9 @@ from compat.inputs.structured import parse_json, table
 from compat.model.errors import CompatError
 from compat.model.finding import Finding, Report
 from compat.model.target import Target
+from compat.model.text import STDIN
 from compat.schema import SchemaError, convert, refuse_newer
-from compat.text import STDIN, read_document
+from compat.text import read_document
 
 SCHEMA = 1
 

@@ -104,7 +104,7 @@ def _settings(document: Document, data: Any) -> Settings:
     except SchemaError as error:
         keys = ("tool", "compat", *(k for k in error.violations[0].path if isinstance(k, str)))
         line = places.take(keys[-1], ".".join(keys[:-1])).line
-        raise CompatError(f"{document.name}:{line}: [tool.compat] {error}") from error
+        raise CompatError(f"{document}:{line}: [tool.compat] {error}") from error
     ignores = tuple(
         Ignore(code, reason, places.take(code, "tool.compat.ignore"))
         for code, reason in stated.ignore.items()

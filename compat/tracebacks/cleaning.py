@@ -6,6 +6,8 @@ import html
 import re
 from collections.abc import Iterator
 
+from compat.model.secrets import redact
+
 LONGEST_LINE = 2000  # Longer lines are cut up, which bounds the cost of any pattern on a line.
 _OVERLAP = 300
 
@@ -72,7 +74,7 @@ def log_lines(text: str) -> Iterator[str]:
             line = line[prefix.end() :]
         if line.count("\\") == line.count("\\_"):  # Markdown's escapes, and no Windows path.
             line = line.replace("\\_", "_")
-        for part in _restored(line.rstrip()):
+        for part in _restored(redact(line.rstrip())):
             for start in range(0, max(1, len(part) - _OVERLAP), LONGEST_LINE - _OVERLAP):
                 yield part[start : start + LONGEST_LINE]
 

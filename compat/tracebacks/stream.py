@@ -11,7 +11,8 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
-from compat.text import STDIN, encoding_of, opened
+from compat.model.text import STDIN
+from compat.text import encoding_of, opened
 
 KEPT_WHOLE = 2**19  # Characters. Of a longer log, half as much is kept at each end.
 _END = KEPT_WHOLE // 2

@@ -15,6 +15,7 @@ from compat.evidence.imports.reach import ReachedFailure
 from compat.evidence.imports.values import Known, Module, Value
 from compat.model.errors import CompatError
 from compat.model.release import Location
+from compat.model.secrets import redact
 from compat.model.target import NotChecked
 from compat.symbols.disk import LARGEST_SOURCE, Disk
 from compat.symbols.finder import Spec
@@ -42,7 +43,7 @@ class OwnFile:
 
     def location(self, line: int) -> Location:
         number, text = self.lines[line - 1] if 0 < line <= len(self.lines) else (1, "")
-        return Location(self.shown, number, len(text) - len(text.lstrip()) + 1, text)
+        return Location(self.shown, number, len(text) - len(text.lstrip()) + 1, redact(text))
 
 
 def own_files(paths: Sequence[str], disk: Disk) -> list[OwnFile]:

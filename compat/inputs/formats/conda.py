@@ -11,7 +11,7 @@ from compat.inputs.conda import CondaPackage
 from compat.inputs.formats.poetry_versions import poetry_specifier
 from compat.inputs.formats.pyproject import add_local_project
 from compat.inputs.formats.requirements import RequirementsReader
-from compat.inputs.manifest import Manifest
+from compat.inputs.manifest import Manifest, Unreadable
 from compat.inputs.structured import DEEPEST_NESTING, too_deep
 from compat.model.errors import CompatError
 from compat.model.release import Location
@@ -36,7 +36,9 @@ def read_environment(document: Document) -> Manifest:
             if isinstance(line, yaml.ScalarNode):
                 pip.read_line(line.value.strip(), _place(document, line))
             else:
-                manifest.unreadable.append((_place(document, line), "it is not a requirement"))
+                manifest.unreadable.append(
+                    Unreadable(_place(document, line), "it is not a requirement")
+                )
     for package in manifest.conda:
         if package.name == "python" and package.allowed:
             manifest.requires_python = package.allowed
@@ -49,7 +51,7 @@ def _compose(document: Document) -> yaml.Node | None:
     """Parse YAML to nodes, which have positions, construct no objects and expand no aliases."""
     if len(document.text) > LARGEST_ENVIRONMENT:
         limit = LARGEST_ENVIRONMENT // 2**10
-        raise CompatError(f"{document.name}: larger than the limit of {limit} KB for YAML")
+        raise CompatError(f"{document}: larger than the limit of {limit} KB for YAML")
     # A prompt above `conda env export`'s output is no YAML, and neither is a tab.
     start = re.search(r"^(?:name|channels|dependencies|prefix|variables):", document.text, re.M)
     before = document.text[: start.start() if start else 0]
@@ -66,7 +68,7 @@ def _compose(document: Document) -> yaml.Node | None:
         root: yaml.Node | None = next(yaml.compose_all(text, loader), None)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        where = f"{document.name}:{mark.line + 1}" if mark else document.name
+        where = f"{document}:{mark.line + 1}" if mark else document.name
         problem = getattr(error, "problem", None) or getattr(error, "reason", "")
         raise CompatError(f"{where}: not valid YAML: {problem}") from error
     return root
@@ -88,7 +90,7 @@ def _place(document: Document, node: yaml.Node) -> Location:
 def _add_conda(manifest: Manifest, text: str, place: Location) -> None:
     package = _match_spec(text, place) if len(text) < 500 else None
     if package is None:
-        manifest.unreadable.append((place, "it is not a conda package"))
+        manifest.unreadable.append(Unreadable(place, "it is not a conda package", refused=False))
     elif _SELECTOR.search(place.text[:500]):
         manifest.unknown.append(NotChecked(package.name, "its line has a platform selector"))
     else:

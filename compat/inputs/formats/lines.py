@@ -17,6 +17,7 @@ _OPTIONS = {
     **dict.fromkeys(("--global-option", "--install-option", "--all-releases"), True),
     **dict.fromkeys(("--only-final", "--pypi-url"), True),
     **dict.fromkeys(("--no-index", "--pre", "--prefer-binary", "--require-hashes"), False),
+    "--no-require-hashes": False,
 }
 _SHORT = {
     "-r": "--requirement",

@@ -5,7 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from compat.inputs.manifest import Manifest, all_of, parse_entry, parse_wheel_name, pinned
+from compat.inputs.manifest import (
+    Manifest,
+    Unreadable,
+    all_of,
+    parse_entry,
+    parse_wheel_name,
+    pinned,
+)
 from compat.inputs.structured import Places, listed, string, table, tables
 from compat.model.versions import normalize_name, parse_version
 from compat.text import Document
@@ -17,7 +24,7 @@ _MARKER_KEYS = ("sys_platform", "platform_system", "platform_machine", "os_name"
 
 
 def read_pipfile(document: Document, data: dict[str, Any]) -> Manifest:
-    manifest = Manifest("pipfile", [document])
+    manifest = Manifest("pipfile", [document], installer="pipenv")
     _add(manifest, data, data.get("source"), table(data, "requires"), Places.in_toml(document))
     return manifest
 
@@ -45,7 +52,9 @@ def _add(
             place = places.take(name, section)
             entry = parse_entry(_requirement(name, details), place, group=normalize_name(group))
             if entry is None:
-                manifest.unreadable.append((place, "it is not a requirement"))
+                manifest.unreadable.append(
+                    Unreadable(place, "it is not a requirement", refused=False)
+                )
                 continue
             url = string(details, "git", "hg", "svn", "path", "file")
             wheel = parse_wheel_name(url)

@@ -8,8 +8,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from compat.index.options import label_of
 from compat.inputs.formats.poetry_versions import poetry_specifier, python_marker
-from compat.inputs.manifest import Entry, Manifest, all_of, any_of, parse_wheel_name, pinned
+from compat.inputs.manifest import (
+    Entry,
+    Manifest,
+    Unreadable,
+    all_of,
+    any_of,
+    parse_wheel_name,
+    pinned,
+)
 from compat.inputs.structured import Places, listed, string, table, tables
 from compat.model.graph import chains
 from compat.model.release import Location
@@ -22,11 +31,12 @@ NAME_LINE = r"""\s*name\s*=\s*["']([^"']+)"""
 def add_poetry_tables(manifest: Manifest, poetry: dict[str, Any], places: Places) -> None:
     """Add `[tool.poetry]`. Beside `[project]`'s dependencies, its own only add detail to them."""
     sources = {string(s, "name"): string(s, "url") for s in tables(poetry.get("source"))}
-    manifest.indexes.extra += (
-        string(source, "url")
-        for source in tables(poetry.get("source"))
-        if string(source, "url") and source.get("priority") != "explicit"
-    )
+    for source in tables(poetry.get("source")):
+        url, priority = string(source, "url"), source.get("priority")
+        manifest.indexes.names[url] = string(source, "name")
+        if url and priority != "explicit":
+            is_fallback = priority == "supplemental"
+            (manifest.indexes.fallback if is_fallback else manifest.indexes.extra).append(url)
     extras = defaultdict(list)
     for extra, names in table(poetry, "extras").items():
         for name in listed(names):
@@ -42,7 +52,8 @@ def add_poetry_tables(manifest: Manifest, poetry: dict[str, Any], places: Places
             for details in _choices(value):
                 entry = _entry(name, details, place)
                 if entry is None:
-                    manifest.unreadable.append((place, "its version is not one that Poetry reads"))
+                    reason = "its version is not one that Poetry reads"
+                    manifest.unreadable.append(Unreadable(place, reason, refused=False))
                     continue
                 index = sources.get(string(details, "source"), "")
                 groups = extras[entry.name] if details.get("optional") else [group]
@@ -90,6 +101,7 @@ def read_poetry_lock(document: Document, data: dict[str, Any]) -> Manifest:
             pinned(package.get("version")),
             places.take(package.get("name")),
             url="" if from_index else string(source, "url"),
+            index=url if from_index and label_of(url := string(source, "url")) else "",
             files=tuple(string(file, "file") for file in tables(files)),
             pulled_in_by=above.get(name, ()),
         )

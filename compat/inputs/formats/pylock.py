@@ -20,7 +20,7 @@ _COMMANDS = {"pip": "pip lock", "uv": "uv export --format pylock.toml", "pdm": "
 def read_pylock(document: Document, data: dict[str, Any]) -> Manifest:
     version = str(data["lock-version"])
     if version.partition(".")[0] != "1":
-        raise CompatError(f"{document.name}: compat does not read version {version} of pylock.toml")
+        raise CompatError(f"{document}: compat does not read version {version} of pylock.toml")
     command = _COMMANDS.get(string(data, "created-by"), "the tool that wrote it")
     manifest = Manifest("lock", [document], regenerate=command)
     manifest.requires_python = parse_specifier(string(data, "requires-python")) or ANY_VERSION

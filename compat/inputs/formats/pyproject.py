@@ -8,12 +8,20 @@ from typing import Any
 
 from compat.inputs.formats.poetry import add_poetry_tables
 from compat.inputs.formats.requirements import MOST_LINES, RequirementsReader
-from compat.inputs.manifest import Entry, Manifest, all_of, parse_wheel_name, pinned
+from compat.inputs.manifest import NEVER, Entry, Manifest, all_of, parse_wheel_name, pinned
 from compat.inputs.structured import Places, listed, parse_toml, string, table, tables
 from compat.model.errors import CompatError
+from compat.model.release import Location
 from compat.model.target import NotChecked
 from compat.model.versions import ANY_VERSION, normalize_name, parse_specifier
 from compat.text import Document
+
+_LISTING_KEYS = {
+    "": ("dependency-groups",),
+    "project": ("dependencies", "optional-dependencies"),
+    "tool.poetry": ("dependencies", "dev-dependencies"),
+}
+_OTHER_TOOLS_KEYS = ("requires", "requirements", "install_requires", "install-requires")
 
 
 def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = True) -> Manifest:
@@ -43,6 +51,10 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
     _add_dynamic(manifest, data, places, follow)
     _include_groups(manifest, normalize_name(string(project, "name")), includes)
     _add_uv_tables(manifest, table(tool, "uv"), places)
+    for name in table(tool, "pdm", "resolution", "overrides"):
+        manifest.add(name, places.take(name), constraint_only=True, overrides=True)
+    manifest.installer = "uv" if "uv" in tool else "poetry" if "poetry" in tool else ""
+    manifest.misspelt += _misspelt_keys(data, places)
     return manifest
 
 
@@ -64,6 +76,18 @@ def add_local_project(
     manifest.unreadable += project.unreadable
     manifest.unknown += project.unknown
     return True
+
+
+def _misspelt_keys(data: dict[str, Any], places: Places) -> Iterator[tuple[Location, str, str]]:
+    """The keys that look like one which lists dependencies, and that no tool reads."""
+    for section, known in _LISTING_KEYS.items():
+        for key in table(data, *filter(None, section.split("."))):
+            if key not in known:
+                from difflib import get_close_matches
+
+                near = get_close_matches(key.lower()[:80], known, 1, 0.8)
+                if near or (section == "project" and key in _OTHER_TOOLS_KEYS):
+                    yield places.take(key, section), key, (near or known)[0]
 
 
 def _add_dynamic(manifest: Manifest, data: dict[str, Any], places: Places, follow: bool) -> None:
@@ -109,24 +133,24 @@ def _include_groups(
                 raise CompatError(f"{name}: its groups hold more than {MOST_LINES:,} lines")
 
 
-def _add_uv_tables(manifest: Manifest, uv: dict[str, Any], places: Places) -> None:
-    for key in ("constraint-dependencies", "override-dependencies"):
+def add_uv_limits(manifest: Manifest, uv: dict[str, Any], places: Places) -> None:
+    """Add uv's constraints, overrides and exclusions."""
+    for key in ("constraint-dependencies", "override-dependencies", "exclude-dependencies"):
         for line in listed(uv.get(key)):
-            place, overrides = places.take(line, "tool.uv"), key.startswith("override")
-            manifest.add(line, place, constraint_only=True, overrides=overrides)
+            place, overrides = places.take(line, "tool.uv"), not key.startswith("constraint")
+            if not isinstance(line, str):  # A later uv may take tables here.
+                manifest.unknown.append(NotChecked(str(place), f"this form of {key} is not read"))
+                continue
+            text = f"{line}; {NEVER}" if key.startswith("exclude") else line
+            manifest.add(text, place, constraint_only=True, overrides=overrides)
+
+
+def _add_uv_tables(manifest: Manifest, uv: dict[str, Any], places: Places) -> None:
+    add_uv_limits(manifest, uv, places)
     manifest.rival_groups = bool(uv.get("conflicts"))
-    indexes = manifest.indexes
-    indexes.pre = uv.get("prerelease") == "allow"
-    indexes.default = string(uv, "index-url") or None
-    indexes.first += map(str, listed(uv.get("extra-index-url")))
-    indexes.find_links += map(str, listed(uv.get("find-links")))
-    named = {}
-    for index in tables(uv.get("index")):
-        url = named[string(index, "name")] = string(index, "url")
-        if index.get("default"):
-            indexes.default = url
-        elif url and not index.get("explicit"):
-            indexes.first.append(url)
+    manifest.indexes.uv = uv
+    named = {string(index, "name"): string(index, "url") for index in tables(uv.get("index"))}
+    manifest.indexes.names |= {url: name for name, url in named.items()}
     sources = {normalize_name(name): tables(s) for name, s in table(uv, "sources").items()}
     manifest.entries = [
         sourced

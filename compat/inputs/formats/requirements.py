@@ -7,12 +7,22 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from compat.inputs.conflicts import conflict_at, merge_conflicts
 from compat.inputs.formats.lines import LineError, is_chatter, logical_lines, split_options
-from compat.inputs.manifest import Entry, Manifest, file_name, parse_entry, parse_wheel_name, pinned
+from compat.inputs.manifest import (
+    Entry,
+    Manifest,
+    Unreadable,
+    file_name,
+    parse_entry,
+    parse_wheel_name,
+    pinned,
+)
 from compat.model.errors import CompatError
 from compat.model.release import Location
+from compat.model.secrets import redact
 from compat.model.target import NotChecked
-from compat.model.text import redact
+from compat.model.text import file_label
 from compat.model.versions import ANY_VERSION, LONGEST_TEXT, normalize_name, parse_version
 from compat.text import Document, read_document
 
@@ -62,7 +72,12 @@ class RequirementsReader:
 
     def read(self, document: Document, constraint_only: bool = False) -> None:
         self._open.append(os.path.realpath(document.name))
+        conflicts = merge_conflicts(document)
+        self._manifest.unreadable += (conflict_at(document, lines) for lines in conflicts)
+        disputed = {number for lines in conflicts for number in lines}
         for number, line in logical_lines(document):
+            if number in disputed:
+                continue
             indent = len(document.lines[number - 1]) - len(document.lines[number - 1].lstrip())
             self.read_line(line, document.place(number, indent + 1), constraint_only)
         self._open.pop()
@@ -70,7 +85,9 @@ class RequirementsReader:
     def read_line(self, line: str, place: Location, constraint_only: bool = False) -> None:
         self._lines += 1
         if self._lines > MOST_LINES:
-            raise CompatError(f"{place.file}: more than the limit of {MOST_LINES:,} lines")
+            raise CompatError(
+                f"{file_label(place.file)}: more than the limit of {MOST_LINES:,} lines"
+            )
         if pin := _PLAIN_PIN.fullmatch(line):  # Most lines, at a tenth of the parser's cost.
             self._add(Entry(normalize_name(pin[1]), pinned(pin[2]), place), constraint_only)
             return
@@ -85,7 +102,8 @@ class RequirementsReader:
                     self._option(name, value, place, constraint_only)
         except LineError as error:
             if not is_chatter(line):
-                self._manifest.unreadable.append((place, str(error)))
+                # An installer may have a variable that is not set here.
+                self._manifest.unreadable.append(Unreadable(place, str(error), "${" not in line))
 
     def _add(self, entry: Entry, constraint_only: bool) -> None:
         if constraint_only or self._group:
@@ -123,7 +141,7 @@ class RequirementsReader:
             self._add(replace(entry, specifier=specifier, url=url), constraint_only)
         elif not self._local_project(url, re.findall(r"[\w.-]+", asked), marker, place):
             reason = "what it installs cannot be told without fetching or building it"
-            self._manifest.unknown.append(NotChecked(f"{place.file}:{place.line}", reason))
+            self._manifest.unknown.append(NotChecked(str(place), reason))
 
     def _local_project(self, url: str, extras: list[str], marker: str, place: Location) -> bool:
         """Add the dependencies of a folder's project, where its pyproject.toml states them."""
@@ -167,7 +185,7 @@ class RequirementsReader:
 
     def include(self, name: str, place: Location, constraint_only: bool = False) -> None:
         """Read the file that a line names, from that line's own folder."""
-        where = f"{place.file}:{place.line}"
+        where = str(place)
         if name.lower().startswith("file:"):
             from urllib.parse import urlsplit
             from urllib.request import url2pathname
@@ -194,7 +212,9 @@ class RequirementsReader:
 
     def _count_file(self, place: Location) -> None:
         if len(self._manifest.documents) >= MOST_FILES:
-            raise CompatError(f"{place.file}: includes more than the limit of {MOST_FILES} files")
+            raise CompatError(
+                f"{file_label(place.file)}: includes more than the limit of {MOST_FILES} files"
+            )
 
 
 def _sdist_name(url: str) -> tuple[str, str] | None:

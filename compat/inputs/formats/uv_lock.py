@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from compat.index.options import label_of
 from compat.inputs.formats.poetry import NAME_LINE
-from compat.inputs.manifest import Entry, Manifest, file_name, pinned
+from compat.inputs.manifest import NEVER, Entry, Manifest, file_name, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
 from compat.model.errors import CompatError
 from compat.model.graph import chains
@@ -26,7 +27,7 @@ LockedPackage = dict[str, Any]
 def read_uv_lock(document: Document, data: dict[str, Any]) -> Manifest:
     if data.get("version") != NEWEST_VERSION:
         version = data.get("version")
-        raise CompatError(f"{document.name}: compat does not read version {version} of uv.lock")
+        raise CompatError(f"{document}: compat does not read version {version} of uv.lock")
     manifest = Manifest("lock", [document], regenerate="uv lock")
     manifest.requires_python = parse_specifier(string(data, "requires-python")) or ANY_VERSION
     manifest.rival_groups = bool(data.get("conflicts"))
@@ -45,8 +46,14 @@ def read_uv_lock(document: Document, data: dict[str, Any]) -> Manifest:
         )
     graph.link()
     for override in tables(table(data, "manifest").get("overrides")):
-        line = string(override, "name")
+        marker = string(override, "marker")
+        line = string(override, "name") + (f"; {marker}" if marker else "")
         manifest.add(line, document.place(1), constraint_only=True, overrides=True)
+    for name in listed(table(data, "manifest").get("excludes")):
+        if isinstance(name, str):
+            manifest.add(
+                f"{name}; {NEVER}", document.place(1), constraint_only=True, overrides=True
+            )
     return manifest
 
 
@@ -70,6 +77,7 @@ class _Graph:
                 pinned(package.get("version")),
                 places.take(name),
                 url=string(source, "git", "url", "path", "directory", "editable", "virtual"),
+                index=registry if label_of(registry := string(source, "registry")) else "",
                 files=tuple(file_name(string(f, "url", "path", "filename")) for f in files),
                 pulled_in_by=above.get(name, ()),
             )

@@ -12,6 +12,7 @@ from itertools import accumulate
 from packaging.version import Version
 
 from compat.model.release import Location
+from compat.model.secrets import redact
 from compat.model.versions import parse_version
 
 # Every repeat in this package's patterns is bounded, which keeps reading linear in the text.
@@ -84,7 +85,7 @@ class Paste:
         index = bisect_right(self._line_starts, offset) - 1
         column = self._margins[index] + offset - self._line_starts[index] + 1
         return Location(
-            self.source, index + 1, column, self._originals[index][:_LONGEST_LINE_SHOWN]
+            self.source, index + 1, column, redact(self._originals[index][:_LONGEST_LINE_SHOWN])
         )
 
     def lines(self) -> Iterator[tuple[int, str]]:

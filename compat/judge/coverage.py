@@ -1,0 +1,60 @@
+"""What each package was judged by, and which of those that use the GPU were not judged for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint, Given
+from compat.model.finding import Means
+from compat.model.release import Release
+from compat.model.requirements import active_requirements
+from compat.model.target import NotChecked, Target
+from compat.model.versions import normalize_name
+
+_SECTIONS = ("rules", "facts", "releases")
+
+
+def means_of(release: Release, matrix: Matrix) -> tuple[Means, ...]:
+    """What an enriched release is judged by."""
+    names = {release.name, matrix.family(release.name)}
+    used: dict[Means, bool] = {
+        "metadata": release.requires is not None and not release.requires_partial,
+        "matrix": any(not names.isdisjoint(matrix.entries(part)) for part in _SECTIONS),
+        "files": release.examined,
+    }
+    return tuple(means for means, is_used in used.items() if is_used)
+
+
+def unjudged_on_gpu(
+    target: Target, matrix: Matrix, undecided: Iterable[Constraint]
+) -> Iterator[NotChecked]:
+    """The packages that use the GPU, where there is or must be one, and have no facts for it."""
+    if not (target.needs.gpu or any(not card.integrated for card in target.machine.gpus or ())):
+        return
+    for constraint in undecided:
+        for term in constraint.terms if constraint.code.startswith("gpu/") else ():
+            if isinstance(term, Given) and term.subject in target.packages:
+                yield NotChecked(term.subject, term.text)
+    for release in target.packages.values():
+        has_rows = any(
+            row.facts.keys() & {"accelerator", "extends"} for row in matrix.rows(release.name)
+        )
+        if not has_rows and _uses_gpu(release, target, matrix):
+            yield NotChecked(release.name, "it uses the GPU, and its cards and drivers are unknown")
+
+
+def _uses_gpu(release: Release, target: Target, matrix: Matrix) -> bool:
+    """Whether its name or its requirements say so. A vendor's library is judged with its user."""
+
+    def among(name: str, patterns: Iterable[str]) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    signs = matrix.cuda.users
+    if among(release.name, signs.libraries):
+        return False
+    required = (normalize_name(r.name) for r in active_requirements(release, target))
+    return among(release.name, signs.names) or any(
+        among(name, (*signs.libraries, *signs.compilers)) for name in required
+    )
