@@ -9,13 +9,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 from uv import find_uv_bin
 
+from compat.installed.interpreter import run_bounded
 from compat.model.versions import normalize_name
 
 Pins = dict[str, str]
@@ -117,6 +118,22 @@ def without_network() -> list[str]:
     return []
 
 
+def run_isolated(
+    python: Path, arguments: Sequence[str], home: str, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a Python in `home`, with no network and hardly a variable of this process's."""
+    env = {
+        **{name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},
+        "HOME": home,
+        "PATH": f"{python.parent}{os.pathsep}{os.defpath}",
+        "LANG": "C.UTF-8",
+        "HF_HUB_OFFLINE": "1",
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    return run_bounded([*without_network(), str(python), *arguments], env, timeout, home)
+
+
 def index_flags(as_of: str | None) -> list[str]:
     """Flags that show uv the index as it was on a date."""
     flags = [f"--only-binary={name}" for name in wheel_only()]
@@ -147,24 +164,8 @@ class Venv:
     def run(self, source: str, timeout: float = 900) -> Outcome:
         """Run source in a fresh process with an empty home and no network."""
         with tempfile.TemporaryDirectory() as home:
-            env = {
-                **{name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ},
-                "HOME": home,
-                "PATH": f"{self.exe.parent}{os.pathsep}{os.defpath}",
-                "LANG": "C.UTF-8",
-                "HF_HUB_OFFLINE": "1",
-                "OMP_NUM_THREADS": "1",
-                "OPENBLAS_NUM_THREADS": "1",
-            }
             try:
-                done = subprocess.run(
-                    [*without_network(), self.exe, "-X", "faulthandler", "-c", source],
-                    cwd=home,
-                    env=env,
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    timeout=timeout,
-                )
+                done = run_isolated(self.exe, ["-X", "faulthandler", "-c", source], home, timeout)
             except subprocess.TimeoutExpired as error:
                 raise CannotRun(f"no result in {timeout:.0f} s") from error
         if done.returncode == _KILLED:
