@@ -3,5 +3,5 @@
   description: Check that the packages in requirements and lock files work together
   entry: compat check --skip-unrelated
   language: python
-  files: (^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)|pyproject\.toml|(uv|poetry|Pipfile)\.lock|pylock(\.[^/]+)?\.toml|environment\.ya?ml)$
+  files: (^|/)([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)|pyproject\.toml|Pipfile|(uv|poetry|pdm|Pipfile|requirements[^/]*)\.lock|pylock(\.[^/]+)?\.toml|(environment[^/]*|conda|env)\.ya?ml)$
   require_serial: true

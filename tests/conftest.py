@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 import venv
@@ -70,3 +71,11 @@ def run_compat(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def closed_port():
+    """The URL of a port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"

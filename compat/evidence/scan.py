@@ -11,7 +11,7 @@ from compat.evidence import Progress
 from compat.evidence.imports.entries import entries_of, requested_packages
 from compat.evidence.imports.findings import import_constraints
 from compat.evidence.imports.own_code import CodeLinker, own_files
-from compat.evidence.imports.reach import Patches, ReachedFailure, credible, weigh
+from compat.evidence.imports.reach import Patches, ReachedFailure, weigh
 from compat.evidence.native.failures import Loading
 from compat.evidence.native.libraries import NativeFiles
 from compat.evidence.native.numpy import Bindings, minimum_matters
@@ -75,11 +75,10 @@ def scan(
             report("Following imports", done, len(entries))
             results[entry] = linker.link(entry.module)
         met: list[ReachedFailure] = list(weigh(results, graph, requested))
-        met += linker.link_files(files, symbols.sources, contents.disk, evidence.not_checked)
+        aside = {*matrix.imports.submodules.ignored, *matrix.imports.submodules.side_scripts}
+        met += linker.link_files(files, symbols.sources, contents.disk, aside, evidence.not_checked)
     patches = Patches(importer.modules.values(), [file.path for file in files], contents.disk)
-    met = [
-        reached for reached in credible(met, importer.modules) if not patches.mend(reached.failure)
-    ]
+    met = [reached for reached in met if not patches.mend(reached.failure)]
 
     loaded = {module.spec.path for module in importer.modules.values()}
     loading = Loading(

@@ -6,9 +6,9 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 import time
+import zlib
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,8 @@ from compat.index.listing import File
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
-_SECTION = "wheels-1"
+_SECTION = "wheels-2"
+_SEAL = ".digest"
 _CACHE_BYTES = 2**30
 _IN_USE_SECONDS = 300
 _MOST_FILES = 60_000
@@ -40,6 +41,8 @@ def unpacked(index: Index, file: File) -> Path:
     folder = cache_dir() / _SECTION / key
     marker = folder.with_suffix(".used")
     try:
+        if folder.is_dir() and not _is_intact(folder):
+            _discard(folder)
         if not folder.is_dir():
             folder.parent.mkdir(parents=True, exist_ok=True)
             _evict(folder.parent)
@@ -48,13 +51,31 @@ def unpacked(index: Index, file: File) -> Path:
                 partial.mkdir()
                 with index.open_wheel(file) as wheel:
                     marker.write_text(str(_extract(wheel, partial)))
+                (partial / _SEAL).write_bytes(_digest(partial))
                 with contextlib.suppress(OSError):  # Another process was quicker.
                     partial.rename(folder)
         marker.touch()
     except OSError as error:
-        if not folder.is_dir():
+        if not _is_intact(folder):
             raise IndexUnavailable(f"cannot unpack {file.filename}: {error.strerror}") from None
     return folder
+
+
+def _digest(folder: Path) -> bytes:
+    """A checksum of the names and contents of a folder's files."""
+    checksum = 0
+    for top, _, names in sorted(os.walk(folder)):
+        for path in sorted(Path(top, name) for name in names if name != _SEAL):
+            checksum = zlib.crc32(os.fsencode(path.relative_to(folder)), checksum)
+            checksum = zlib.crc32(path.read_bytes(), checksum)
+    return b"%08x" % checksum
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return (folder / _SEAL).read_bytes() == _digest(folder)
+    except OSError:
+        return False
 
 
 def _extract(wheel: ZipFile, folder: Path) -> int:
@@ -104,5 +125,10 @@ def _evict(section: Path) -> None:
             if total <= _CACHE_BYTES or marker.stat().st_mtime > in_use:
                 continue
             marker.unlink()
-            # Renamed first, so that a half-deleted folder is never taken for a whole one.
-            shutil.rmtree(marker.with_suffix("").rename(marker.with_suffix(".old")))
+            _discard(marker.with_suffix(""))
+
+
+def _discard(folder: Path) -> None:
+    """Rename it first, so that a half-deleted folder is never taken for a whole one."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        folder.rename(Path(scratch, folder.name))

@@ -13,7 +13,7 @@ from packaging.version import Version
 from compat.knowledge.matrix import Matrix
 from compat.model.release import Location, Release
 from compat.model.target import Target
-from compat.model.versions import normalize_name, parse_version
+from compat.model.versions import minor, normalize_name, parse_version
 
 _FOR_PYTHON = re.compile(r"py(?:\d|h|_)|(?<![a-z])cp3\d")
 _PYTHON = re.compile(r"py(?:([23])\.?(\d{1,2}))(?!\d)")
@@ -59,7 +59,12 @@ def conda_release(package: CondaPackage, matrix: Matrix) -> Release | None:
     if _installs_no_distribution(package, matrix):
         return None
     name = distribution_name(package.name, matrix)
-    return replace(release, name=name, custom_build=True, facts=_build_facts(package.build))
+    facts = _build_facts(package.build)
+    if facts.get("accelerator") == "cpu" and not any(
+        "accelerator" in r.facts for r in matrix.rows(name)
+    ):
+        facts = {}  # Nobody expects it to use the GPU.
+    return replace(release, name=name, custom_build=True, facts=facts)
 
 
 def _installs_no_distribution(package: CondaPackage, matrix: Matrix) -> bool:
@@ -94,10 +99,12 @@ def with_conda_packages(target: Target, packages: Iterable[CondaPackage], matrix
     own = [package for package in packages if not package.from_pip]
     # pip runs last, and overwrites what conda installed.
     in_order = sorted(packages, key=lambda package: package.from_pip)
-    releases = filter(None, (conda_release(package, matrix) for package in in_order))
+    found = filter(None, (conda_release(package, matrix) for package in in_order))
+    releases = (_as_selected(release, own, matrix) for release in found)
     givers = matrix.conda.machine
     machine = replace(
         target.machine,
+        from_packages=not (target.machine.cuda or target.machine.cudnn),
         cuda=target.machine.cuda or _version_of(givers.get("cuda", ()), own),
         cudnn=target.machine.cudnn or _version_of(givers.get("cudnn", ()), own),
     )
@@ -107,6 +114,16 @@ def with_conda_packages(target: Target, packages: Iterable[CondaPackage], matrix
         platform=target.platform or _platform(own, matrix),
         machine=machine,
     )
+
+
+def _as_selected(release: Release, packages: Sequence[CondaPackage], matrix: Matrix) -> Release:
+    """A release of no stated build, with the CUDA that another line makes conda choose for it."""
+    if not release.custom_build or "accelerator" in release.facts:
+        return release
+    if any(package.name == "cpuonly" for package in packages):
+        return release
+    cuda = _version_of(matrix.conda.selectors.get(release.name, ()), packages)
+    return replace(release, facts={"accelerator": "cuda", "cuda": minor(cuda)}) if cuda else release
 
 
 def _version_of(names: Sequence[str], packages: Sequence[CondaPackage]) -> Version | None:

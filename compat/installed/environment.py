@@ -9,6 +9,8 @@ from compat.installed.distributions import Inventory, read_distributions
 from compat.installed.interpreter import Probed, probe
 from compat.installed.locate import find_python, is_own
 from compat.knowledge.matrix import Matrix
+from compat.model.errors import CompatError
+from compat.model.graph import DependencyGraph
 from compat.model.release import Release
 from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name, parse_version
@@ -22,6 +24,8 @@ def inspect_environment(python: str | None, matrix: Matrix) -> Target:
     complete = True
     if probed.search_path.hooks:
         probed, inventory, complete = _with_pips_view(probed, inventory)
+    if python is None and source == executable and is_own(probed.interpreter.prefix):
+        _refuse_if_only_compat(Target(source, probed.version, probed.platform, inventory.packages))
     is_cpython = probed.markers["implementation_name"] == "cpython"
     target = Target(
         source=source,
@@ -38,6 +42,17 @@ def inspect_environment(python: str | None, matrix: Matrix) -> Target:
     )
     releases = (r if is_cpython else replace(r, tags=()) for r in inventory.packages.values())
     return target.with_releases(*(with_build_facts(r, target, matrix) for r in releases))
+
+
+def _refuse_if_only_compat(target: Target) -> None:
+    """Raise CompatError for an environment that was made to hold compat."""
+    graph = DependencyGraph(target)
+    own = {"compat", "pip", "setuptools", "wheel"}
+    if "compat" in target.packages and target.packages.keys() <= own | graph.below("compat"):
+        raise CompatError(
+            "no environment is active, and the Python on PATH holds only compat; "
+            "activate one, pass --python PATH, or name a file"
+        )
 
 
 def _with_pips_view(probed: Probed, inventory: Inventory) -> tuple[Probed, Inventory, bool]:

@@ -98,6 +98,7 @@ def probe(executable: str) -> Probed:
         site_dirs=site_dirs,
         stdlib=one["stdlib"],
         builtin_modules=frozenset(fields["builtin"]),
+        frozen_modules=frozenset(fields.get("frozen", ())),
         extension_suffixes=tuple(fields.get("suffix", ())),
         kind="conda" if os.path.isdir(os.path.join(prefix, "conda-meta")) else kind,
     )

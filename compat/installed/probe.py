@@ -66,6 +66,14 @@ def start_site():
     module.main()
 
 
+def frozen_modules():
+    """The modules that are compiled into the interpreter, and may have no file."""
+    machinery = sys.modules.get("_imp") or __import__("imp")
+    listed = getattr(machinery, "_frozen_module_names", lambda: ())()
+    known = ("_frozen_importlib", "_frozen_importlib_external", "zipimport", "__hello__")
+    return [name for name in set(listed).union(known) if machinery.is_frozen(name)]
+
+
 def describe():
     if sys.version_info[0] > 2:
         import _imp
@@ -104,6 +112,7 @@ def describe():
         ("path", sys.path),
         ("site", site_dirs),
         ("builtin", sys.builtin_module_names),
+        ("frozen", frozen_modules()),
         ("suffix", suffixes),
     ):
         for value in values:

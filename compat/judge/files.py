@@ -8,13 +8,14 @@ from dataclasses import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from compat.knowledge.from_listings import NO_WHEEL
 from compat.knowledge.from_metadata import CONFLICT
 from compat.model.constraint import SEVERITIES, PackageTerm, Truth
 from compat.model.finding import Finding, Report
 from compat.model.release import Release
 from compat.model.remedy import FileEdit, Remedy
 from compat.model.target import NotChecked, Target
-from compat.model.versions import within
+from compat.model.versions import disjoint, within
 from compat.predict.loaded import LoadedInput
 
 _FAR_FUTURE = Version("999999")
@@ -28,7 +29,8 @@ def merged(choices: Sequence[tuple[tuple[str, ...], Report]]) -> Report:
     told: set[object] = set()
     findings: list[Finding] = []
     for chosen, report in sorted(choices, key=lambda choice: len(choice[0])):
-        new = [f for f in report.findings if (f.code, f.subjects, f.severity) not in told]
+        graded = (_beside_rivals(finding, chosen, choices) for finding in report.findings)
+        new = [f for f in graded if (f.code, f.subjects, f.severity) not in told]
         told.update((f.code, f.subjects, f.severity) for f in new)
         suffix = f" (with [{','.join(chosen)}])" if chosen else ""
         findings += (replace(finding, message=finding.message + suffix) for finding in new)
@@ -40,11 +42,25 @@ def merged(choices: Sequence[tuple[tuple[str, ...], Report]]) -> Report:
     )
 
 
+def _beside_rivals(
+    finding: Finding, chosen: tuple[str, ...], choices: Sequence[tuple[tuple[str, ...], Report]]
+) -> Finding:
+    """An extra's lack of a wheel as a note, where another extra installs that package here."""
+    if finding.code != NO_WHEEL or len(chosen) != 1:
+        return finding
+    name = finding.subjects[0]
+    for other, report in choices:
+        fails = any(f.code == NO_WHEEL and f.subjects[0] == name for f in report.findings)
+        if len(other) == 1 and name in report.target.packages and not fails:
+            return replace(finding, severity="note", why=f"Here [{other[0]}] installs {name}.")
+    return finding
+
+
 def thinned(report: Report) -> Report:
     """The report without most of what only the oldest versions of open ranges would do.
 
     An installer takes the newest version that a range allows. A finding that needs an old version
-    of one package is told once for that package, and one that needs two old versions is only noted.
+    of one package is a note, once for that package. One that needs two old versions is not checked.
     """
     target = report.target
     kept: list[Finding] = []
@@ -61,7 +77,7 @@ def thinned(report: Report) -> Report:
             unknown += (NotChecked(name, reason) for name in old)
         else:
             warned.update(old)
-            kept.append(finding)
+            kept.append(replace(finding, severity="note") if old else finding)
     not_checked = (*report.not_checked, *dict.fromkeys(unknown))
     return replace(report, findings=tuple(kept), not_checked=not_checked)
 
@@ -108,9 +124,22 @@ def with_lines(finding: Finding, loaded: LoadedInput) -> Finding:
     """Say which line pulls each party in, and which line to add or change."""
     parties = (loaded.target.packages.get(name) for name in finding.subjects)
     origins = (_origin(release, loaded) for release in parties if release)
-    remedies = (_as_edit(remedy, loaded) for remedy in finding.remedies)
+    remedies = (
+        _as_edit(remedy, loaded) for remedy in finding.remedies if not _undoes_floor(remedy, loaded)
+    )
     evidence = (*filter(None, origins), *finding.evidence)
     return replace(finding, evidence=evidence, remedies=tuple(remedies))
+
+
+def _undoes_floor(remedy: Remedy, loaded: LoadedInput) -> bool:
+    """Whether a remedy lies wholly below what the file's own `>=` asks for."""
+    for bounds in remedy.bounds:
+        entry = loaded.requests.get(bounds.subject)
+        clauses = entry.specifier if entry and not entry.pin else ()
+        floors = [f">={c.version}" for c in clauses if c.operator in (">=", ">", "~=")]
+        if floors and disjoint(SpecifierSet(",".join(floors)), bounds.versions):
+            return True
+    return False
 
 
 def _origin(release: Release, loaded: LoadedInput) -> str | None:

@@ -57,8 +57,8 @@ class RemedyFinder:
                 holds = self._trials.holds(release, working, finding.subjects)
                 held_by += (f"{h}, which requires {r.name}{r.specifier}" for h, r in holds)
                 remedies += filter(None, (self._past_holder(h, release, working) for h, _ in holds))
-                remedies += self._other_variant(release, working, holds)
-                remedies += self._other_versions(release, working, holds)
+                remedies += self._other_variant(release, working, holds, constraint)
+                remedies += self._other_versions(release, working, finding.subjects)
                 if term is constraint.terms[0] and constraint.origin == "rule":
                     no_fix += self._futile_upgrades(release, working, constraint)
         every = (*remedies, *finding.remedies)
@@ -91,9 +91,21 @@ class RemedyFinder:
         return Remedy.of(holder.name, f">={version_of(free[0]).public}", reason)
 
     def _other_variant(
-        self, release: Release, working: Sequence[Release], holds: Sequence[Hold]
+        self,
+        release: Release,
+        working: Sequence[Release],
+        holds: Sequence[Hold],
+        constraint: Constraint,
     ) -> Iterator[Remedy]:
         """The nearest working build, where it is another variant and no ordinary one is as near."""
+        # Only a finding about the GPU is a reason to change the kind of GPU.
+        if not constraint.code.startswith("gpu/"):
+            kind = release.facts.get("accelerator")
+            working = [
+                b
+                for b in working
+                if b.variant == release.variant or (kind and b.facts.get("accelerator") == kind)
+            ]
         versions = [version_of(build).public for build in self._trials.known(release.name)]
         line = sorted({Version(v) for v in (*versions, version_of(release).public)})
         here = line.index(Version(version_of(release).public))
@@ -110,8 +122,10 @@ class RemedyFinder:
             if companion := self._trials.companion(holder, build):
                 companions.append(companion)
                 holds = [hold for hold in holds if hold[0] is not holder]
-        reason = OtherVariant(build, tuple(companions), holds[0][0] if holds else None)
-        yield Remedy.of(release.name, f"=={build.version}", reason)
+        if not holds:
+            yield Remedy.of(
+                release.name, f"=={build.version}", OtherVariant(build, tuple(companions))
+            )
 
     def _other_versions(
         self, release: Release, working: Sequence[Release], holds: Sequence[Hold]
@@ -124,7 +138,7 @@ class RemedyFinder:
             bounds = [f">={first.public}"] if first > version_of(release) else []
             bounds += [f"<{_short(end)}"] if end else []
             versions = f"=={last}" if last.is_prerelease else ",".join(bounds)
-            reason = OtherVersions(run[-1], self._target.python, holds[0][0] if holds else None)
+            reason = OtherVersions(run[-1], self._target.python)
             yield Remedy.of(release.name, versions, reason)
 
     def _runs(
@@ -173,6 +187,9 @@ class RemedyFinder:
 
     def _addition(self, term: PackageTerm, constraint: Constraint) -> Remedy:
         """Install what is absent, in the range that the term or the sufferer asks for."""
+        if constraint.missing and not self._matrix.knows_provider(constraint.missing[0]):
+            # A distribution of the module's name may be anyone's.
+            return Remedy(f"install the package that provides {constraint.missing[0]}")
         sufferer = constraint.terms[0].subject
         holds = self._trials.dependents.get(term.subject, ())
         declared = (

@@ -163,6 +163,11 @@ class Matrix:
         prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
         return next((known[p] for p in prefixes if p in known), normalize_name(parts[0]))
 
+    def knows_provider(self, module: str) -> bool:
+        """Whether `provider_of` is more than a guess from the module's name."""
+        provider = self.provider_of(module)
+        return provider in self.families.modules.values() or provider in self.entries("releases")
+
     def _of_family(self, section: str, name: str, load: Callable[[Path], Iterable[T]]) -> list[T]:
         def gather() -> list[T]:
             packages = dict.fromkeys((self.family(name), name))

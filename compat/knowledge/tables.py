@@ -48,6 +48,7 @@ class CondaNames(Table, frozen=True):
     not_distributions: Strings = ()
     names: dict[str, str] = {}
     machine: dict[str, Strings] = {}
+    selectors: dict[str, Strings] = {}
     platforms: dict[str, str] = {}
 
 
@@ -157,6 +158,7 @@ class Protobuf(Table, frozen=True):
 class Submodules(Table, frozen=True):
     main: Strings = ()
     ignored: Strings = ()
+    side_scripts: Strings = ()
 
 
 class Imports(Table, frozen=True):

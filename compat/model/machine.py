@@ -75,6 +75,7 @@ class Machine:
     compat_driver: Version | None = None  # A forward-compatibility libcuda that is in effect.
     wsl: bool = False  # Linux under Windows: `driver` is the Windows driver.
     rosetta: bool = False  # An x86-64 Python on Apple silicon.
+    from_packages: bool = False  # Only conda's packages tell its CUDA and cuDNN.
 
     def __post_init__(self) -> None:
         for name in ("driver", "compat_driver"):

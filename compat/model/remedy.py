@@ -38,7 +38,6 @@ class OtherVersions(NamedTuple):
 
     newest: Release
     python: Version | None  # The one that `newest` is the newest for.
-    blocked_by: Release | None  # A dependent whose requirement allows none of them.
 
 
 class OtherVariant(NamedTuple):
@@ -46,7 +45,6 @@ class OtherVariant(NamedTuple):
 
     build: Release
     companions: tuple[Release, ...]
-    blocked_by: Release | None
 
 
 class NewerDependent(NamedTuple):

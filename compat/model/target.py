@@ -48,6 +48,7 @@ class Interpreter:
     builtin_modules: frozenset[str]
     extension_suffixes: tuple[str, ...]
     kind: str  # `venv`, `conda` or `system`.
+    frozen_modules: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -42,15 +42,15 @@ def _text(remedy: Remedy, line: str) -> str:
     match remedy.reason:
         case Install():
             return f"install {line}"
-        case OtherVersions(newest, _, blocker) if newest.version and newest.version.is_prerelease:
-            return f"{newest}, a pre-release{_caveat(blocker)}"
-        case OtherVersions(newest, python, blocker):
+        case OtherVersions(newest, _) if newest.version and newest.version.is_prerelease:
+            return f"{newest}, a pre-release"
+        case OtherVersions(newest, python):
             scope = f" for Python {minor(python)}" if python else ""
             detail = f"the newest{scope} is {newest.version}{_served_by(newest)}"
-            return f"{line} ({detail}){_caveat(blocker)}"
-        case OtherVariant(build, companions, blocker):
+            return f"{line} ({detail})"
+        case OtherVariant(build, companions):
             together = "".join(f" with {other.name}=={other.version}" for other in companions)
-            return f"{line}{together}{_served_by(build)}{_caveat(blocker)}"
+            return f"{line}{together}{_served_by(build)}"
         case NewerDependent(newest, held, drops_it=False):
             return f"{newest}, which allows a {held} that works"
         case NewerDependent(newest, held, brings=brings):
@@ -74,7 +74,3 @@ def _with_edit(text: str, line: str, edit: FileEdit | None) -> str:
 
 def _served_by(build: Release) -> str:
     return f", from {build.index}" if build.index else ""
-
-
-def _caveat(blocker: Release | None) -> str:
-    return f"; {blocker} cannot use it" if blocker else ""

@@ -78,6 +78,8 @@ class Finder:
             return self.search(name, [os.path.dirname(place)], os.path.basename(place))
         if not parent_name:
             found = self.search(name, self._contents.path, name)
+            if not found and name in self._interpreter.frozen_modules:
+                return Spec(name, "stdlib")
             return found or (Spec(name, "opaque") if name in self._served_otherwise else None)
         parent = self.find(parent_name)
         found = self.search(name, parent.folders, last) if parent else None

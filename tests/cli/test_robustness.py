@@ -10,13 +10,14 @@ import tomli
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_healthy_environment_gets_two_lines(env, run_compat):
+def test_a_healthy_environment_gets_three_lines(env, run_compat):
     env.add("lib", "1.0", files={"lib.py": ""})
     done = run_compat("check", "--python", env.path)
     assert (done.returncode, done.stderr) == (0, "")
-    heading, verdict = done.stdout.splitlines()
+    heading, verdict, depth = done.stdout.splitlines()
     assert "1 package" in heading
     assert verdict.startswith("No problems found.")
+    assert depth == "Judged by metadata for all and files for all."
 
 
 @pytest.mark.parametrize(

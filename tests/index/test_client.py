@@ -154,12 +154,12 @@ def test_local_folders_are_pooled_and_may_be_missing(index, tmp_path):
     }
 
 
-def test_a_dispensable_index_may_fail(index):
+def test_an_index_may_be_passed_over(index):
     index.add("alpha", "1.0")
     index.faults["/vendor/"] = [500] * 9
     vendor = index.url.replace("simple", "vendor")
     settings = replace(IndexSettings.discover(), extra_index_urls=(vendor,), retries=0)
-    assert Index(settings, dispensable=vendor.__eq__).listing("alpha").releases
+    assert Index(settings, passed_over=lambda url, _: url == vendor).listing("alpha").releases
     with pytest.raises(IndexUnavailable):
         Index(settings).listing("alpha")
 

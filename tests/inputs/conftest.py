@@ -72,7 +72,7 @@ class LocalIndex:
 
 
 @pytest.fixture
-def index(tmp_path_factory, monkeypatch):
+def index(tmp_path_factory, monkeypatch, closed_port):
     """The only index that compat can see. It starts with the pandas and NumPy that quarrel."""
     local = LocalIndex(tmp_path_factory.mktemp("index"))
     for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
@@ -80,6 +80,7 @@ def index(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_NO_CONFIG", "1")
     monkeypatch.setenv("PIP_INDEX_URL", local.url)
+    monkeypatch.setenv("https_proxy", closed_port)  # No vendor's index is reached.
     local.wheel("numpy", "1.26.4", day="2024-02-05")
     local.wheel("numpy", "2.0.1", day="2024-07-21")
     local.wheel("pandas", "2.0.3", "numpy>=1.21", day="2023-06-28")

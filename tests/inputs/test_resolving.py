@@ -91,11 +91,11 @@ def test_requirements_that_cannot_be_met_together(write, index):
     assert "numpy<2" in finding.why
 
 
-def test_what_the_index_lacks_is_a_warning_and_the_rest_is_resolved(write, load, index):
+def test_what_the_index_lacks_is_told_and_the_rest_is_resolved(write, load, index):
     loaded = load(write("r.txt", "private\nnumpy==1.26.99\npandas"), **LINUX)
     assert [(p.severity, p.subjects) for p in loaded.problems] == [
         ("warning", ("private",)),
-        ("warning", ("numpy",)),
+        ("error", ("numpy",)),
     ]
     assert chosen(loaded)["pandas"] == "2.2.2"
 
@@ -115,7 +115,7 @@ def test_a_vendors_index_selects_the_build_of_what_is_pulled_in(write, load, ind
     index.wheel("torch", "2.1.0", "cudnn; platform_system == 'Linux'")
     index.wheel("torch", "2.9.0")  # There is no cu118 build of it.
     index.wheel("app", "1.0", "torch")
-    loaded = load(write("r.txt", f"-i {index.url}/whl/cu118\napp"), **OLDER)
+    loaded = load(write("r.txt", "-i https://vendor.example/whl/cu118\napp"), **OLDER)
     assert chosen(loaded) == {"app": "1.0", "torch": "2.1.0+cu118", "setuptools": "65.5.0"}
 
 

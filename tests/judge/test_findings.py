@@ -39,10 +39,6 @@ def test_a_fault_of_later_patch_releases_is_only_possible_on_a_bare_python(pytho
     assert given.holds is truth
 
 
-def test_an_input_that_names_no_package_is_not_passed_in_silence(matrix):
-    assert [item.subject for item in judge(target_of(), matrix).not_checked] == ["any package"]
-
-
 def test_no_upgrade_is_called_futile_that_would_bring_the_cure_and_no_downgrade_a_cure(matrix):
     target = replace(
         target_of(tensorflow="1.14.0", gast="0.5.4", h5py="3.8.0"), python=Version("3.7")

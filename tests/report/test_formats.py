@@ -67,7 +67,7 @@ def test_sarif():
     assert result["message"]["text"].startswith(r"{{0}} \[a\](1)")
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20reqs.txt"},
-        "region": {"startLine": 3, "startColumn": 2},
+        "region": {"startLine": 3, "startColumn": 2, "endLine": 3, "endColumn": 3},
     }
 
 

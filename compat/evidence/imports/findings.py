@@ -43,7 +43,10 @@ def import_constraints(
             and (is_own or failure.consumer)
             and not (declared and failure.provider not in target.packages)
         ):
-            key = (failure.consumer or (failure.path, failure.what), failure.provider)
+            # In the user's code, one absent package is one finding, whichever files import it.
+            cause = failure.kind if failure.kind == "absent" else failure.what
+            own = (failure.path, cause) if failure.kind == "syntax" else (cause,)
+            key = (failure.consumer or own, failure.provider)
             groups.setdefault(key, []).append(reached)
     for group in groups.values():
         gravest = min((reached.severity for reached in group), key=SEVERITIES.index)
@@ -115,8 +118,11 @@ def _evidence(
 ) -> list[str]:
     first = group[0]
     if first.failure.consumer is None:
-        lines = sorted({reached.location.line for reached in group if reached.location})[1:]
-        return [f"also on line {_listed(list(map(str, lines)))}"] if lines else []
+        _, *others = dict.fromkeys(reached.location for reached in group if reached.location)
+        if first.location and all(place.file == first.location.file for place in others):
+            lines = [str(line) for line in sorted({place.line for place in others})]
+            return [f"also on line {_listed(lines)}"] if lines else []
+        return [f"also at {_listed([str(place) for place in others])}"]
     seen = []
     for failure in failures[:_MOST_NAMED]:
         detail = failure.what if failure.kind in (*_MISSING, "refusal") else ""

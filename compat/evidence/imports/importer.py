@@ -39,6 +39,7 @@ from compat.symbols.source.summary import (
 
 MOST_FAILURES = 40  # That one module carries.
 _DEEPEST_IMPORT = 120
+_VENDORED = re.compile("vendor|third|extern|bundled")
 _SUPPLIES_MODULES = frozenset({ADDS_MODULES, EDITS_PATH, HOOKS_IMPORTS})
 
 
@@ -92,6 +93,7 @@ class Importer:
         self._stdlib = Stdlib(target, matrix)
         self._once_bundled = matrix.imports.once_bundled
         self._suppliers: set[str | None] = set()  # Distributions that add ways to find modules.
+        self._path_editors: list[Spec] = []
         self._populated: set[tuple[str | None, str]] = set()
         self._is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
@@ -147,6 +149,8 @@ class Importer:
         spec = frame.module.spec
         if summary.traits & _SUPPLIES_MODULES:
             self._suppliers.add(spec.owner)
+        if summary.traits & {EDITS_PATH, HOOKS_IMPORTS}:
+            self._path_editors.append(spec)
         self._populated.update((spec.owner, name) for name in summary.populated)
         if self._depth >= _DEEPEST_IMPORT:
             self.unparsed[spec] = "its imports are nested too deeply"
@@ -216,16 +220,22 @@ class Importer:
         if not self.target.complete or self._matrix.provider_of(wanted) in self._contents.unread:
             return True
         if name not in self._once_bundled and (
-            consumer in self._suppliers or self._contents.unread
+            (consumer and consumer in self._suppliers) or self._contents.unread
         ):
             return True
-        relative = "/".join(parts)
-        copies = (f"/{relative}/__init__.py", f"/{relative}.py")
-        return any(
-            path.endswith(copies)
-            for owner in self._suppliers
-            for path in self._contents.files.get(owner or "", ())
-        )
+        return any(self._adds_copy(spec, "/".join(parts)) for spec in self._path_editors)
+
+    def _adds_copy(self, editor: Spec, relative: str) -> bool:
+        """Whether a module that edits sys.path names a folder of its own that has this module."""
+        files = self._contents.files.get(editor.owner or "", {})
+        for ending in f"/{relative}/__init__.py", f"/{relative}.py":
+            for folder in (path.removesuffix(ending) for path in files if path.endswith(ending)):
+                last = folder.rpartition("/")[2]
+                # A package's own modules are no copies of other projects, whatever their names.
+                holds_copies = f"{folder}/__init__.py" not in files or _VENDORED.search(last)
+                if holds_copies and self.names.mentions(editor.path, last):
+                    return True
+        return False
 
     def attribute(
         self, frame: Activation, module: Module, name: str, line: int, error: str

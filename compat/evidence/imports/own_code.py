@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 
 from compat.evidence.imports.importer import Activation
 from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.notebooks import code_cells
+from compat.evidence.imports.optional import optional_files
 from compat.evidence.imports.reach import ReachedFailure
 from compat.evidence.imports.values import Known, Module, Value
 from compat.model.errors import CompatError
@@ -39,6 +40,7 @@ class OwnFile:
     shown: str  # As the user would type it.
     root: str
     lines: list[tuple[int, str]] = field(default_factory=list)  # The file's line, and the text.
+    named: bool = False  # It was given itself, and not found in a folder.
     installs: bool = False  # It installs packages itself.
 
     def location(self, line: int) -> Location:
@@ -52,7 +54,7 @@ def own_files(paths: Sequence[str], disk: Disk) -> list[OwnFile]:
     for given in paths:
         root = os.path.realpath(given) if "\0" not in given else ""
         if os.path.isfile(root):
-            found.setdefault(root, OwnFile(root, given, os.path.dirname(root)))
+            found.setdefault(root, OwnFile(root, given, os.path.dirname(root))).named = True
         elif not os.path.isdir(root):
             raise CompatError(f"--code {given}: no such file or folder")
         for path in _below(root, disk, set()):
@@ -81,15 +83,23 @@ class CodeLinker(Linker):
     _own: Module | None = None
 
     def link_files(
-        self, files: Sequence[OwnFile], sources: Sources, disk: Disk, not_checked: list[NotChecked]
+        self,
+        files: Sequence[OwnFile],
+        sources: Sources,
+        disk: Disk,
+        aside: Collection[str],
+        not_checked: list[NotChecked],
     ) -> Iterator[ReachedFailure]:
         anywhere = {
             part.removesuffix(".py")
             for file in files
             for part in os.path.relpath(file.path, os.path.dirname(file.root)).split(os.sep)
         }
+        summaries = {file.path: _read(file, sources, disk, not_checked) for file in files}
+        roots = {file.path: file.root for file in files if not file.named}
+        dispensable = optional_files(summaries, roots, aside)
         for file in files:
-            summary = _read(file, sources, disk, not_checked)
+            summary = summaries[file.path]
             self._own = Module(
                 Spec("__main__", "source", file.path), summary, {"__name__": Known("__main__")}
             )
@@ -112,7 +122,9 @@ class CodeLinker(Linker):
                 ):
                     continue
                 # An import inside a function is how optional dependencies are usually written.
-                optional = is_absent and (finds_more or failure.place not in on_start)
+                optional = is_absent and (
+                    finds_more or failure.place not in on_start or file.path in dispensable
+                )
                 unsure = optional or file.installs or failure.place in self._in_branch
                 location = file.location(self._own.lines.get(failure.place, failure.line))
                 yield ReachedFailure(

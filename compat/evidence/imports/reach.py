@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -18,7 +18,6 @@ from compat.model.release import Location
 from compat.symbols.disk import Disk
 
 MAIN_SHARE = 0.25  # Of a package's public modules. A failure that breaks more is in no corner.
-_FEW_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -77,21 +76,6 @@ def weigh(
             yield ReachedFailure(
                 first_optional, "error", entry.module, failures[first_optional], entry.owner
             )
-
-
-def credible(met: Sequence[ReachedFailure], modules: Mapping[str, Module]) -> list[ReachedFailure]:
-    """Drop the failures in a module that seems to lack more names than it has."""
-    missing = {b.failure.what for b in met if b.failure.kind == "name"}
-    doubted = set()
-    for name, count in Counter(what.rpartition(".")[0] for what in missing).items():
-        summary = modules[name].summary if name in modules else None
-        if summary and not summary.stars and count > max(_FEW_NAMES, len(summary.bound)):
-            doubted.add(name)
-    return [
-        b
-        for b in met
-        if b.failure.kind != "name" or b.failure.what.rpartition(".")[0] not in doubted
-    ]
 
 
 class Patches:

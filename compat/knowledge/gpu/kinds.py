@@ -32,6 +32,9 @@ def cpu_build_constraints(build: GpuBuild) -> Iterator[Constraint]:
     target, plugins = build.target, build.facts.gpu_plugins
     if not (target.needs.gpu or build.wanted_cards) or build.gpu_extras() or _yields(build):
         return
+    machine = target.machine
+    if machine.from_packages and not (machine.gpus or machine.driver or target.needs.gpu):
+        return  # conda installs CUDA's libraries on any machine.
     if build.release.version is None and build.has_rows_with("gpu_plugins"):
         yield build.unknown(CPU_BUILD, build.release.name, "its version is not known")
         return
