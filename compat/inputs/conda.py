@@ -104,10 +104,11 @@ def with_conda_packages(target: Target, packages: Iterable[CondaPackage], matrix
     givers = matrix.conda.machine
     machine = replace(
         target.machine,
-        from_packages=not (target.machine.cuda or target.machine.cudnn),
         cuda=target.machine.cuda or _version_of(givers.get("cuda", ()), own),
         cudnn=target.machine.cudnn or _version_of(givers.get("cudnn", ()), own),
     )
+    if machine != target.machine and not (target.machine.cuda or target.machine.cudnn):
+        machine = replace(machine, from_packages=True)
     return replace(
         target.with_releases(*releases),
         python=target.python or _version_of(["python"], own) or _python_of_builds(own),
@@ -117,13 +118,15 @@ def with_conda_packages(target: Target, packages: Iterable[CondaPackage], matrix
 
 
 def _as_selected(release: Release, packages: Sequence[CondaPackage], matrix: Matrix) -> Release:
-    """A release of no stated build, with the CUDA that another line makes conda choose for it."""
-    if not release.custom_build or "accelerator" in release.facts:
+    """A release with the CUDA that another line selects, where its build string names none."""
+    selectors = matrix.conda.selectors.get(release.name, ())
+    if not release.custom_build or any(package.name == "cpuonly" for package in packages):
         return release
-    if any(package.name == "cpuonly" for package in packages):
-        return release
-    cuda = _version_of(matrix.conda.selectors.get(release.name, ()), packages)
-    return replace(release, facts={"accelerator": "cuda", "cuda": minor(cuda)}) if cuda else release
+    if "accelerator" not in release.facts and (cuda := _version_of(selectors, packages)):
+        release = replace(release, facts={"accelerator": "cuda", "cuda": minor(cuda)})
+    if selectors and "cuda" in release.facts:  # conda installs that CUDA's libraries with it.
+        release = replace(release, facts={**release.facts, "libraries": "bundled"})
+    return release
 
 
 def _version_of(names: Sequence[str], packages: Sequence[CondaPackage]) -> Version | None:

@@ -128,18 +128,17 @@ class RemedyFinder:
             )
 
     def _other_versions(
-        self, release: Release, working: Sequence[Release], holds: Sequence[Hold]
+        self, release: Release, working: Sequence[Release], parties: Sequence[str]
     ) -> Iterator[Remedy]:
-        """The nearest unbroken run of working releases above, and below."""
-
+        """The nearest unbroken run of working releases above, and below, if dependents allow it."""
         for run, end in self._runs(release, working):
+            if self._trials.holds(release, run, parties):
+                continue
             first, last = version_of(run[0]), version_of(run[-1])
-
             bounds = [f">={first.public}"] if first > version_of(release) else []
             bounds += [f"<{_short(end)}"] if end else []
             versions = f"=={last}" if last.is_prerelease else ",".join(bounds)
-            reason = OtherVersions(run[-1], self._target.python)
-            yield Remedy.of(release.name, versions, reason)
+            yield Remedy.of(release.name, versions, OtherVersions(run[-1], self._target.python))
 
     def _runs(
         self, release: Release, working: Sequence[Release]

@@ -97,7 +97,8 @@ class Planner:
         ]
         self._findings = self._judged(self._start.target, self._seen)
         warned = [f.constraint for f in self._findings if f.constraint and not self._blocks(f)]
-        self._only_warnings = len(warned) == len(self._findings) and not (request.wants or python)
+        must_move = request.wants or python or start.unavailable.intersection(request.anew)
+        self._only_warnings = len(warned) == len(self._findings) and not must_move
         self._search = Search(
             self._start,
             request,

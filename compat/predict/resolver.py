@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
+from compat.catalog.candidates import Candidate
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.inputs.manifest import Entry, Manifest
@@ -93,6 +94,12 @@ class Resolver:
     def _lacks_an_index(self) -> bool:
         return any(item.needed for item in self._sources.unasked.values())
 
+    def _is_served(self, view: View, entry: Entry, candidate: Candidate) -> bool:
+        """Whether a pin is on an index that is named. The matrix answers for a vendor's."""
+        is_local = entry.pin and entry.pin.local
+        unnamed = is_local and candidate.borrowed and not view.vendors.may_serve(entry.index)
+        return bool(candidate.files) and not unnamed
+
     def _set_aside(self, view: View, requests: Requests, result: Resolution) -> None:
         """Report the lines that the index lacks, and go on without them: the rest can be judged."""
         entries = [entry for name, entry in requests.wanted.items() if name not in view.provided]
@@ -102,7 +109,7 @@ class Resolver:
                 raise candidates
             if entry.name in view.absent and not entry.pin:
                 view.provided.add(entry.name)
-            elif entry.url or not entry.pin or any(c.files for c in candidates.values()):
+            elif entry.url or not entry.pin or self._is_served(view, entry, *candidates.values()):
                 continue
             result.absent.add(entry.name)
             vendor = self._sources.vendor_answers
@@ -110,7 +117,7 @@ class Resolver:
                 view.vendors.may_serve(entry.index) and not vendor
             )
             if elsewhere or (entry.pin and (entry.pin.local or entry.pin.is_devrelease)):
-                reason = f"{entry} is on no index that was asked, so what it requires is unknown"
+                reason = f"{entry} is on no index that was asked, so its own files are unknown"
                 result.not_checked.append(NotChecked(entry.name, reason))
                 continue
             published = view.published[entry.name]

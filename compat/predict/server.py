@@ -62,7 +62,7 @@ class IndexServer(socketserver.ThreadingTCPServer):
             "url": quote(wheel),
             "hashes": {},
             "core-metadata": True,
-            "upload-time": None if uploaded is None else f"{uploaded or _LONG_AGO}Z",
+            **({} if uploaded is None else {"upload-time": f"{uploaded or _LONG_AGO}Z"}),
         }
 
 

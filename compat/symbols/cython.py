@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from compat.binary.elf import Buffer
 
 _IN_EVERY_TABLE = b"cline_in_traceback"
-# It has `from ... import *`, or a `__getattr__` that may be the module's.
-_OPEN_ENDED = (b"from-import-* object has no", b"__getattr__")
+# It has `from ... import *`, a `__getattr__` that may be the module's, or `globals()`.
+_OPEN_ENDED = (b"from-import-* object has no", b"__getattr__", b"__Pyx_Globals\0")
 _ZLIB_HEADER = re.compile(rb"\x78\xda")
 _MOST_STREAMS = 2000
 _LARGEST_TABLE = 16 * 2**20

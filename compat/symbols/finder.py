@@ -12,7 +12,7 @@ from typing import Literal
 from compat.symbols.contents import Contents
 from compat.symbols.source.steps import ImportedName
 
-# "opaque" is there and cannot be read: bytecode, a zip's member, or what a start-up hook serves.
+# "opaque" is there and cannot be read: bytecode, a zip's member, or what other code serves.
 ModuleKind = Literal["source", "extension", "namespace", "stdlib", "opaque"]
 
 _IMPORTED = re.compile(r"""(?:import\s+|__import__\(["'])(\w+)""")
@@ -98,6 +98,10 @@ class Finder:
                 in_stdlib = folder in self._stdlib
                 return Spec(name, "stdlib", found.path, found.folders) if in_stdlib else found
             portions += [package] if package else []
+        # A stub inside a package, with no file of its own, is of a module that native code makes.
+        stubs = [(f, f"{last}.pyi") for f in folders] + [(p, "__init__.pyi") for p in portions]
+        if "." in name and any(stub in self._disk.listing(folder) for folder, stub in stubs):
+            return Spec(name, "opaque", folders=tuple(portions))
         return Spec(name, "namespace", folders=tuple(portions)) if portions else None
 
     def _file(self, name: str, folder: str, stem: str, folders: tuple[str, ...]) -> Spec | None:

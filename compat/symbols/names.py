@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 
-from compat.binary.elf import mapped
-from compat.symbols import cython
+from compat.symbols import native_names
+from compat.symbols.contents import is_native
 from compat.symbols.disk import Disk
 from compat.symbols.finder import Finder, Spec
 from compat.symbols.source.hooks import Hook
@@ -16,12 +17,15 @@ from compat.symbols.source.summary import (
     EXTENDS_PACKAGE,
     HOOKS_IMPORTS,
     REPLACES_ITSELF,
+    WRITES_CALLERS,
     WRITES_GLOBALS,
     Summary,
 )
 from compat.symbols.sources import Sources
 
 _HOOK = "__getattr__"
+_REPLACER = re.compile(rb"modules\[__name__\] *= *(\w+)\(")
+_AFFIXES = re.compile(r"""name\.(ends|starts)with\((\(?["'][^)]*)""")
 _MOST_HELPERS = 8
 
 
@@ -34,6 +38,15 @@ def _is_complete(stub: Summary | None, source: Summary) -> bool:
     if stub is None or stub.stars or _HOOK in stub.bound:
         return False
     return 2 * len(stub.bound) > len(source.bound)
+
+
+def _is_filled(stub: Summary | None, source: Summary) -> bool:
+    """Whether most of what a stub declares is not in the source, so that other code supplies it."""
+    if stub is None or source.stars or _HOOK in source.bound or WRITES_GLOBALS in source.traits:
+        return False
+    imported = {origin.name or origin.module for origin in stub.imports}
+    declared = {name for name in stub.bound - imported if not name.startswith("_")}
+    return 2 * len(declared - source.bound) > len(declared)
 
 
 class Names:
@@ -90,9 +103,18 @@ class Names:
         parts = spec.name.split(".")
         for length in range(len(parts), 0, -1):
             package = self._finder.find(".".join(parts[:length]))
-            above = package and self.summary(package)
-            adds = above and above.traits & {ADDS_MODULES, HOOKS_IMPORTS}
-            if package and adds and (package == spec or self.mentions(package.path, name)):
+            if package is None or package.kind == "namespace":
+                continue
+            above = self.summary(package)
+            if above is None or HOOKS_IMPORTS in above.traits:
+                return False
+            is_near = package == spec or self.mentions(package.path, name)
+            stands_in = REPLACES_ITSELF in above.traits and not above.promised and package == spec
+            if stands_in or (ADDS_MODULES in above.traits and is_near):
+                return False
+            # An extension module can register submodules of its own making.
+            natives = self._extensions_in(package)
+            if any(native_names.registers(n, f"{spec.name}.{name}", self._disk) for n in natives):
                 return False
         return True
 
@@ -114,6 +136,8 @@ class Names:
             return False
         if self._quotes(spec, name):
             return False  # It may hand a table of names to code that defines them.
+        if _is_filled(stub, summary) or self._is_given(spec, name):
+            return False
         if REPLACES_ITSELF in summary.traits and not self._replacement_lacks(spec, summary, name):
             return False
         unsure = []
@@ -125,7 +149,7 @@ class Names:
         if _writes_names(spec, summary):
             unsure.append(spec)
         complete = bool(spec.folders) and _is_complete(stub, summary)
-        return not unsure or (complete and self._nowhere_spelled(name, unsure))
+        return not unsure or (complete and self._nowhere_spelled(name, spec, unsure))
 
     def _star_sources(
         self, spec: Spec, summary: Summary, name: str, seen: set[str]
@@ -157,31 +181,53 @@ class Names:
             return not (served or _writes_names(spec, summary))
         return spec.kind == "extension" and self._extension_lacks(spec, name)
 
-    def _nowhere_spelled(self, name: str, modules: list[Spec]) -> bool:
-        """Whether no module spells a public name, which a stub may have left out."""
-        return not name.startswith("_") and not any(
-            self.mentions(spec.path, name) if spec.kind == "source" else self._holds(spec, name)
-            for spec in modules
+    def _nowhere_spelled(self, name: str, package: Spec, modules: list[Spec]) -> bool:
+        """Whether nothing that a package takes names from spells one, which its stub may omit."""
+        sources = [spec.path for spec in modules if spec.kind == "source"]
+        natives = [spec.path for spec in modules if spec.kind != "source"]
+        return not (
+            name.startswith("_")
+            or any(self.mentions(path, name) for path in sources)
+            or any(self._quotes(table, name) for table in self._takes_names_from(package))
+            or any(
+                native_names.spells(path, name, self._disk)
+                for path in (*natives, *self._extensions_in(package))
+            )
         )
+
+    def _takes_names_from(self, spec: Spec) -> list[Spec]:
+        """The source modules from which a module imports something by name."""
+        summary = self.summary(spec)
+        origins = (o for o in (summary.imports if summary else ()) if o.name not in (None, "*"))
+        found = dict.fromkeys(self._finder.resolve(spec, origin) for origin in origins)
+        return [home for home in found if home and home != spec and home.kind == "source"]
+
+    def _is_given(self, spec: Spec, name: str) -> bool:
+        """Whether a function that the module imports may put the name into it."""
+        for helper in self._takes_names_from(spec):
+            summary = self.summary(helper)
+            if summary and WRITES_CALLERS in summary.traits and helper.owner == spec.owner:
+                # As a keyword it would be the module's own word; as a string, the helper's.
+                keyword = re.search(
+                    rb"[(,]\s*%b=" % name.encode(), self._disk.read(spec.path) or b""
+                )
+                if keyword or self._quotes(helper, name):
+                    return True
+        return False
 
     def _quotes(self, spec: Spec, name: str) -> bool:
         source = self._disk.read(spec.path) or b""
         quoted = (f"{quote}{name}{quote}".encode() for quote in "'\"")
         return any(text in source for text in quoted) and self.mentions(spec.path, name)
 
-    def _holds(self, spec: Spec, name: str) -> bool:
-        try:
-            with mapped(self._disk.watch(spec.path)) as data:
-                return not data or data.find(name.encode() + b"\0") >= 0
-        except (OSError, ValueError):
-            return True
-
     def _extension_lacks(self, spec: Spec, name: str) -> bool:
-        try:
-            with mapped(self._disk.watch(spec.path)) as data:
-                return cython.lacks(data, name)
-        except (OSError, ValueError):
-            return False
+        stub = self.stub(spec)
+        return not (stub and name in stub.bound) and native_names.lacks(spec.path, name, self._disk)
+
+    def _extensions_in(self, spec: Spec) -> list[str]:
+        """The native files in a package's own folder, which it may load in any way."""
+        paths = (os.path.join(f, name) for f in spec.folders for name in self._disk.listing(f))
+        return [path for path in paths if is_native(path)]
 
     def mentions(self, path: str, name: str) -> bool:
         """Whether a file spells a name anywhere but in comments and docstrings."""
@@ -231,7 +277,27 @@ class Names:
         """Whether a module that replaces itself lacks a name, by its list for type checkers."""
         if not summary.promised or self.mentions(spec.path, name):
             return False
+        if self._replacer_may_derive(spec, name):
+            return False
         # That object may also derive names from the listed ones, such as `XFast` from `X`.
         listed = (self.summary(s) for s in self._star_sources(spec, summary, "", set()) if s)
         known = summary.bound.union(*(found.bound for found in listed if found))
         return not any(name[:length] in known for length in range(4, len(name)))
+
+    def _replacer_may_derive(self, spec: Spec, name: str) -> bool:
+        """Whether the class that stands in for a module tests for how this name starts or ends."""
+        called = _REPLACER.search(self._disk.read(spec.path) or b"")
+        home, wanted = spec, called[1].decode() if called else ""
+        for _ in range(_MOST_HELPERS):
+            origin = self._sources.imported_names(home.path).get(wanted)
+            found = origin and self._finder.resolve(home, origin)
+            if not (origin and found and found.kind == "source"):
+                break
+            home, wanted = found, origin.name or ""
+        source = (self._disk.read(home.path) or b"").decode(errors="replace")
+        body = source.partition(f"\nclass {wanted}(")[2].partition("\nclass ")[0]
+        return any(
+            name.endswith(affix) if test == "ends" else name.startswith(affix)
+            for test, affixes in _AFFIXES.findall(body)
+            for affix in re.findall(r"\w{3,}", affixes)
+        )

@@ -224,3 +224,13 @@ def test_a_mangled_listing_gives_files_or_a_value_error():
         except ValueError:
             continue
     assert parsed
+
+
+def test_a_damaged_unpacked_wheel_is_fetched_again(index):
+    index.add("alpha", "1.0", files={"alpha/a.py": "x = 1", "alpha/b.py": "y = 2"})
+    view = Index()
+    ((file,),) = view.listing("alpha").releases.values()
+    (unpacked(view, file) / "alpha/a.py").write_text("x = 2")
+    assert (unpacked(view, file) / "alpha/a.py").read_text() == "x = 1"
+    (unpacked(view, file) / "alpha/b.py").unlink()
+    assert (unpacked(view, file) / "alpha/b.py").exists()

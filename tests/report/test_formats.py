@@ -1,7 +1,11 @@
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+import yaml
 from markdown_it import MarkdownIt
 from packaging.version import Version
 
@@ -91,3 +95,44 @@ def test_a_fleet_has_one_line_for_each_fault():
         "node0, node1, node2, node3, node4, node5, node6, node7 and 2 more",
         "error[pandas/numpy2-abi]: rare -- on 1: node9",
     ]
+
+
+def test_sarif_has_what_github_needs_and_no_ignored_finding():
+    one = report()
+    twice = replace(one, findings=one.findings * 2, suppressed=one.findings)
+    (run,) = json.loads(sarif.render([twice]))["runs"]
+    hashes = [result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]]
+    assert len(hashes) == len(set(hashes)) == 2
+    (rule,) = run["tool"]["driver"]["rules"]
+    assert rule["fullDescription"]["text"] and rule["help"]["text"]
+
+
+def test_junit_names_each_case_once_and_gives_a_skips_reason_as_content():
+    one = report()
+    (suite,) = ElementTree.fromstring(junit.render([replace(one, findings=one.findings * 2)]))
+    assert len({case.get("name") for case in suite}) == len(suite) == 3
+    assert suite.find("*/skipped").text == "no --driver given"
+
+
+def test_a_finding_on_several_pythons_is_told_once(run_compat, tmp_path):
+    (tmp_path / "r.txt").write_text("pandas==2.0.3\nnumpy==2.0.1")
+    check = ("check", "r.txt", "--offline", "--python-version=3.10", "--python-version=3.11")
+    for form in "text", "markdown", "github", "sarif":
+        assert run_compat(*check, "--output-format", form).stdout.count("=2.2.2") == 1
+
+
+def test_standard_input_has_a_name(run_compat):
+    for form in "text", "markdown", "github":
+        check = ("check", "-", "--offline", "--output-format", form)
+        shown = run_compat(*check, stdin="pandas==2.0.3\nnumpy==2.0.1").stdout
+        assert "stdin" in shown
+        assert not re.search(r"-:\d|file=-", shown)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["dev-requirements.txt", "a/constraints.txt", "Pipfile", "environment-gpu.yml", "pdm.lock"],
+)
+def test_the_hook_runs_on(name):
+    (hook,) = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
+    assert re.search(hook["files"], name)

@@ -190,7 +190,9 @@ class Importer:
                 frame.doubts += 1
         elif name in sys.stdlib_module_names:
             fail("absent", "python")
-        elif self._may_be_supplied(parts, wanted, consumer):
+        elif self._may_be_supplied(parts, wanted, consumer) or (
+            parent and not self.names.lacks_submodule(parent, parts[-1])
+        ):
             frame.doubts += 1
         elif name in self._once_bundled:
             fail("module", self._matrix.provider_of(name), str(self._once_bundled[name]))
@@ -255,8 +257,9 @@ class Importer:
                 submodule = f"{spec.name}.{name}"
                 if self.finder.find(submodule) or (spec.kind == "namespace" and not lazy):
                     return self.import_module(frame, submodule, line)
-            traits = module.summary.traits if module.summary else ()
-            elsewhere = error == "ImportError" and EXTENDS_PACKAGE in traits
+            traits = module.summary.traits if module.summary else frozenset()
+            finds_more = spec.folders and traits & {EXTENDS_PACKAGE, HOOKS_IMPORTS}
+            elsewhere = error == "ImportError" and finds_more
             if foreign and spec.owner and not elsewhere and self.lacks(module, name):
                 frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
                 return None

@@ -63,4 +63,5 @@ def _with_condas_libraries(system: Machine, conda: Machine) -> Machine:
     for name in ("cuda", "cudnn"):
         versions = [version for m in (conda, system) if (version := getattr(m, name))]
         chosen[name] = versions[0] if len({version.major for version in versions}) == 1 else None
-    return replace(system, cuda=chosen["cuda"], cudnn=chosen["cudnn"])
+    from_packages = conda.from_packages and not (system.cuda or system.cudnn)
+    return replace(system, cuda=chosen["cuda"], cudnn=chosen["cudnn"], from_packages=from_packages)

@@ -14,6 +14,7 @@ MASK = "\x01"  # Stands in for the text of a string that spans lines.
 _TRIPLE_QUOTE = re.compile("\"\"\"|'''")
 _CODE = re.compile(r"""(?:[^#"'\n]|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')*""")
 _DEFINITION = re.compile(r"\n([ \t]*)(?:async[ \t]+)?def[ \t]+(\w+)")
+_UNINDENTED = re.compile(r"\n(\w+)")
 _END_OF_LINE_COLON = re.compile(r":[ \t]*(?:\.\.\.[ \t]*)?(?:#[^\n]*)?\n")
 
 
@@ -61,8 +62,11 @@ def strip_functions(masked: str, telling: re.Pattern[str]) -> str:
     text = f"\n{masked}\n"
     pieces: list[str] = []
     copied = position = 1
+    in_class = False
     while definition := _DEFINITION.search(text, position - 1):
         indent, name_end = definition[1], definition.end()
+        if openers := _UNINDENTED.findall(text, position - 1, name_end):
+            in_class = openers[-1] == "class"
         after = _end_of_block(len(indent)).search(text, name_end)
         end = after.start() if after else len(text) - 1
         position = end + 1
@@ -72,7 +76,7 @@ def strip_functions(masked: str, telling: re.Pattern[str]) -> str:
         signature = text[name_end:colon]
         if not telling.search(signature):
             before = text[copied : definition.start(1)]
-            is_method = indent and signature.startswith("(self")
+            is_method = in_class and signature.startswith("(self")
             if is_method and "@" not in before and definition[2] != "__call__":
                 pieces += (before, indent, "pass", "\n" * text.count("\n", name_end, end))
                 copied = end

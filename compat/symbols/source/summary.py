@@ -15,6 +15,7 @@ from compat.symbols.source.syntax import may_be_rejected
 
 # What a module may do, anywhere in its text, that its statements do not show.
 WRITES_GLOBALS = "writes-globals"
+WRITES_CALLERS = "writes-callers"  # It gives names to a module that calls it.
 REPLACES_ITSELF = "replaces-itself"
 ADDS_MODULES = "adds-modules"
 EXTENDS_PACKAGE = "extends-package"
@@ -32,6 +33,8 @@ _TRAITS = tuple(
         (WRITES_GLOBALS, r"exec\((?<![\w.]exec\()"),
         (WRITES_GLOBALS, rf"modules(?:\[|\.get\()__name__[\])](?!{_ASSIGNED})"),
         (WRITES_GLOBALS, r"import_module\(__name__\)"),
+        (WRITES_CALLERS, r"modules(?:\[|\.get\()[\w.]*(?:__module__|mod\w*|_name|caller)[\])]"),
+        (WRITES_CALLERS, r"f_(?:globals|locals)(?!\.get\(|\[[\"']__\w+__[\"']\])"),
         (REPLACES_ITSELF, rf"modules\[__name__\](?:\.__class__)?{_ASSIGNED}"),
         (ADDS_MODULES, rf"modules(?<=[. ]modules)\[(?!__name__\])[^\n]{{1,200}}\]{_ASSIGNED}"),
         (ADDS_MODULES, r"sys\.modules\.(?:setdefault|update)\("),

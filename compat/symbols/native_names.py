@@ -1,0 +1,41 @@
+"""Whether an extension module may define a name, going by the strings in it."""
+
+from __future__ import annotations
+
+from compat.binary.elf import mapped
+from compat.symbols import cython
+from compat.symbols.disk import Disk
+
+# The compilers whose strings do not end in a NUL.
+_RUN_TOGETHER = (b"pyo3", b"/rustc/", b"mypyc", b"Nuitka", b"Go build")
+
+
+def lacks(path: str, name: str, disk: Disk) -> bool:
+    """Whether it surely lacks a name. Only Cython's string table proves that."""
+    try:
+        with mapped(disk.watch(path)) as data:
+            return cython.lacks(data, name)
+    except (OSError, ValueError):
+        return False
+
+
+def spells(path: str, name: str, disk: Disk) -> bool:
+    """Whether it has the name among its strings, or cannot be searched."""
+    try:
+        with mapped(disk.watch(path)) as data:
+            if not data or data.find(name.encode() + b"\0") >= 0:
+                return True
+            if data.find(b"cython_runtime") >= 0:
+                return not cython.lacks(data, name)
+            return data.find(name.encode()) >= 0 and any(data.find(s) >= 0 for s in _RUN_TOGETHER)
+    except (OSError, ValueError):
+        return True
+
+
+def registers(path: str, module: str, disk: Disk) -> bool:
+    """Whether it has a module's full name in it. An empty stand-in for a large file has none."""
+    try:
+        with mapped(disk.watch(path)) as data:
+            return data.find(module.encode()) >= 0
+    except (OSError, ValueError):
+        return False
