@@ -19,6 +19,7 @@ from compat.symbols.source.summary import (
     REPLACES_ITSELF,
     WRITES_CALLERS,
     WRITES_GLOBALS,
+    WRITES_PACKAGE,
     Summary,
 )
 from compat.symbols.sources import Sources
@@ -199,13 +200,16 @@ class Names:
         """The source modules from which a module imports something by name."""
         summary = self.summary(spec)
         origins = (o for o in (summary.imports if summary else ()) if o.name not in (None, "*"))
-        found = dict.fromkeys(self._finder.resolve(spec, origin) for origin in origins)
+        found = dict.fromkeys(self._table_file(spec, origin) for origin in origins)
         return [home for home in found if home and home != spec and home.kind == "source"]
 
     def _is_given(self, spec: Spec, name: str) -> bool:
         """Whether a function that the module imports may put the name into it."""
         for helper in self._takes_names_from(spec):
             summary = self.summary(helper)
+            is_inside = helper.name.rpartition(".")[0] == spec.name
+            if summary and is_inside and WRITES_PACKAGE in summary.traits:
+                return True
             if summary and WRITES_CALLERS in summary.traits and helper.owner == spec.owner:
                 # As a keyword it would be the module's own word; as a string, the helper's.
                 keyword = re.search(

@@ -113,7 +113,8 @@ def test_names_that_a_decorator_exports(errors):
 
 def test_a_function_in_a_loop_is_no_method(errors):
     files = {
-        "lib.py": "for _ in 'ab':\n    def f(self):\n        pass\nclass C:\n    def g(self):\n        pass\n"
+        "lib.py": "for _ in 'ab':\n    def f(self):\n        pass\n"
+        "class C:\n    def g(self):\n        pass\n"
     }
     assert errors(files, "from lib import f", "from lib import g") == ["from lib import g"]
 
@@ -145,7 +146,8 @@ def test_what_only_a_side_script_or_a_guarded_feature_needs_is_no_error(env, che
     env.add("lib", "1.0", files={"lib.py": ""})
     write(
         {
-            "main.py": "import tools.shared\ntry:\n    import plots\nexcept ImportError:\n    pass\n"
+            "main.py": "import tools.shared\n"
+            "try:\n    import plots\nexcept ImportError:\n    pass\n"
             "def export():\n    from formats import writer",
             "plots.py": "import aaa",
             "formats/writer.py": "import bbb",

@@ -34,11 +34,11 @@ def test_the_user_s_line_is_named(check):
 def test_severity_by_how_surely_a_line_runs(check):
     expected = {
         "import lib\nclass A:\n    def f(self):\n        lib.gone": "error",
-        "if __name__ == '__main__':\n    import lib.gone": "error",
+        "if __name__ == '__main__':\n    import lib.lost": "error",
         "import absent": "error",
         "print 'old'": "error",
-        "def f():\n    import absent": "warning",
-        "import lib\ndef f(x):\n    if x:\n        lib.gone": "warning",
+        "def f():\n    import wanted": "warning",
+        "import lib\ndef f(x):\n    if x:\n        lib.left": "warning",
         "import lib\ndef f(lib):\n    lib.gone": None,
         "import lib\ndef f():\n    if hasattr(lib, 'gone'):\n        lib.gone": None,
         "import lib\ndef f(OLD_VERSION):\n    if OLD_VERSION:\n        lib.gone": None,

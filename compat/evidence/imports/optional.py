@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from compat.symbols.source.instructions import Import, ImportFrom
 from compat.symbols.source.summary import Summary
@@ -21,12 +21,12 @@ def optional_files(
         path: {part.removesuffix(".py") for part in os.path.relpath(path, root).split(os.sep)}
         for path, root in roots.items()
     }
-    always = {path: _always_imported(s) if s else set() for path, s in summaries.items()}
+    steps = {path: summary.steps if summary else () for path, summary in summaries.items()}
+    always = {path: _imported(steps[path]) for path in steps}
     guarded = {
         word
-        for path, summary in summaries.items()
-        for _, module, name in (summary.imports if summary else ())
-        for word in {*module.split("."), name} - always[path] - names.get(path, set())
+        for path in steps
+        for word in _imported(_nested(steps[path])) - always[path] - names.get(path, set())
     }
     optional = {
         path
@@ -49,10 +49,18 @@ def _module_name(path: str) -> str:
     return os.path.basename(path.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
 
 
-def _always_imported(summary: Summary) -> set[str]:
-    """Every part of a name in the imports that stand outside any function, branch or `try`."""
+def _nested(steps: tuple[object, ...]) -> Iterator[object]:
+    """The steps with all that is inside them."""
+    for step in steps:
+        yield step
+        if isinstance(step, tuple):
+            yield from _nested(step)
+
+
+def _imported(steps: Iterable[object]) -> set[str]:
+    """Every part of a name in those of the steps that are imports."""
     words: set[str] = set()
-    for step in summary.steps:
+    for step in steps:
         match step:
             case Import(name):
                 words.update(name.split("."))

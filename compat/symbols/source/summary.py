@@ -16,6 +16,7 @@ from compat.symbols.source.syntax import may_be_rejected
 # What a module may do, anywhere in its text, that its statements do not show.
 WRITES_GLOBALS = "writes-globals"
 WRITES_CALLERS = "writes-callers"  # It gives names to a module that calls it.
+WRITES_PACKAGE = "writes-package"  # It gets hold of the package that it is in.
 REPLACES_ITSELF = "replaces-itself"
 ADDS_MODULES = "adds-modules"
 EXTENDS_PACKAGE = "extends-package"
@@ -35,6 +36,7 @@ _TRAITS = tuple(
         (WRITES_GLOBALS, r"import_module\(__name__\)"),
         (WRITES_CALLERS, r"modules(?:\[|\.get\()[\w.]*(?:__module__|mod\w*|_name|caller)[\])]"),
         (WRITES_CALLERS, r"f_(?:globals|locals)(?!\.get\(|\[[\"']__\w+__[\"']\])"),
+        (WRITES_PACKAGE, r"modules(?:\[|\.get\()__package__[\])]"),
         (REPLACES_ITSELF, rf"modules\[__name__\](?:\.__class__)?{_ASSIGNED}"),
         (ADDS_MODULES, rf"modules(?<=[. ]modules)\[(?!__name__\])[^\n]{{1,200}}\]{_ASSIGNED}"),
         (ADDS_MODULES, r"sys\.modules\.(?:setdefault|update)\("),
