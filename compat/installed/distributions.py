@@ -147,8 +147,8 @@ def _parse(read: ReadFile, site: str, metadata: str, linked: bool) -> Release | 
         version=version,
         requires=tuple(requires or ()),
         requires_python=headers.get("requires-python", [""])[0] or None,
-        # conda repackages wheels and keeps their tags, whatever it built the package for.
-        tags=() if installer == "conda" else tags,
+        # conda and Debian repackage wheels and keep their tags, whatever they built them for.
+        tags=() if installer in _BUILDERS or (built_here and not installer) else tags,
         custom_build=installer in _BUILDERS or built_here or from_checkout or not from_wheel,
         installation=Installation(site, metadata, installer, editable),
     )

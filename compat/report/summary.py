@@ -42,9 +42,15 @@ def tally(report: Report) -> str:
 def depth(report: Report, *, verbose: bool = False) -> str:
     """How deeply the packages were looked at, with those at which the look was shallowest."""
     every, most = report.coverage, None if verbose else _MOST_NAMED
-    counts = ((words, sum(means in used for used in every.values())) for means, words in _MEANS)
-    looked = [f"{words} for {'all' if n == len(every) else n}" for words, n in counts if n]
-    parts = [f"Judged by {spelled(looked)}"] if looked else []
+    by_count: dict[int, list[str]] = {}
+    for means, words in _MEANS:
+        if judged := sum(means in used for used in every.values()):
+            by_count.setdefault(judged, []).append(words)
+    looked = [
+        f"{'all' if judged == len(every) else judged} by {spelled(words)}"
+        for judged, words in sorted(by_count.items(), reverse=True)
+    ]
+    parts = [f"Packages judged: {', '.join(looked)}"] if looked else []
     if not any("files" in used for used in every.values()):
         parts.append("no package's files were read")
     for words, wanted in ("only metadata for", ("metadata",)), ("nothing for", ()):

@@ -17,7 +17,7 @@ def test_a_healthy_environment_gets_three_lines(env, run_compat):
     heading, verdict, depth = done.stdout.splitlines()
     assert "1 package" in heading
     assert verdict.startswith("No problems found.")
-    assert depth == "Judged by metadata for all and files for all."
+    assert depth == "Packages judged: all by metadata and files."
 
 
 @pytest.mark.parametrize(

@@ -282,7 +282,9 @@ class Importer:
             return Known(value.value, value.about | {owner})
         is_own = name == "__version__" and name in module.names and not isinstance(value, Module)
         if is_own and self._matrix.provider_of(module.spec.name) == self._matrix.family(owner):
-            return self.version_of(owner) or value
+            stated = self.version_of(owner)
+            # A build without its version control says 0.0.0, whatever the code says.
+            return stated if stated and not stated.value.startswith("0.0.0") else value
         return value
 
     def version_of(self, distribution: str) -> Known | None:

@@ -24,10 +24,11 @@ class NativeFailure:
     constraint: Constraint  # As it would be if it were an error.
     broken: Sequence[NativeFile]
     among: int  # How many of the distribution's files could have had this failure.
+    at_import: bool = True  # False where importing the package need not meet it.
 
     def unloadable(self, libraries: NativeFiles) -> list[str]:
         """The distribution's files that are broken, or that load one that is."""
-        own = libraries.by_owner[self.broken[0].owner]
+        own = libraries.by_owner[self.broken[0].owner] if self.at_import else ()
         broken = set(self.broken)
         return [file.path for file in own if broken.intersection(libraries.closure(file))]
 

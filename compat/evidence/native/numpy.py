@@ -102,7 +102,15 @@ class Bindings:
             "A module needs the C API level that it was compiled for, whatever it declares.",
             [(file, f"needs NumPy {self._uses[file].minimum}") for file in broken],
         )
-        return NativeFailure(constraint, broken, sum(bool(use.minimum) for _, use in uses))
+        # A module checks the level as it is imported. A library that modules link checks it when
+        # it is told to, and may carry on.
+        linked = {
+            other
+            for file in self._libraries.by_owner[self.release.name]
+            for other in self._libraries.links(file)
+        }
+        among = sum(bool(use.minimum) for _, use in uses)
+        return NativeFailure(constraint, broken, among, at_import=not linked.issuperset(broken))
 
     def _constraint(
         self,

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from compat.binary.elf import Elf, MalformedBinary, gnu_hash, mapped
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.target import NotChecked, Target
+from compat.symbols.contents import Contents
 
 # A C++ name in a namespace other than std, or that class's virtual table or type information.
 _NAMESPACED = re.compile(r"_Z(?:T[VIS])?NK?(?=\d)")
@@ -87,9 +88,23 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
             continue
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
-            yield NativeFailure(
-                _constraint(owner, provider, missing, libraries, target), list(missing), among
-            )
+            constraint = _constraint(owner, provider, missing, libraries, target)
+            at_import = not _loaded_lazily(owner, missing, libraries.contents)
+            yield NativeFailure(constraint, list(missing), among, at_import)
+
+
+def _loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:
+    """Whether a distribution names each of these files, and only to hand it to a lazy loader."""
+    names = {os.fsencode(os.path.basename(file.path)) for file in files}
+    paths = (path for path in contents.files[owner].values() if path.endswith(".py"))
+    lazy = set()
+    for source in filter(None, map(contents.disk.read, paths)):
+        for name in (name for name in names if name in source):
+            handed = rb"""(?i)lazy\w*\(\s*["'][^"']*%b""" % re.escape(name)
+            if len(re.findall(handed, source)) < source.count(name):
+                return False
+            lazy.add(name)
+    return lazy == names
 
 
 def _constraint(
