@@ -9,10 +9,12 @@ from compat.api.evidence import evidence_after, provides
 from compat.catalog.candidates import Candidate
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
+from compat.index.transport import TooLarge
 from compat.index.unpack import unpacked
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.target import Target
+from compat.plan.planner import GaveUp
 
 _LARGEST_PROBED = 80 * 2**20  # Bisecting reads several wheels; for larger ones dates stand in.
 
@@ -31,6 +33,11 @@ class CandidateFiles:
         self, after: Target, candidates: Mapping[str, Candidate]
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
         found = dict(zip(candidates, Index.each(self._folder, candidates.values()), strict=True))
+        for failure in found.values():
+            if isinstance(failure, IndexUnavailable) and not (
+                self.index.offline or isinstance(failure, TooLarge)
+            ):
+                raise GaveUp(f"The plan's files could not be checked: {failure}.")
         folders = {name: folder for name, folder in found.items() if isinstance(folder, str)}
         self.progress("checking the plan's files")
         seen, constraints = evidence_after(self.target, after, folders, self.matrix, code=self.code)

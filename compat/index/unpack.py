@@ -16,6 +16,7 @@ from compat.cache import cache_dir
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.listing import File
+from compat.index.transport import TooLarge
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -87,9 +88,9 @@ def _extract(wheel: ZipFile, folder: Path) -> int:
         if _SOURCE.fullmatch(m.filename) or _NATIVE.fullmatch(m.filename)
     ]
     if len(members) > _MOST_FILES:
-        raise ValueError(f"it has more than {_MOST_FILES:,} modules")
+        raise TooLarge(f"the wheel has more than {_MOST_FILES:,} modules")
     if sum(m.file_size for m in members if _SOURCE.fullmatch(m.filename)) > _SOURCE_BUDGET:
-        raise ValueError("its source code is too large")
+        raise TooLarge("the wheel's source code is too large")
     wanted = _affordable([m for m in members if _NATIVE.fullmatch(m.filename)])
     for member in sorted(members, key=lambda member: member.header_offset):
         name = _DATA.sub("", member.filename)

@@ -111,16 +111,18 @@ def _reader(site: str, metadata: str) -> ReadFile:
 def _read(site: str, metadata: str, linked: bool, not_checked: list[NotChecked]) -> Release:
     try:
         release = _parse(_reader(site, metadata), site, metadata, linked)
-        problem = "has no valid Name and Version"
+        problem, needed = "has no valid Name and Version", False
     except OSError as error:
-        release, problem = None, f"cannot be read ({error.strerror})"
+        release, problem, needed = None, f"cannot be read ({error.strerror})", True
     if release is None:
         # Its folder's name still shows that it is there, so its dependents are not called broken.
         stem = os.path.basename(site if metadata.endswith("EGG-INFO") else metadata)
         name, _, rest = stem.rpartition(".")[0].partition("-")
         version = parse_version(rest.partition("-")[0])
         release = Release(normalize_name(name), version, installation=Installation(site, metadata))
-        not_checked.append(NotChecked(release.name, f"its metadata in {metadata} {problem}"))
+        not_checked.append(
+            NotChecked(release.name, f"the metadata in {metadata} {problem}", needed)
+        )
     elif release.version is None:
         not_checked.append(NotChecked(release.name, f"its version in {metadata} is malformed"))
     return release

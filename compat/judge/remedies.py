@@ -132,13 +132,20 @@ class RemedyFinder:
     ) -> Iterator[Remedy]:
         """The nearest unbroken run of working releases above, and below, if dependents allow it."""
         for run, end in self._runs(release, working):
-            if self._trials.holds(release, run, parties):
+            holds = self._trials.holds(release, run, parties)
+            if not all(self._floats(holder) for holder, _ in holds):
                 continue
             first, last = version_of(run[0]), version_of(run[-1])
             bounds = [f">={first.public}"] if first > version_of(release) else []
             bounds += [f"<{_short(end)}"] if end else []
             versions = f"=={last}" if last.is_prerelease else ",".join(bounds)
             yield Remedy.of(release.name, versions, OtherVersions(run[-1], self._target.python))
+
+    def _floats(self, release: Release) -> bool:
+        """Whether the line that installs it is a range, so that an installer may take another."""
+        chain = release.pulled_in_by
+        allowed = self._target.packages.get(chain[0] if chain else "", release).allowed
+        return allowed is not None and not any(c.operator.startswith("==") for c in allowed)
 
     def _runs(
         self, release: Release, working: Sequence[Release]

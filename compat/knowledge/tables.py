@@ -165,6 +165,7 @@ class Imports(Table, frozen=True):
     """imports.toml."""
 
     once_bundled: dict[str, SpecifierSet] = {}
+    composed: Strings = ()
     protobuf: Protobuf = Protobuf()
     submodules: Submodules = Submodules()
 

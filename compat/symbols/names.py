@@ -137,7 +137,7 @@ class Names:
             return False
         if self._quotes(spec, name):
             return False  # It may hand a table of names to code that defines them.
-        if _is_filled(stub, summary) or self._is_given(spec, name):
+        if _is_filled(stub, summary) or self._is_given(spec, summary, name):
             return False
         if REPLACES_ITSELF in summary.traits and not self._replacement_lacks(spec, summary, name):
             return False
@@ -203,19 +203,18 @@ class Names:
         found = dict.fromkeys(self._table_file(spec, origin) for origin in origins)
         return [home for home in found if home and home != spec and home.kind == "source"]
 
-    def _is_given(self, spec: Spec, name: str) -> bool:
+    def _is_given(self, spec: Spec, own: Summary, name: str) -> bool:
         """Whether a function that the module imports may put the name into it."""
+        # The helper may spell the name, or what it adds to one of the module's.
+        words = [name, *(name[at:] for at in range(1, len(name)) if name[:at] in own.bound)]
         for helper in self._takes_names_from(spec):
-            summary = self.summary(helper)
-            is_inside = helper.name.rpartition(".")[0] == spec.name
-            if summary and is_inside and WRITES_PACKAGE in summary.traits:
+            traits = summary.traits if (summary := self.summary(helper)) else ()
+            if WRITES_PACKAGE in traits and helper.name.rpartition(".")[0] == spec.name:
                 return True
-            if summary and WRITES_CALLERS in summary.traits and helper.owner == spec.owner:
-                # As a keyword it would be the module's own word; as a string, the helper's.
-                keyword = re.search(
-                    rb"[(,]\s*%b=" % name.encode(), self._disk.read(spec.path) or b""
-                )
-                if keyword or self._quotes(helper, name):
+            if WRITES_CALLERS in traits:
+                source = self._disk.read(spec.path) or b""
+                is_keyword = re.search(rb"[(,]\s*%b=" % name.encode(), source)
+                if is_keyword or any(self._quotes(helper, word) for word in words):
                     return True
         return False
 
@@ -281,7 +280,7 @@ class Names:
         """Whether a module that replaces itself lacks a name, by its list for type checkers."""
         if not summary.promised or self.mentions(spec.path, name):
             return False
-        if self._replacer_may_derive(spec, name):
+        if self._replacer_may_derive(spec, name) or self._may_gather(spec, name):
             return False
         # That object may also derive names from the listed ones, such as `XFast` from `X`.
         listed = (self.summary(s) for s in self._star_sources(spec, summary, "", set()) if s)
@@ -304,4 +303,21 @@ class Names:
             name.endswith(affix) if test == "ends" else name.startswith(affix)
             for test, affixes in _AFFIXES.findall(body)
             for affix in re.findall(r"\w{3,}", affixes)
+        )
+
+    def _may_gather(self, spec: Spec, name: str) -> bool:
+        """Whether a submodule exports the name, or has it and is handed to `dir`."""
+        source = self._disk.read(spec.path) or b""
+        listed = (
+            m
+            for m in self._takes_names_from(spec)
+            if b"dir(%b)" % m.name.rpartition(".")[2].encode() in source
+        )
+        files = (file for folder in spec.folders for file in self._disk.listing(folder))
+        children = (
+            self._finder.find(f"{spec.name}.{file[:-3]}") for file in files if file.endswith(".py")
+        )
+        summaries = (self.summary(child) for child in children if child)
+        return any(self._binds(module, name) for module in listed) or any(
+            name in (summary.exported or ()) for summary in summaries if summary
         )

@@ -169,3 +169,50 @@ def test_one_absent_package_is_one_finding_and_its_name_is_not_guessed(env, chec
     (finding,) = check(code=".").findings
     assert (finding.evidence, finding.ways_out) == (("also at b.py:1",), ())
     assert finding.remedies[0].text == "install the package that provides google.cloud"
+
+
+@pytest.mark.parametrize(("version", "fails"), [("0.0.0", False), ("0.5", True)])
+def test_a_placeholder_in_the_metadata_is_not_the_modules_version(env, broken, version, fails):
+    env.add("lib", version, files={"lib.py": "__version__ = compute()"})
+    guard = "import lib\nif int(lib.__version__.split('.')[0]) < 1:\n    raise ImportError('old')"
+    assert bool(broken([guard])) == fails
+
+
+def test_a_module_that_takes_itself_out_for_another(errors):
+    files = {
+        "lib/__init__.py": "",
+        "lib/loop.py": "import sys\ndel sys.modules['lib.loop']\ninstall()",
+    }
+    lines = "from lib.loop import run", "from lib import run"
+    assert errors(files, *lines) == [lines[1]]
+
+
+def test_names_that_a_helper_makes_from_the_modules_own(errors):
+    files = {
+        "lib/__init__.py": "from .c import use\n@use\nclass Base: pass",
+        "lib/c.py": "def use(cls):\n    getframe(1).f_globals[cls.__name__ + 'Py'] = cls",
+    }
+    lines = "from lib import BasePy", "from lib import BaseJs"
+    assert errors(files, *lines) == [lines[1]]
+
+
+def test_names_that_a_table_of_old_names_puts_back(errors):
+    files = {
+        "lib/__init__.py": "from . import old",
+        "lib/amp.py": "",
+        "lib/old.py": "def patch(rows=[('amp', 'Plugin')]):\n    setattr(module, name, 1)",
+    }
+    lines = "from lib.amp import Plugin", "from lib.amp import Other"
+    assert errors(files, *lines) == [lines[1]]
+
+
+def test_a_stand_in_whose_list_for_type_checkers_lags(errors):
+    files = {"lib/__init__.py": LAZY, "lib/models.py": "", "lib/lazy.py": ""}
+    lines = "from lib import New", "from lib import Helper"
+    new = "__all__ = ['New']\nclass New: pass\nclass Helper: pass"
+    assert errors({**files, "lib/new.py": new}, *lines) == [lines[1]]
+
+
+def test_names_that_the_matrix_knows_native_code_to_compose(errors):
+    lines = "from torch.sparse import FloatTensor", "from torch.sparse import Float"
+    assert errors({"torch/__init__.py": "", "torch/sparse.py": ""}, *lines) == [lines[1]]

@@ -120,3 +120,21 @@ def test_a_malformed_binary_is_not_checked(env, check):
     assert [n.reason.partition(":")[0] for n in report.not_checked if n.subject == "app"] == [
         "app.so"
     ]
+
+
+@pytest.mark.parametrize(("loader", "severity"), [("LazySO", "warning"), ("load", "error")])
+def test_a_library_that_no_import_loads(env, found, loader, severity):
+    add_pair(env, {"uses": [ERROR_IN_C10]})
+    (env.site / "vision/__init__.py").write_text(f"ops = {loader}('vision/_C.so')")
+    assert found() == [f"{severity} vision/undefined-symbol"]
+
+
+def test_a_linked_library_may_carry_on_with_an_older_numpy(env, found):
+    env.add("numpy", "1.26.4", files={"numpy/__init__.py": ""})
+    files = {
+        "app/__init__.py": "from . import _m",
+        "app/_m.so": library(needed=["libcommon.so"], runpath="$ORIGIN"),
+        "app/libcommon.so": extension(needing("2.0")),
+    }
+    env.add("app", "1.0", ["numpy"], files)
+    assert found() == ["warning app/numpy-too-old"]

@@ -147,7 +147,7 @@ def test_a_packages_own_index_makes_its_build_unknown(write):
     ("text", "severities"),
     [
         ("pandas>=2.0,<2.2.2\nnumpy>=2", ["error"]),
-        ("pandas>=2.0,<2.3\nnumpy==2.0.1", ["warning"]),
+        ("pandas>=2.0,<2.3\nnumpy==2.0.1", ["note"]),
         ("pandas==2.0.3\nnumpy>=1.20", ["warning"]),
         ("pandas==2.0.3\nnumpy>=1.20,<2", []),
         ("pandas==2.0.3\nnumpy>=1.20\nscipy==1.10.1", []),  # That scipy caps numpy.

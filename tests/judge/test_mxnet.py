@@ -26,7 +26,7 @@ def test_turi_create_holds_an_mxnet_that_cannot_grow(tmp_path, elements, severit
     assert finding.held_by == ("turicreate 5.6, which requires mxnet<1.2.0,>=1.1.0",)
     assert finding.no_fix == ("upgrading to mxnet 1.2.0 to 1.9.1, which would not cure it",)
     # 6.0 dropped the requirement and still imports mxnet.
-    assert finding.ways_out == ("turicreate>=6.1", "mxnet==2.0.0b1")
+    assert finding.ways_out == ("turicreate>=6.1",)
     assert finding.remedies[0].text.startswith("turicreate 6.4.1, which no longer uses mxnet")
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from compat.evidence.imports.failures import (
     ANY_ERROR,
@@ -268,7 +269,10 @@ class Importer:
 
     def lacks(self, module: Module, name: str) -> bool:
         unset = name not in module.names and not module.patched
-        return unset and not self._is_filled(module.spec) and self.names.lacks(module.spec, name)
+        if not unset or self._is_filled(module.spec) or not self.names.lacks(module.spec, name):
+            return False
+        dotted = f"{module.spec.name}.{name}"
+        return not any(fnmatchcase(dotted, pattern) for pattern in self._matrix.imports.composed)
 
     def _is_filled(self, spec: Spec) -> bool:
         """Whether another module of its distribution gives it names, and no stub says which."""

@@ -16,6 +16,7 @@ from compat.model.constraint import Severity
 from compat.model.graph import DependencyGraph
 from compat.model.release import Location
 from compat.symbols.disk import Disk
+from compat.symbols.source.summary import WRITES_CALLERS
 
 MAIN_SHARE = 0.25  # Of a package's public modules. A failure that breaks more is in no corner.
 
@@ -84,7 +85,12 @@ class Patches:
     def __init__(self, modules: Iterable[Module], own_files: Sequence[str], disk: Disk) -> None:
         self._disk, self._own_files = disk, own_files
         self._paths: dict[str | None, list[str]] = {}
+        self._setters: dict[str | None, list[str]] = {}
         for module in modules:
+            if module.summary and (
+                module.summary.populated or WRITES_CALLERS in module.summary.traits
+            ):
+                self._setters.setdefault(module.spec.owner, []).append(module.spec.path)
             if module.spec.kind == "source":
                 self._paths.setdefault(module.spec.owner, []).append(module.spec.path)
         self._found: dict[tuple[str | None, bytes], bool] = {}
@@ -97,8 +103,10 @@ class Patches:
                 name,
             )
             at_home = rb"\b%b\.%b *=[^=]|setattr\([\w.]*%b, *[\"']%b[\"']" % ((parent, name) * 2)
-            return self._search(failure.consumer, name, anywhere) or self._search(
-                failure.provider, name, at_home
+            return (
+                self._search(failure.consumer, name, anywhere)
+                or self._search(failure.provider, name, at_home)
+                or self._in_a_table(failure)
             )
         if failure.kind in ("module", "absent"):
             whole = re.escape(failure.what.encode())
@@ -110,6 +118,13 @@ class Patches:
                 failure.consumer, variable, variable + rb"[\"'](?:\] *=|,) *[\"']python"
             )
         return False
+
+    def _in_a_table(self, failure: ImportFailure) -> bool:
+        """Whether a line quotes both a submodule and the name, in a file that sets such names."""
+        *above, parent, name = (re.escape(part.encode()) for part in failure.what.split("."))
+        row = re.compile(rb"""["'.]%b["'], *["']%b["']""" % (parent, name))
+        sources = map(self._disk.read, self._setters.get(failure.provider, ()) if above else ())
+        return any(source and row.search(source) for source in sources)
 
     def _search(self, owner: str | None, word: bytes, pattern: bytes) -> bool:
         if (owner, pattern) not in self._found:

@@ -107,6 +107,8 @@ def summarise(text: str, python: Python, whole: bool = False) -> Summary:
     traits = {trait for trait, pattern in _TRAITS if pattern.search(masked)}
     if "locals()" in stripped or "vars()" in stripped:
         traits.add(WRITES_GLOBALS)
+    if "del sys.modules[" in stripped:  # Whatever is put there next is what its importer gets.
+        traits.add(REPLACES_ITSELF)
     if may_be_rejected(masked, python):
         traits.add(DOUBTFUL_SYNTAX)
     declared = (names for pattern in _DECLARATIONS for names in pattern.findall(masked))
