@@ -67,8 +67,9 @@ def test_modules_that_only_have_stubs(errors):
     assert errors(files, *lines) == [lines[-1]]
 
 
-def test_a_module_that_native_code_registers(errors, suffix):
-    files = {"lib/__init__.py": "", f"lib/core{suffix}": b"lib.made"}
+@pytest.mark.parametrize("file", ["core", "inner/made"])
+def test_a_module_that_native_code_registers(errors, suffix, file):
+    files = {"lib/__init__.py": "", f"lib/{file}{suffix}": b"lib.made"}
     assert errors(files, "import lib.made", "import lib.gone") == ["import lib.gone"]
 
 

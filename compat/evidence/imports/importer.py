@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -26,9 +27,11 @@ from compat.evidence.imports.values import (
 )
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
+from compat.symbols.contents import is_native
 from compat.symbols.finder import Spec
 from compat.symbols.history import Stdlib
 from compat.symbols.lookup import Symbols
+from compat.symbols.native_names import registers
 from compat.symbols.source.summary import (
     ADDS_MODULES,
     DOUBTFUL_SYNTAX,
@@ -185,6 +188,7 @@ class Importer:
                 foreign
                 and self.names.lacks_submodule(parent, parts[-1])
                 and not self._is_aliased(parent, parts[-1])
+                and not self._is_misnamed(parent, parts[-1])
             ):
                 fail("module", parent.owner)
             else:
@@ -212,6 +216,14 @@ class Importer:
             for module in list(self.modules.values())
             if module.summary
         )
+
+    def _is_misnamed(self, parent: Spec, last: str) -> bool:
+        """Whether an extension module elsewhere in its package was compiled under this name."""
+        paths = self._contents.files.get(parent.owner or "", {}).values()
+        namesakes = (
+            p for p in paths if os.path.basename(p).startswith(f"{last}.") and is_native(p)
+        )
+        return any(registers(p, f"{parent.name}.{last}", self._contents.disk) for p in namesakes)
 
     def _spells(self, module: Module, parent: Spec, last: str) -> bool:
         words = (last, parent.name.rpartition(".")[2])
