@@ -8,14 +8,16 @@ import sys
 from dataclasses import replace
 from functools import cache
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.inputs.manifest import Manifest
+from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor, pythons_in
 from compat.model.target import Target
 from compat.model.text import STDIN
-from compat.model.versions import minor
+from compat.model.versions import ANY_VERSION, minor, parse_specifier
 from compat.text import read_document
 
 
@@ -32,6 +34,16 @@ def with_stated_python(target: Target, manifest: Manifest) -> Target:
     if python is None or not allows_minor(manifest.requires_python, python):
         return target
     return replace(target, python=python, remarks=(*target.remarks, "Python from .python-version"))
+
+
+def pythons_of_pins(manifest: Manifest, matrix: Matrix) -> SpecifierSet:
+    """The Pythons that a generated file can be for: those that its pins in the matrix allow."""
+    allowed = SpecifierSet()
+    for entry in manifest.entries if manifest.regenerate else ():
+        if entry.pin and not (entry.marker or entry.group):
+            published = matrix.releases(entry.name).get(entry.pin)
+            allowed &= parse_specifier((published and published.python) or "") or ANY_VERSION
+    return allowed
 
 
 def with_interpreter(target: Target, manifest: Manifest, chosen: str | None) -> Target:

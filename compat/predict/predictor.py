@@ -17,7 +17,7 @@ from compat.model.pythons import allows_minor
 from compat.model.target import NotChecked, Target
 from compat.model.text import spelled
 from compat.predict import problems
-from compat.predict.assume import with_interpreter, with_stated_python
+from compat.predict.assume import pythons_of_pins, with_interpreter, with_stated_python
 from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.listed import SEED, as_whole, is_long_list, is_whole, listed_release, with_seed
 from compat.predict.loaded import LoadedInput, Requests
@@ -107,7 +107,10 @@ class Predictor:
         whole = is_whole(manifest, loaded.requests, loaded.target, self.matrix)
         resolving = not whole and self._can_resolve(loaded)
         if not self.offline and (resolving or selection.forks):
-            assumed = with_interpreter(base, manifest, self.python)
+            allowed = manifest.requires_python & pythons_of_pins(manifest, self.matrix)
+            assumed = with_interpreter(
+                base, replace(manifest, requires_python=allowed), self.python
+            )
             if assumed is not base:
                 return self._load(assumed, groups, limits)
         if resolving:
