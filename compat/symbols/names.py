@@ -115,7 +115,7 @@ class Names:
                 return False
             # An extension module can register submodules of its own making.
             natives = self._extensions_in(package)
-            if any(native_names.registers(n, f"{spec.name}.{name}", self._disk) for n in natives):
+            if any(native_names.contains(n, f"{spec.name}.{name}", self._disk) for n in natives):
                 return False
         return True
 
@@ -185,16 +185,24 @@ class Names:
     def _nowhere_spelled(self, name: str, package: Spec, modules: list[Spec]) -> bool:
         """Whether nothing that a package takes names from spells one, which its stub may omit."""
         sources = [spec.path for spec in modules if spec.kind == "source"]
+        own = self._extensions_in(package)
         natives = [spec.path for spec in modules if spec.kind != "source"]
         return not (
             name.startswith("_")
             or any(self.mentions(path, name) for path in sources)
             or any(self._quotes(table, name) for table in self._takes_names_from(package))
-            or any(
-                native_names.spells(path, name, self._disk)
-                for path in (*natives, *self._extensions_in(package))
-            )
+            or any(native_names.spells(path, name, self._disk) for path in (*natives, *own))
+            # It may put a name together at run time, and have it whole only in a message.
+            or any(native_names.contains(path, f" {name}", self._disk) for path in own)
+            or any(WRITES_CALLERS in c.traits and name in c.bound for c in self._children(package))
         )
+
+    def _children(self, package: Spec) -> Iterator[Summary]:
+        """The summaries of the modules and packages directly in a package."""
+        entries = (entry for folder in package.folders for entry in self._disk.listing(folder))
+        stems = filter(str.isidentifier, (entry.removesuffix(".py") for entry in entries))
+        found = (self._finder.find(f"{package.name}.{stem}") for stem in stems)
+        return filter(None, (self.summary(child) for child in found if child))
 
     def _takes_names_from(self, spec: Spec) -> list[Spec]:
         """The source modules from which a module imports something by name."""
@@ -207,14 +215,21 @@ class Names:
         """Whether a function that the module imports may put the name into it."""
         # The helper may spell the name, or what it adds to one of the module's.
         words = [name, *(name[at:] for at in range(1, len(name)) if name[:at] in own.bound)]
-        for helper in self._takes_names_from(spec):
+        near = self._takes_names_from(spec)
+        # A class may inherit the method that does it.
+        far = (h for each in near if each.owner == spec.owner for h in self._takes_names_from(each))
+        for helper in dict.fromkeys((*near, *(h for h in far if h.owner == spec.owner))):
             traits = summary.traits if (summary := self.summary(helper)) else ()
             if WRITES_PACKAGE in traits and helper.name.rpartition(".")[0] == spec.name:
                 return True
             if WRITES_CALLERS in traits:
                 source = self._disk.read(spec.path) or b""
                 is_keyword = re.search(rb"[(,]\s*%b=" % name.encode(), source)
-                if is_keyword or any(self._quotes(helper, word) for word in words):
+                # It may put an object of its own in the module's place.
+                is_proxys = ADDS_MODULES in traits and b"self.%b = " % name.encode() in (
+                    self._disk.read(helper.path) or b""
+                )
+                if is_keyword or is_proxys or any(self._quotes(helper, word) for word in words):
                     return True
         return False
 
@@ -313,11 +328,6 @@ class Names:
             for m in self._takes_names_from(spec)
             if b"dir(%b)" % m.name.rpartition(".")[2].encode() in source
         )
-        files = (file for folder in spec.folders for file in self._disk.listing(folder))
-        children = (
-            self._finder.find(f"{spec.name}.{file[:-3]}") for file in files if file.endswith(".py")
-        )
-        summaries = (self.summary(child) for child in children if child)
         return any(self._binds(module, name) for module in listed) or any(
-            name in (summary.exported or ()) for summary in summaries if summary
+            name in (child.exported or ()) for child in self._children(spec)
         )

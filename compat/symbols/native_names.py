@@ -32,10 +32,10 @@ def spells(path: str, name: str, disk: Disk) -> bool:
         return True
 
 
-def registers(path: str, module: str, disk: Disk) -> bool:
-    """Whether it has a module's full name in it. An empty stand-in for a large file has none."""
+def contains(path: str, text: str, disk: Disk) -> bool:
+    """Whether a text is anywhere in it. An empty stand-in for a large file has none."""
     try:
         with mapped(disk.watch(path)) as data:
-            return data.find(module.encode()) >= 0
+            return data.find(text.encode()) >= 0
     except (OSError, ValueError):
         return False

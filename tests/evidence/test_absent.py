@@ -34,7 +34,9 @@ def test_a_frozen_module(errors):
     ]
 
 
-@pytest.mark.parametrize("binary", [b"\0made\0", b"pyo3 firstmadelast"])
+@pytest.mark.parametrize(
+    "binary", [b"\0made\0", b"pyo3 firstmadelast", b"cannot create made, sorry"]
+)
 def test_a_stub_that_lags_its_native_module(errors, suffix, binary):
     files = {
         "lib/__init__.py": "globals().update(load())",
@@ -104,7 +106,8 @@ def test_names_that_a_stand_in_derives(errors):
 
 def test_names_that_a_decorator_exports(errors):
     files = {
-        "lib/__init__.py": "from .base import export\n@export\nclass Backend: pass",
+        "lib/__init__.py": "from .tk import export\n@export\nclass Backend: pass",
+        "lib/tk.py": "from .base import export",
         "lib/base.py": "import sys\ndef export(cls):\n"
         "    setattr(sys.modules[cls.__module__], 'show', cls)",
     }

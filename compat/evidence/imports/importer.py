@@ -31,7 +31,7 @@ from compat.symbols.contents import is_native
 from compat.symbols.finder import Spec
 from compat.symbols.history import Stdlib
 from compat.symbols.lookup import Symbols
-from compat.symbols.native_names import registers
+from compat.symbols.native_names import contains
 from compat.symbols.source.summary import (
     ADDS_MODULES,
     DOUBTFUL_SYNTAX,
@@ -223,7 +223,7 @@ class Importer:
         namesakes = (
             p for p in paths if os.path.basename(p).startswith(f"{last}.") and is_native(p)
         )
-        return any(registers(p, f"{parent.name}.{last}", self._contents.disk) for p in namesakes)
+        return any(contains(p, f"{parent.name}.{last}", self._contents.disk) for p in namesakes)
 
     def _spells(self, module: Module, parent: Spec, last: str) -> bool:
         words = (last, parent.name.rpartition(".")[2])

@@ -34,7 +34,7 @@ _TRAITS = tuple(
         (WRITES_GLOBALS, r"exec\((?<![\w.]exec\()"),
         (WRITES_GLOBALS, rf"modules(?:\[|\.get\()__name__[\])](?!{_ASSIGNED})"),
         (WRITES_GLOBALS, r"import_module\(__name__\)"),
-        (WRITES_CALLERS, r"modules(?:\[|\.get\()[\w.]*(?:__module__|mod\w*|_name|caller)[\])]"),
+        (WRITES_CALLERS, r"modules(?:\[|\.get\()[\w.]*(?:__module__|mod\w*|name|caller)[\])]"),
         (WRITES_CALLERS, r"f_(?:globals|locals)(?!\.get\(|\[[\"']__\w+__[\"']\])"),
         (WRITES_PACKAGE, r"modules(?:\[|\.get\()__package__[\])]"),
         (REPLACES_ITSELF, rf"modules\[__name__\](?:\.__class__)?{_ASSIGNED}"),
