@@ -29,6 +29,8 @@ def instantiate(rule: Rule, release: Release, target: Target, matrix: Matrix) ->
     # Most packages have no fact for a rule about any package, and that is not worth a mention.
     if truth is Truth.FALSE or (truth is Truth.UNKNOWN and own.name == ANY_PACKAGE):
         return None
+    if any(member in target.packages for name in rule.unless for member in matrix.members(name)):
+        return None
     terms: list[Term] = [first]
     for condition in others:
         term = _package_term(condition, release, matrix)

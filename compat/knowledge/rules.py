@@ -102,6 +102,7 @@ class Rule(Table, frozen=True, rename={"symptoms": "symptom", "witnesses": "witn
     advice: Strings = ()
     remedies: tuple[StatedRemedy, ...] | None = None  # In place of those that would be derived.
     subjects: Strings = ()
+    unless: Strings = ()  # Beside one of these another rule applies. Adding one is no remedy.
     limit: SizeLimit | None = None
     witnesses: tuple[Witness, ...] = ()
 

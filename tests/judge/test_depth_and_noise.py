@@ -112,3 +112,13 @@ def test_a_name_cannot_become_an_option(env, check):
     info = env.add("lib", "1.0", files={"lib.py": ""})
     (info / "METADATA").write_text("Name: -rother\nVersion: 1.0\n")
     assert list(compat.check(python=env.path).target.packages) == ["lib"]
+
+
+def test_installing_what_only_softens_a_finding_is_no_way_out(check, tmp_path):
+    pins = "tensorboard==2.20.0\nsetuptools==84.0.0\n"
+    (beside,) = check(f"{pins}tensorflow==2.20.0", **LINUX).findings
+    (alone,) = check(pins, **LINUX).findings
+    assert (beside.severity, alone.severity) == ("warning", "error")
+    assert not [way for way in alone.ways_out if "tensorflow" in way]
+    plan = compat.fix(tmp_path / "r.txt", offline=True, **LINUX).plans[0]
+    assert not [change for change in plan.changes if "tensorflow" in change.name]
