@@ -139,6 +139,8 @@ class Index:
                 # Where it was the main index, the usual one tells the releases that it builds.
                 return self._page(name, None, name) if place == self.settings.index_url else []
             raise
+        if place in self.settings.undated_index_urls:
+            return [file._replace(uploaded=UNDATED) for file in files]
         # Installers apply no date to a bare folder or page of files.
         return [f._replace(uploaded=f.uploaded or UNDATED) for f in files] if flat else files
 

@@ -21,6 +21,7 @@ class IndexSettings:
     extra_index_urls: tuple[str, ...] = ()  # pip's way: what they list is pooled.
     first_index_urls: tuple[str, ...] = ()  # uv's way: the first that has a package supplies it.
     flat_index_urls: tuple[str, ...] = ()  # Those of them that are one page or folder of files.
+    undated_index_urls: tuple[str, ...] = ()  # Those that are exempt from uv's `exclude-newer`.
     strategy: str = "first-index"  # uv's `index-strategy`, which is about `first_index_urls`.
     fallback_index_urls: tuple[str, ...] = ()  # Poetry's way: for when nothing else fits.
     find_links: tuple[str, ...] = ()
@@ -129,11 +130,15 @@ def _with_uv_table(settings: IndexSettings, table: Mapping[str, Any]) -> IndexSe
         listed = value if isinstance(value, list) else [value]
         return [item for item in listed if item and isinstance(item, kind)]
 
-    default, first, flat = items("index-url", str), [], []
+    default, first, flat, undated = items("index-url", str), [], [], []
     for entry in items("index", dict):
-        if not isinstance(entry.get("url"), str) or entry.get("explicit"):
+        if not isinstance(entry.get("url"), str):
             continue
         url = with_credentials(entry["url"], "UV_INDEX", str(entry.get("name") or ""))
+        if entry.get("exclude-newer") is False:
+            undated.append(url)
+        if entry.get("explicit"):
+            continue
         if entry.get("format") == "flat":
             flat.append(url)
         if entry.get("default") and url not in flat:
@@ -144,6 +149,7 @@ def _with_uv_table(settings: IndexSettings, table: Mapping[str, Any]) -> IndexSe
         settings,
         first_index_urls=_joined(first, items("extra-index-url", str), settings.first_index_urls),
         flat_index_urls=_joined(flat, settings.flat_index_urls),
+        undated_index_urls=_joined(undated, settings.undated_index_urls),
         strategy=next(iter(items("index-strategy", str)), settings.strategy),
     ).with_options(
         index_url=next(iter(default), None),

@@ -58,16 +58,17 @@ class PackageIndexes:
         """Whether a vendor's index is the only one, and has not failed."""
         return self.installer.sole_vendor not in (None, *self.unasked)
 
-    def vendor_has(self, name: str) -> frozenset[Version] | None:
-        """The releases on the vendor's index, where that is the only index, and it answers."""
-        if not (url := self.installer.sole_vendor) or url in self.unasked:
-            return None
+    def listing(self, name: str, entry: Entry | None) -> Listing:
+        """A project's releases. Where a vendor's index is the only one, just those that it has."""
+        url = self.installer.sole_vendor
+        if not url or url in self.unasked or (entry and (entry.url or entry.index)):
+            return self.index_for(entry).listing(name)
         try:
-            return frozenset(Version(v.public) for v in self._vendor.listing(name).releases)
+            return self._vendor.listing(name)
         except Unreachable as error:
             reason = f"it is taken to have the builds that the matrix knows, and all else: {error}"
             self.unasked.setdefault(url, NotChecked("the vendor's index", reason))
-            return None
+            return self.index_for(entry).listing(name)
 
     def close(self) -> None:
         for index in (self._vendor, *self._indexes.values()):
@@ -101,10 +102,7 @@ class View:
             entry = self._requests.get(name)
             if entry and entry.from_source and entry.pin:
                 return {entry.pin: Candidate(name, entry.pin)}
-            listing = self._sources.index_for(entry).listing(name)
-            if not (entry and entry.url) and (only := self._sources.vendor_has(name)) is not None:
-                kept = {v: f for v, f in listing.releases.items() if Version(v.public) in only}
-                listing = Listing(name, kept)
+            listing = self._sources.listing(name, entry)
             self.published[name] = list(listing.releases)
             if not listing.releases:
                 self.absent.add(name)

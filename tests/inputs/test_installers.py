@@ -113,7 +113,11 @@ def test_a_vendors_index_as_the_only_one_must_have_everything(write, index, tmp_
     (tmp_path / "cu118").mkdir()
     vendor = LocalIndex(tmp_path / "cu118")
     vendor.wheel("numpy", "1.26.4")
-    assert versions(write("a.txt", f"-i {vendor.url}\nnumpy")) == {"numpy": "1.26.4"}
+    vendor.wheel("torch", "2.1.0+cu118", "kernels")
+    vendor.wheel("kernels", "1.0")
+    chosen = {"numpy": "1.26.4", "torch": "2.1.0+cu118", "kernels": "1.0"}
+    for torch in "torch", "torch==2.1.0":
+        assert versions(write("a.txt", f"-i {vendor.url}\nnumpy\n{torch}")) == chosen
     (finding,) = compat.check(write("b.txt", f"-i {vendor.url}\npandas"), **LINUX).findings
     assert (finding.code, finding.severity) == ("input/not-on-index", "error")
 
@@ -164,3 +168,13 @@ def test_a_date_cannot_be_held_against_an_index_without_dates(write, index, monk
     options = {"exclude_newer": "2024-07-01"} if by_option else {}
     report = compat.check(write("r.txt", "app"), **LINUX, **options)
     assert (report.outcome, "uploaded" in report.gaps[0].reason) == ("incomplete", True)
+
+
+def test_an_index_may_be_exempt_from_the_date(write, index, other):
+    other.wheel("app", "1.0", **{"upload-time": None})
+    write(
+        "pyproject.toml",
+        '[project]\ndependencies = ["app"]\n[tool.uv]\nexclude-newer = "2024-07-01"\n'
+        f'[[tool.uv.index]]\nurl = "{other.url}"\nexclude-newer = false',
+    )
+    assert versions("pyproject.toml") == {"app": "1.0"}
