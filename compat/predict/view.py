@@ -30,7 +30,7 @@ class PackageIndexes:
         self._manifest, self._exclude_newer = manifest, exclude_newer
         self.installer, self._settings = installer, installer.general
         self._indexes: dict[str, Index] = {}
-        self._vendor = Index(replace(installer.indexes, retries=1))
+        self._vendor = Index(replace(installer.indexes, retries=1), exclude_newer=exclude_newer)
         self.unasked: dict[str, NotChecked] = {}  # The indexes that were done without, by URL.
 
     def index_for(self, entry: Entry | None) -> Index:
