@@ -179,7 +179,9 @@ class Names:
         """Whether a star's source cannot come by the name in a way that its statements hide."""
         if summary := self.summary(spec):
             served = self.is_lazy(spec) and self.mentions(spec.path, name)
-            return not (served or _writes_names(spec, summary))
+            return not (
+                served or _writes_names(spec, summary) or self._is_given(spec, summary, name)
+            )
         return spec.kind == "extension" and self._extension_lacks(spec, name)
 
     def _nowhere_spelled(self, name: str, package: Spec, modules: list[Spec]) -> bool:

@@ -220,3 +220,23 @@ def test_a_stand_in_whose_list_for_type_checkers_lags(errors):
 def test_names_that_the_matrix_knows_native_code_to_compose(errors):
     lines = "from torch.sparse import FloatTensor", "from torch.sparse import Float"
     assert errors({"torch/__init__.py": "", "torch/sparse.py": ""}, *lines) == [lines[1]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"lib/part.py": "[PartSpec for x in 'a' if (PartSpec := x)]"},
+        {"lib/part.py": "", "lib/fill.py": "from lib import part as p\nsetattr(p, name, 1)"},
+        {"lib/part.py": "def part(): pass", "lib/fill.py": "setattr(module, camel + 'Spec', 1)"},
+        {
+            "lib/part.py": "from .inner import *",
+            "lib/inner.py": "from .public import public\npublic(PartSpec=1)",
+            "lib/public.py": "def public(**names):\n    getframe(1).f_globals.update(names)",
+        },
+    ],
+    ids=["walrus", "aliased module", "derived name", "through a star"],
+)
+def test_further_ways_to_a_name(errors, files):
+    files = {"lib/__init__.py": "from . import fill", "lib/fill.py": "", **files}
+    lines = "from lib.part import PartSpec", "from lib import PartSpec"
+    assert errors(files, *lines) == [lines[1]]

@@ -86,7 +86,9 @@ class Patches:
         self._disk, self._own_files = disk, own_files
         self._paths: dict[str | None, list[str]] = {}
         self._setters: dict[str | None, list[str]] = {}
+        self._bound: dict[str, frozenset[str]] = {}
         for module in modules:
+            self._bound[module.spec.name] = module.summary.bound if module.summary else frozenset()
             if module.summary and (
                 module.summary.populated or WRITES_CALLERS in module.summary.traits
             ):
@@ -107,6 +109,7 @@ class Patches:
                 self._search(failure.consumer, name, anywhere)
                 or self._search(failure.provider, name, at_home)
                 or self._in_a_table(failure)
+                or self._is_derived(failure)
             )
         if failure.kind in ("module", "absent"):
             whole = re.escape(failure.what.encode())
@@ -125,6 +128,17 @@ class Patches:
         row = re.compile(rb"""["'.]%b["'], *["']%b["']""" % (parent, name))
         sources = map(self._disk.read, self._setters.get(failure.provider, ()) if above else ())
         return any(source and row.search(source) for source in sources)
+
+    def _is_derived(self, failure: ImportFailure) -> bool:
+        """Whether a file that sets names may make this one of another: `ReadCsv` + `"Config"`."""
+        module, _, name = failure.what.rpartition(".")
+        stems = {own.replace("_", "").lower() for own in self._bound.get(module, ())}
+        endings = [name[at:] for at in range(1, len(name)) if name[:at].lower() in stems]
+        if not endings:
+            return False
+        added = re.compile(rf"""\+ ?["']({"|".join(endings)})["']""".encode())
+        sources = map(self._disk.read, self._setters.get(failure.provider, ()))
+        return any(source and added.search(source) for source in sources)
 
     def _search(self, owner: str | None, word: bytes, pattern: bytes) -> bool:
         if (owner, pattern) not in self._found:

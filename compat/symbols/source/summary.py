@@ -52,6 +52,7 @@ _POPULATED = (
     re.compile(r"""modules\[["'](?:\w+\.)*(\w+)["']\](?:[,)]|\.__dict__)"""),
     re.compile(r"vars\((?:\w+\.)*(\w+)\)(?:\.update|\[)"),
 )
+_WALRUS = re.compile(r"\b(\w+) *:=")
 _UPDATED = re.compile(r"(\w+)\.__dict__(?:\.update\(|\[[^\]\n]*\] = )")
 _POSTPONED = re.compile(r"from __future__ import (?:\([^)]*|[^\n]*)annotations")
 # A signature matters where it evaluates a dotted name, or a type that is too new.
@@ -117,14 +118,14 @@ def summarise(text: str, python: Python, whole: bool = False) -> Summary:
     lazy = python >= (3, 15) and "__lazy_modules__" in compiler.bound
     return Summary(
         steps=() if lazy else steps,
-        bound=volatile.union(compiler.bound),
+        bound=volatile.union(compiler.bound, _WALRUS.findall(stripped) if ":=" in stripped else ()),
         volatile=volatile,
         imports=tuple(compiler.imports),
         promised=dict(promised),
         stars=tuple(o for o in (*compiler.imports, *(o for _, o in promised)) if o.name == "*"),
         exported=_exported(tree, masked),
         traits=frozenset(traits),
-        populated=_populated(masked),
+        populated=_populated(masked, tree),
         generated=_generated(stripped),
     )
 
@@ -157,11 +158,13 @@ def _promises(body: list[ast.stmt]) -> Iterator[tuple[str, ImportedName]]:
                 yield from import_origins(n for child in node.body for n in ast.walk(child))
 
 
-def _populated(masked: str) -> frozenset[str]:
+def _populated(masked: str, tree: ast.Module) -> frozenset[str]:
     names = [name for pattern in _POPULATED for name in pattern.findall(masked)]
     for found in re.finditer(r"\.__dict__[.\[]", masked):
         names += _UPDATED.findall(masked, max(found.start() - 80, 0), found.end() + 80)
-    return frozenset(names)
+    aliases = dict(import_origins(tree.body)) if names else {}
+    origins = (aliases[name] for name in names if name in aliases)
+    return frozenset(names).union(o.name or o.module.rpartition(".")[2] for o in origins)
 
 
 def _exported(tree: ast.Module, masked: str) -> frozenset[str] | None:
