@@ -188,14 +188,15 @@ class Names:
         """Whether nothing that a package takes names from spells one, which its stub may omit."""
         sources = [spec.path for spec in modules if spec.kind == "source"]
         own = self._extensions_in(package)
+        # A name that is put together at run time may be whole only in a message, or have dots.
+        forms = f" {name}", f"{package.name}.{name.replace('_', '.')}"
         natives = [spec.path for spec in modules if spec.kind != "source"]
         return not (
             name.startswith("_")
             or any(self.mentions(path, name) for path in sources)
             or any(self._quotes(table, name) for table in self._takes_names_from(package))
             or any(native_names.spells(path, name, self._disk) for path in (*natives, *own))
-            # It may put a name together at run time, and have it whole only in a message.
-            or any(native_names.contains(path, f" {name}", self._disk) for path in own)
+            or any(native_names.contains(path, form, self._disk) for path in own for form in forms)
             or any(WRITES_CALLERS in c.traits and name in c.bound for c in self._children(package))
         )
 

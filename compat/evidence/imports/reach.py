@@ -133,10 +133,10 @@ class Patches:
         """Whether a file that sets names may make this one of another: `ReadCsv` + `"Config"`."""
         module, _, name = failure.what.rpartition(".")
         stems = {own.replace("_", "").lower() for own in self._bound.get(module, ())}
-        endings = [name[at:] for at in range(1, len(name)) if name[:at].lower() in stems]
+        endings = [name[at:] for at in range(1, len(name) - 3) if name[:at].lower() in stems]
         if not endings:
             return False
-        added = re.compile(rf"""\+ ?["']({"|".join(endings)})["']""".encode())
+        added = re.compile(rf"""["']({"|".join(endings)})["']""".encode())
         sources = map(self._disk.read, self._setters.get(failure.provider, ()))
         return any(source and added.search(source) for source in sources)
 
