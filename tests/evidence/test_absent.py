@@ -233,10 +233,20 @@ def test_names_that_the_matrix_knows_native_code_to_compose(errors):
             "lib/inner.py": "from .public import public\npublic(PartSpec=1)",
             "lib/public.py": "def public(**names):\n    getframe(1).f_globals.update(names)",
         },
+        {"lib/part.py": "import sys\nsys.modules['lib.part'] = other()"},
+        {
+            "lib/part.py": "from .wrap import wraps",
+            "lib/wrap.py": "PartSpec = 1\ndef wraps(f):\n    f.__globals__.update(names())",
+        },
     ],
-    ids=["walrus", "aliased module", "derived name", "through a star"],
+    ids=["walrus", "alias", "derived", "star", "replaced by name", "shared globals"],
 )
 def test_further_ways_to_a_name(errors, files):
     files = {"lib/__init__.py": "from . import fill", "lib/fill.py": "", **files}
     lines = "from lib.part import PartSpec", "from lib import PartSpec"
     assert errors(files, *lines) == [lines[1]]
+
+
+def test_a_module_that_borrows_a_path(errors):
+    files = {"lib/__init__.py": "", "lib/urls.py": "from . import __path__", "lib/util.py": ""}
+    assert errors(files, "import lib.urls.util", "import lib.util.urls") == ["import lib.util.urls"]

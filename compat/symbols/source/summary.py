@@ -16,6 +16,7 @@ from compat.symbols.source.syntax import may_be_rejected
 # What a module may do, anywhere in its text, that its statements do not show.
 WRITES_GLOBALS = "writes-globals"
 WRITES_CALLERS = "writes-callers"  # It gives names to a module that calls it.
+SHARES_GLOBALS = "shares-globals"  # It may give its own names to the module of a function.
 WRITES_PACKAGE = "writes-package"  # It gets hold of the package that it is in.
 REPLACES_ITSELF = "replaces-itself"
 ADDS_MODULES = "adds-modules"
@@ -36,6 +37,7 @@ _TRAITS = tuple(
         (WRITES_GLOBALS, r"import_module\(__name__\)"),
         (WRITES_CALLERS, r"modules(?:\[|\.get\()[\w.]*(?:__module__|mod\w*|name|caller)[\])]"),
         (WRITES_CALLERS, r"f_(?:globals|locals)(?!\.get\(|\[[\"']__\w+__[\"']\])"),
+        (SHARES_GLOBALS, r"__globals__(?:\.update\(|\.setdefault\(| \|= |\[[^\]\n]*\] = )"),
         (WRITES_PACKAGE, r"modules(?:\[|\.get\()__package__[\])]"),
         (REPLACES_ITSELF, rf"modules\[__name__\](?:\.__class__)?{_ASSIGNED}"),
         (ADDS_MODULES, rf"modules(?<=[. ]modules)\[(?!__name__\])[^\n]{{1,200}}\]{_ASSIGNED}"),
@@ -108,6 +110,8 @@ def summarise(text: str, python: Python, whole: bool = False) -> Summary:
     traits = {trait for trait, pattern in _TRAITS if pattern.search(masked)}
     if "locals()" in stripped or "vars()" in stripped:
         traits.add(WRITES_GLOBALS)
+    if "__path__" in compiler.bound:
+        traits.add(EXTENDS_PACKAGE)
     if "del sys.modules[" in stripped:  # Whatever is put there next is what its importer gets.
         traits.add(REPLACES_ITSELF)
     if may_be_rejected(masked, python):
