@@ -45,8 +45,11 @@ def is_given(modules: Modules, spec: Spec, own: Summary, name: str) -> bool:
 
 
 def replaces_itself_by_name(modules: Modules, spec: Spec) -> bool:
-    assigned = rb"""modules\[["']%b["']\] *=[^=]""" % re.escape(spec.name.encode())
-    return re.search(assigned, modules.text(spec)) is not None
+    """Whether a module assigns to its own entry in `sys.modules`, spelled out or as a parameter."""
+    text = modules.text(spec)
+    own = rb"""["']%b["']""" % re.escape(spec.name.encode())
+    keys = own + (rb"|\w*name" if b"(__name__," in text else b"")
+    return re.search(rb"modules\[(?:%b)\] *=[^=]" % keys, text) is not None
 
 
 def replacer_may_derive(modules: Modules, spec: Spec, name: str) -> bool:

@@ -222,6 +222,19 @@ def test_names_that_the_matrix_knows_native_code_to_compose(errors):
     assert errors({"torch/__init__.py": "", "torch/sparse.py": ""}, *lines) == [lines[1]]
 
 
+SERVES_TABLE = """
+def __getattr__(name):
+    if name in T:
+        return 1
+    raise AttributeError(name)
+"""
+
+
+def test_a_table_that_is_written_out_is_all_that_its_hook_serves(errors):
+    files = {"lib/__init__.py": "T = ['Part']" + SERVES_TABLE}
+    assert errors(files, "from lib import Part", "from lib import Spec") == ["from lib import Spec"]
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -238,8 +251,23 @@ def test_names_that_the_matrix_knows_native_code_to_compose(errors):
             "lib/part.py": "from .wrap import wraps",
             "lib/wrap.py": "PartSpec = 1\ndef wraps(f):\n    f.__globals__.update(names())",
         },
+        {"lib/part.py": "fill(find_current_module())"},
+        {"lib/part.py": "def put(name, new):\n    sys.modules[name] = new\nput(__name__, other())"},
+        {"lib/part.py": "T = [f'{each}Spec' for each in ('Part',)]\n" + SERVES_TABLE},
+        {"lib/part.py": "T = {}\ndef register(key, value):\n    T[key] = value\n" + SERVES_TABLE},
     ],
-    ids=["walrus", "alias", "derived", "star", "replaced by name", "shared globals"],
+    ids=[
+        "walrus",
+        "alias",
+        "derived",
+        "star",
+        "replaced by name",
+        "shared globals",
+        "finds itself",
+        "replaced by a function",
+        "computed keys",
+        "registry",
+    ],
 )
 def test_further_ways_to_a_name(errors, files):
     files = {"lib/__init__.py": "from . import fill", "lib/fill.py": "", **files}

@@ -20,6 +20,9 @@ _REFLECTION = frozenset(
     {"dir", "vars", "getmembers", "iter_modules", "__dict__", "__all__", "open"}
 )
 
+_COMPUTED = "<computed>"  # Stands among what a table is made of, for keys that are put together.
+_ADDERS = ("add", "append", "extend", "setdefault", "update")
+
 
 class Vocabulary(NamedTuple):
     words: frozenset[str]  # In code and strings, but not in comments and docstrings.
@@ -68,6 +71,33 @@ def _explanations(node: ast.AST) -> Sequence[ast.AST]:
     return ()
 
 
+def _computes_keys(node: ast.AST) -> bool:
+    """Whether it makes a table's keys out of other strings."""
+    match node:
+        case (
+            ast.DictComp(key=key)
+            | ast.ListComp(elt=key)
+            | ast.SetComp(elt=key)
+            | ast.GeneratorExp(elt=key)
+            | ast.Subscript(slice=key, ctx=ast.Store())
+        ):
+            return isinstance(key, ast.JoinedStr | ast.BinOp | ast.Call)
+    return False
+
+
+def _registries(tree: ast.Module) -> Iterator[str]:
+    """The tables to which a function adds entries, whose keys its callers choose."""
+    for function in ast.walk(tree):
+        if not isinstance(function, ast.FunctionDef) or function.name == "__getattr__":
+            continue
+        for node in ast.walk(function):
+            match node:
+                case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+                    yield name
+                case ast.Attribute(value=ast.Name(id=name), attr=method) if method in _ADDERS:
+                    yield name
+
+
 class _NameTable(NamedTuple):
     strings: frozenset[str] = frozenset()
     made_of: frozenset[str] = frozenset()
@@ -81,6 +111,9 @@ class _HookReader:
         self._emptied: set[str] = set()
         for node in self._statements:
             self._note_table(node)
+        for name in self._tables.keys() & _registries(tree):
+            strings, made_of = self._tables[name]
+            self._tables[name] = _NameTable(strings, made_of | {_COMPUTED})
         self._forwards = False
         self._helpers: list[ImportedName] = []
         self._serving: list[_NameTable] = []
@@ -95,6 +128,8 @@ class _HookReader:
             if isinstance(child, ast.Constant) and isinstance(child.value, str):
                 if child not in explaining:
                     strings.add(child.value)
+            elif _computes_keys(child):
+                made_of.add(_COMPUTED)
             elif isinstance(child, ast.Attribute):
                 made_of.add(child.attr)
             elif isinstance(child, ast.Name):
@@ -121,7 +156,7 @@ class _HookReader:
         served = _NameTable(
             *(frozenset().union(*part) for part in zip(_NameTable(), *self._serving, strict=True))
         )
-        forwards = self._forwards or bool(served.made_of & _REFLECTION)
+        forwards = self._forwards or bool(served.made_of & {*_REFLECTION, _COMPUTED})
         if not (forwards or self._helpers):  # After a warning, nothing is left but to raise.
             self._refusing += self._warning
         refused = frozenset().union(*(table.strings for table in self._refusing))

@@ -54,6 +54,8 @@ _POPULATED = (
     re.compile(r"""modules\[["'](?:\w+\.)*(\w+)["']\](?:[,)]|\.__dict__)"""),
     re.compile(r"vars\((?:\w+\.)*(\w+)\)(?:\.update|\[)"),
 )
+# At module level, these give the module itself or its names, which other code may then write to.
+_FINDS_ITSELF = re.compile(r"locals\(\)|vars\(\)|(?:get|current_?|this_)module\(|_getframe\(0?\)")
 _WALRUS = re.compile(r"\b(\w+) *:=")
 _UPDATED = re.compile(r"(\w+)\.__dict__(?:\.update\(|\[[^\]\n]*\] = )")
 _POSTPONED = re.compile(r"from __future__ import (?:\([^)]*|[^\n]*)annotations")
@@ -108,7 +110,7 @@ def summarise(text: str, python: Python, whole: bool = False) -> Summary:
         tree = ast.parse(text)
     steps = compiler.block(tree.body)
     traits = {trait for trait, pattern in _TRAITS if pattern.search(masked)}
-    if "locals()" in stripped or "vars()" in stripped:
+    if _FINDS_ITSELF.search(stripped):
         traits.add(WRITES_GLOBALS)
     if "__path__" in compiler.bound:
         traits.add(EXTENDS_PACKAGE)
