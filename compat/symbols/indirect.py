@@ -1,9 +1,10 @@
-"""The ways in which other code gives a module a name: helpers, and objects that stand in for it."""
+"""The ways in which other code gives a module a name: helpers, native code and stand-ins."""
 
 from __future__ import annotations
 
 import re
 
+from compat.symbols import native_names
 from compat.symbols.finder import Spec
 from compat.symbols.modules import Modules
 from compat.symbols.source.summary import (
@@ -42,6 +43,17 @@ def is_given(modules: Modules, spec: Spec, own: Summary, name: str) -> bool:
             if is_keyword or is_proxys or any(modules.quotes(helper, word) for word in words):
                 return True
     return False
+
+
+def is_injected(modules: Modules, spec: Spec, name: str) -> bool:
+    """Whether a native file beside a module spells both the module and the name, to add it."""
+    parent = spec.name.rpartition(".")[0]
+    package = modules.finder.find(parent) if parent and not spec.folders else None
+    return any(
+        native_names.contains(path, f"{spec.name}\0", modules.disk)
+        and native_names.contains(path, f"{name}\0", modules.disk)
+        for path in (modules.extensions_in(package) if package else ())
+    )
 
 
 def replaces_itself_by_name(modules: Modules, spec: Spec) -> bool:

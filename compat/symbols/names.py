@@ -121,6 +121,8 @@ class Names(Modules):
             return False
         if _is_filled(stub, summary) or indirect.is_given(self, spec, summary, name):
             return False
+        if indirect.is_injected(self, spec, name):
+            return False
         if REPLACES_ITSELF in summary.traits and not self._replacement_lacks(spec, summary, name):
             return False
         unsure = []

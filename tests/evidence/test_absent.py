@@ -47,6 +47,17 @@ def test_a_stub_that_lags_its_native_module(errors, suffix, binary):
     assert errors(files, *lines) == [lines[1]]
 
 
+def test_names_that_native_code_puts_into_a_source_module(errors, suffix):
+    files = {
+        "lib/__init__.py": "",
+        "lib/errors.py": "def lookup(): ...",
+        "lib/other.py": "",
+        f"lib/core{suffix}": b"\0lib.errors\0Deadlock\0",
+    }
+    lines = "from lib.errors import Gone", "from lib.other import Deadlock"
+    assert errors(files, "from lib.errors import Deadlock", *lines) == list(lines)
+
+
 def test_a_stub_that_lags_a_table(errors):
     files = {
         "lib/__init__.py": "from .table import load\nglobals().update(load())",
