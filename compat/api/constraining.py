@@ -16,7 +16,7 @@ from compat.api.options import (
     TargetOptions,
     as_strings,
 )
-from compat.api.targets import load_inputs
+from compat.api.targets import load_inputs, refuse_to_overwrite
 from compat.constrain.limits import Constraints, Limit
 from compat.constrain.search import find_limits
 from compat.model.errors import CompatError
@@ -45,10 +45,12 @@ def constraints(
 
 
 def constraints_of(
-    inputs: Sequence[str], options: TargetOptions, asked: PolicyOptions
+    inputs: Sequence[str], options: TargetOptions, asked: PolicyOptions, output: str | None = None
 ) -> Constraints:
+    """Raises CompatError if `output`, the file that they are for, is one that was read."""
     matrix = options.load_matrix()
     checkers = load_inputs(inputs, options, matrix, asked)
+    refuse_to_overwrite(output, [checker.loaded for checker in checkers])
     targets = [checker.loaded.target for checker in checkers]
     for gap in (item for target in targets for item in target.not_checked if item.needed):
         raise CompatError(f"no constraints were worked out: {gap.reason}")

@@ -11,7 +11,9 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from compat.api.checking import Checked, run_checks
+from compat.api.delivering import delivered
 from compat.api.options import (
+    FixOptions,
     OneOrMany,
     PolicyOptions,
     StrPath,
@@ -19,7 +21,9 @@ from compat.api.options import (
     TargetOptions,
     as_strings,
 )
+from compat.api.other_python import with_own_python
 from compat.api.targets import load_inputs
+from compat.apply.projects import Project, project_of_environment, project_of_file
 from compat.catalog.candidates import IndexCatalog
 from compat.index.choosing import ResolverSettings
 from compat.index.client import Index
@@ -30,7 +34,7 @@ from compat.judge.checker import Checker
 from compat.knowledge.from_listings import NO_WHEEL
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
-from compat.model.finding import Report
+from compat.model.finding import Finding, Report
 from compat.model.pythons import MODERN_PYTHONS, full_python
 from compat.model.requirements import marker_truth
 from compat.model.target import Target
@@ -39,31 +43,14 @@ from compat.plan.goal import Request
 from compat.plan.leftovers import with_leftovers
 from compat.plan.nearest import alternatives
 from compat.plan.outcome import Outcome
-from compat.plan.planner import FORWARD, ROUTES, SMALLEST, Planner, PlannerServices
-from compat.predict.installer import outside_lines
+from compat.plan.planner import FORWARD, ROUTES, Planner, PlannerServices
+from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.loaded import LoadedInput
-from compat.predict.problems import CONTRADICTION, NOT_ON_INDEX, UNSATISFIABLE
+from compat.predict.problems import CONTRADICTION, CUT_SHORT, NOT_ON_INDEX, UNSATISFIABLE
 from compat.settings.project import FailOn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-@dataclass(frozen=True)
-class FixOptions:
-    """The options of `compat fix`, each under its own name."""
-
-    want: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    code: Sequence[str] = ()
-    quick: bool = False
-    verify: bool = False
-    route: str = SMALLEST
-    policy: PolicyOptions = PolicyOptions()
-
-    def __post_init__(self) -> None:
-        if self.route not in ROUTES:
-            raise CompatError(f"--route {self.route}: expected {' or '.join(ROUTES)}")
 
 
 @dataclass(frozen=True)
@@ -73,6 +60,7 @@ class Planned:
     outcome: Outcome
     loaded: LoadedInput
     settings: IndexSettings
+    project: Project | None = None  # Where a tool's lock decides what is installed.
 
 
 def fix(
@@ -112,13 +100,16 @@ def fix_all(
 ) -> list[Planned]:
     """An outcome for each target."""
     wants = [_parse_want(text) for text in asked.want]
-    checkers = load_inputs(inputs, options, options.load_matrix(), asked.policy, progress)
+    may_be_new = any(normalize_name(want.name) != "python" for want in wants)
+    matrix = options.load_matrix()
+    checkers = load_inputs(inputs, options, matrix, asked.policy, progress, may_be_new=may_be_new)
     planned = []
     for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
         checker = _failing_choice(checked)
-        settings, choosing = _installer_settings(checker)
+        loaded, project = checker.loaded, _project(checker)
+        settings, choosing = _installer_settings(checker, project)
         if checked.report.gaps:
-            planned.append(Planned(_undecided(checked.report), checker.loaded, settings))
+            planned.append(Planned(_undecided(checked.report), loaded, settings))
             continue
         index = Index(
             settings,
@@ -128,12 +119,27 @@ def fix_all(
             passed_over=lambda url, error: label_of(url) is not None,
         )
         try:
-            outcome = _plan(checker, checked.evidence, wants, asked, index, progress)
+            request = _request(checker, project, wants, asked, choosing, options.offline)
+            outcome = _plan(checker, checked.evidence, wants, request, asked, index, progress)
         finally:
             index.close()
         outcome = with_leftovers(outcome, checker, checked.report)
-        planned.append(Planned(outcome, checker.loaded, settings))
+        warned = (finding for finding in checked.report.findings if finding.code == CUT_SHORT)
+        outcome = replace(outcome, reasons=(*outcome.reasons, *map(_as_reason, warned)))
+        outcome = delivered(outcome, loaded, project, matrix, options, asked)
+        planned.append(Planned(outcome, loaded, settings, project))
     return planned
+
+
+def _as_reason(finding: Finding) -> str:
+    return f"Note that {finding.message}; `compat fix --undo` puts back what it changed."
+
+
+def _project(checker: Checker) -> Project | None:
+    loaded = checker.loaded
+    if loaded.manifest:
+        return project_of_file(loaded.manifest, loaded.target, checker.matrix)
+    return project_of_environment(loaded.target, checker.matrix)
 
 
 def _undecided(report: Report) -> Outcome:
@@ -158,6 +164,7 @@ def _plan(
     checker: Checker,
     evidence: Sequence[Constraint],
     wants: Sequence[Requirement],
+    request: Request,
     asked: FixOptions,
     index: Index,
     progress: Callable[[str], None],
@@ -166,7 +173,6 @@ def _plan(
     for problem in loaded.problems:
         if problem.code == CONTRADICTION and problem.severity == "error" and checker.weigh(problem):
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
-    request = _request(checker, wants, asked, index)
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
         target, request = _unresolved(target, request)
     sources = PlannerServices(IndexCatalog(index, matrix), checker)
@@ -184,7 +190,7 @@ def _plan(
     outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
     if outcome.kind == "impossible":
         return replace(outcome, alternatives=alternatives(planner))
-    return outcome
+    return outcome if wants else with_own_python(outcome, planner)
 
 
 def _parse_want(text: str) -> Requirement:
@@ -219,7 +225,12 @@ def _new_python(wants: Sequence[Requirement], target: Target) -> Version | None:
 
 
 def _request(
-    checker: Checker, wants: Sequence[Requirement], asked: FixOptions, index: Index
+    checker: Checker,
+    project: Project | None,
+    wants: Sequence[Requirement],
+    asked: FixOptions,
+    choosing: ResolverSettings,
+    offline: bool,
 ) -> Request:
     loaded, target = checker.loaded, checker.loaded.target
     keep = tuple(dict.fromkeys(map(normalize_name, asked.keep)))
@@ -230,14 +241,17 @@ def _request(
         for p in loaded.problems
         if p.code in (NO_WHEEL, NOT_ON_INDEX) and p.subjects and checker.weigh(p) == "error"
     )
+    wanted = {normalize_name(want.name) for want in wants}
+    from_urls = (r.name for r in target.packages.values() if r.origin and r.name not in wanted)
+    lines = [e for e in project.manifest.entries if not e.marker] if project else loaded.wanted
     return Request(
         wants=tuple(want for want in wants if normalize_name(want.name) != "python"),
         keep=keep,
-        limits=tuple(_outside_limits(checker)),
-        ranges={entry.name: entry.specifier for entry in loaded.wanted},
-        unmovable=tuple(entry.name for entry in loaded.wanted if entry.url),
+        limits=tuple(_outside_limits(choosing, target)),
+        ranges={entry.name: entry.specifier for entry in lines},
+        unmovable=(*(entry.name for entry in loaded.wanted if entry.url), *from_urls),
         anew=tuple(no_wheel),
-        offline=index.offline,
+        offline=offline,
         resolved=loaded.resolved,
     )
 
@@ -251,21 +265,24 @@ def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
     return pinned, replace(request, wants=(*request.wants, *asked), anew=anew)
 
 
-def _installer_settings(checker: Checker) -> tuple[IndexSettings, ResolverSettings]:
-    if checker.predictor:
-        return checker.predictor.installer.general, checker.predictor.installer.resolver
+def _installer_settings(
+    checker: Checker, project: Project | None
+) -> tuple[IndexSettings, ResolverSettings]:
+    if manifest := (project.manifest if project else checker.loaded.manifest):
+        installer = InstallerSettings.of(manifest)
+        return installer.for_planning(manifest), installer.resolver
     interpreter = checker.loaded.target.interpreter
     prefix = interpreter.prefix if interpreter else None
     return IndexSettings.discover(prefix), ResolverSettings.discover(prefix)
 
 
-def _outside_limits(checker: Checker) -> Iterator[Requirement]:
+def _outside_limits(choosing: ResolverSettings, target: Target) -> Iterator[Requirement]:
     """The constraints in the installer's settings, which it would refuse to break."""
-    for entry in outside_lines(_installer_settings(checker)[1]).entries:
+    for entry in outside_lines(choosing).entries:
         limit = Requirement(
             f"{entry.name}{entry.specifier}" + (f"; {entry.marker}" if entry.marker else "")
         )
-        if marker_truth(limit.marker, checker.loaded.target):
+        if marker_truth(limit.marker, target):
             yield limit
 
 

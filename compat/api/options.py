@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from packaging.version import Version
 
@@ -19,6 +19,7 @@ from compat.model.text import printable
 from compat.settings.project import FailOn, SettingsFinder
 
 NEEDS = ("gpu", "large-tensor")
+Route = Literal["smallest", "forward"]
 
 StrPath = str | os.PathLike[str]
 OneOrMany = StrPath | Iterable[StrPath]
@@ -65,6 +66,23 @@ class PolicyOptions:
     def threshold(self, inputs: Sequence[str], finder: SettingsFinder) -> FailOn:
         """What fails a run: the option, or else the setting of the first input's project."""
         return self.fail_on or finder.near(inputs[0] if inputs else None).fail_on
+
+
+@dataclass(frozen=True)
+class FixOptions:
+    """The options of `compat fix`, each under its own name."""
+
+    want: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    code: Sequence[str] = ()
+    quick: bool = False
+    verify: bool = False
+    route: str = "smallest"
+    policy: PolicyOptions = PolicyOptions()
+
+    def __post_init__(self) -> None:
+        if self.route not in get_args(Route):
+            raise CompatError(f"--route {self.route}: expected {' or '.join(get_args(Route))}")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compat.api.options import PolicyOptions, TargetOptions
+from compat.apply.places import unfinished_in
 from compat.inputs.manifest import Manifest
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
@@ -39,22 +40,39 @@ def load_inputs(
     matrix: Matrix,
     asked: PolicyOptions = PolicyOptions(),
     progress: Callable[[str], None] = lambda name: None,
+    *,
+    may_be_new: bool = False,
 ) -> list[Checker]:
     """A checker for each INPUT on each stated Python and platform, or for the installed target.
 
     `[tool.compat]` supplies the options that were not given. `progress` hears of each package.
+    With `may_be_new`, options that describe no existing environment describe an empty one.
     """
     finder = SettingsFinder()
     baseline = Baseline(os.fspath(asked.baseline)) if asked.baseline else None
     fail_on = asked.threshold(inputs, finder)
     checkers = []
-    for loaded, predictor in _load(inputs, options, matrix, progress, finder):
+    new = [*_new(options, matrix, finder)] if may_be_new and not inputs else []
+    for loaded, predictor in new or _load(inputs, options, matrix, progress, finder):
         own = finder.near(loaded.path)
         documents = loaded.manifest.documents if loaded.manifest else ()
         inline = (ignore for document in documents for ignore in inline_ignores(document))
         policy = Policy((*own.ignores, *inline), own.severities, baseline or own.baseline, fail_on)
         checkers.append(Checker(loaded, matrix, policy.ignoring(*asked.ignore), predictor))
     return checkers
+
+
+def refuse_to_overwrite(output: str | None, inputs: Sequence[LoadedInput]) -> None:
+    """Raise CompatError if the file that a result goes to was read to get that result."""
+    if output is None or not os.path.isfile(output):
+        return
+    for loaded in inputs:
+        manifests = filter(None, (loaded.manifest, loaded.manifest and loaded.manifest.project))
+        names = (loaded.path, *(d.name for manifest in manifests for d in manifest.documents))
+        for name in names:
+            if name and os.path.isfile(name) and os.path.samefile(name, output):
+                what = "an INPUT" if name == loaded.path else f"a file that {loaded.path} includes"
+                raise CompatError(f"-o {output} would overwrite {what}")
 
 
 def _load(
@@ -83,14 +101,45 @@ def _load(
                 yield from _load_file(content, asked, own, matrix, progress)
 
 
+def _new(
+    options: TargetOptions, matrix: Matrix, finder: SettingsFinder
+) -> Iterator[tuple[LoadedInput, None]]:
+    """An empty environment for each stated Python and platform, or where none is active."""
+    from compat.inputs.manifest import Manifest
+    from compat.installed.environment import has_environment
+    from compat.machine.detect import with_detected_machine
+    from compat.predict.assume import with_interpreter
+
+    if not (options.python_version or options.platform) and has_environment(options.python):
+        return
+    own = _over(options, finder.near(None), _OF_THE_WORK)
+    for base in own.described_targets():
+        empty = replace(base, source="a new environment", complete=True)
+        target = with_interpreter(empty, Manifest("requirements", []), own.python)
+        if not (own.platform or own.gpu):
+            target = with_detected_machine(target, matrix)
+        target = own.apply_to(target, matrix)
+        # Whoever asks which build to install for a card means to use the card.
+        if any(
+            card.vendor != "apple" and not card.integrated for card in target.machine.gpus or ()
+        ):
+            target = replace(target, needs=replace(target.needs, gpu=True))
+        yield LoadedInput(target), None
+
+
 def _existing(target: Target, path: str | None) -> LoadedInput:
     """An environment that is installed, saved or pasted. A project's own has its overrides."""
-    loaded = LoadedInput(target, path)
+    loaded, python = LoadedInput(target, path), target.interpreter
+    if python and (unfinished := unfinished_in(python.prefix)):
+        from compat.apply.shell import shell_line
+        from compat.predict.problems import cut_short
+
+        undo = shell_line(["compat", "fix", "--undo", "--python", target.source])
+        loaded = replace(loaded, problems=(cut_short(unfinished, undo),))
     if not target.packages:
         from compat.predict.problems import no_packages
 
-        return replace(loaded, problems=(no_packages(target.source, None),))
-    python = target.interpreter
+        return replace(loaded, problems=(*loaded.problems, no_packages(target.source, None)))
     folder = os.path.dirname(python.prefix) if python and python.kind == "venv" else None
     if folder and _mentions_overrides(folder):
         from compat.inputs.neighbours import overrides_in

@@ -1,84 +1,85 @@
-"""A copy of an environment's folders that can be put back exactly, with no index at hand.
+"""A copy of an environment's files that can be put back exactly, with no index at hand.
 
 Files are hard links where the disk allows: installers replace files and do not write into them.
+Every name here is a path from the environment's folder, with `/`.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
+import posixpath
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-_FOLDER = ".compat-saved"
+_COMPILED = re.compile(r"(.*/)__pycache__/([^/.]+)\.[^/]*|(.*/)([^/]+)\.py[co]")
 
 
-class Saved:
-    """A copy of an environment's `folders`, which are inside `prefix`. It is kept beside them."""
-
-    def __init__(self, prefix: Path, folders: Sequence[Path]) -> None:
-        self.path = prefix / _FOLDER
-        self._pairs = [(folder, self.path / folder.relative_to(prefix)) for folder in folders]
-        self._whole = self.path / "whole"
-
-    @property
-    def exists(self) -> bool:
-        return self._whole.exists()
-
-    def save(self) -> None:
-        self.discard()
-        try:
-            for folder, copy in self._pairs:
-                _mirror(folder, copy)
-            self._whole.touch()
-        except BaseException:
-            self.discard()
-            raise
-
-    def restore(self) -> None:
-        for folder, copy in self._pairs:
-            _mirror(copy, folder)
-        self.discard()
-
-    def discard(self) -> None:
-        self._whole.unlink(missing_ok=True)
-        shutil.rmtree(self.path, ignore_errors=True)
+def files_in(root: Path, folders: Iterable[str], *, empty_too: bool = False) -> Iterator[str]:
+    """The files and links in those folders, at any depth. An empty folder ends with `/`."""
+    queue = [folder for folder in folders if (root / folder).is_dir()]
+    for folder in queue:
+        entries = [*os.scandir(root / folder)]
+        if empty_too and not entries:
+            yield f"{folder}/"
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                queue.append(f"{folder}/{entry.name}")
+            else:
+                yield f"{folder}/{entry.name}"
 
 
-def _mirror(source: Path, destination: Path) -> None:
-    """Make one folder hold what the other does, touching only what differs."""
-    destination.mkdir(parents=True, exist_ok=True)
-    wanted = {entry.name: entry for entry in os.scandir(source)}
-    present = set()
-    for entry in list(os.scandir(destination)):
-        if entry.name in wanted and _same(entry, wanted[entry.name]):
-            present.add(entry.name)
-        elif entry.is_dir(follow_symlinks=False):
-            shutil.rmtree(entry.path)
-        else:
-            os.unlink(entry.path)
-    for name, entry in wanted.items():
-        if entry.is_dir(follow_symlinks=False):
-            _mirror(source / name, destination / name)
-        elif name not in present:
-            _duplicate(entry, destination / name)
+def source_of(name: str) -> str:
+    """The module that a file of bytecode was compiled from; any other file itself."""
+    match = _COMPILED.fullmatch(name) if ".py" in name else None
+    return f"{match[1] or match[3]}{match[2] or match[4]}.py" if match else name
 
 
-def _same(first: os.DirEntry[str], second: os.DirEntry[str]) -> bool:
-    if first.is_dir(follow_symlinks=False) or second.is_dir(follow_symlinks=False):
-        return first.is_dir(follow_symlinks=False) and second.is_dir(follow_symlinks=False)
-    if first.is_symlink() or second.is_symlink():
-        both = first.is_symlink() and second.is_symlink()
-        return both and os.readlink(first.path) == os.readlink(second.path)
-    one, other = first.stat(), second.stat()
+def size_of(path: Path) -> int | None:
+    """None for what is not there. A link is not followed."""
+    try:
+        return path.lstat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def same_file(first: Path, second: Path) -> bool:
+    try:
+        one, other = first.lstat(), second.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
     return (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)
 
 
-def _duplicate(entry: os.DirEntry[str], path: Path) -> None:
-    if not entry.is_symlink():
-        try:
-            os.link(entry.path, path)
-            return
-        except OSError:
-            pass  # Another disk, or one without links.
-    shutil.copy2(entry.path, path, follow_symlinks=False)
+def duplicate(source: Path, destination: Path, names: Iterable[str], *, link: bool = True) -> None:
+    """Put those files of one folder into the other, in place of any that are there."""
+    made: set[str] = set()
+    for name in names:
+        if (folder := posixpath.dirname(name)) not in made:
+            (destination / folder).mkdir(parents=True, exist_ok=True)
+            made.add(folder)
+        old, new = os.path.join(source, name), os.path.join(destination, name)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(new)
+        if link and not os.path.islink(old):
+            with contextlib.suppress(OSError):  # Another disk, or one without links.
+                os.link(old, new)
+                continue
+        shutil.copy2(old, new, follow_symlinks=False)
+
+
+def delete(root: Path, names: Iterable[str], lasting: Collection[str] = ()) -> None:
+    """Delete those files, and the folders that this leaves empty, other than the `lasting` ones."""
+    folders: set[str] = set()
+    for name in names:
+        if not (root / name).is_dir() or (root / name).is_symlink():
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                (root / name).unlink()
+        while (name := posixpath.dirname(name)) and name not in folders and name not in lasting:
+            folders.add(name)
+    for folder in sorted(folders, reverse=True):
+        for empty in (root / folder / "__pycache__", root / folder):
+            with contextlib.suppress(OSError):
+                empty.rmdir()

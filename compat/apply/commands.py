@@ -1,17 +1,14 @@
-"""The commands that carry a plan out, for the installer that the environment uses."""
+"""The commands by which pip or uv changes an environment."""
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from compat.inputs.edits import pin_line
+from compat.index.options import is_page
 from compat.model.release import Release
 from compat.model.target import Target
-from compat.model.versions import minor
 from compat.plan.outcome import Change, Plan
 
 Command = Sequence[str]
@@ -21,52 +18,84 @@ Command = Sequence[str]
 class Installer:
     """pip or uv, aimed at one Python."""
 
-    python: str = "python"
+    python: str | None = None  # None: the active environment's.
     uv: str | None = None
 
     @classmethod
-    def of(cls, target: Target) -> Installer:
+    def of(cls, target: Target, uv: str) -> Installer:
         """What installed most of the target. An environment without pip is uv's too."""
         if target.interpreter is None:
             return cls()
         used = Counter(r.installation.installer for r in target.packages.values() if r.installation)
         by_uv = used["uv"] > used["pip"] or "pip" not in target.packages
         takes_uv = target.python is None or target.python.release >= (3, 6)
-        return cls(target.interpreter.executable, "uv" if by_uv and takes_uv else None)
+        return cls(target.interpreter.executable, uv if by_uv and takes_uv else None)
 
     def install(self, *arguments: str) -> Command:
-        if self.uv:
-            return [self.uv, "pip", "install", "--python", self.python, *arguments]
-        return [self.python, "-m", "pip", "install", *arguments]
+        return [*self._start("install"), *arguments]
 
     def uninstall(self, *names: str) -> Command:
-        if self.uv:
-            return [self.uv, "pip", "uninstall", "--python", self.python, *names]
-        return [self.python, "-m", "pip", "uninstall", "-y", *names]
+        return [*self._start("uninstall"), *(() if self.uv else ("-y",)), *names]
 
-    def carry_out(self, changes: Sequence[Change], *, resolve: bool) -> Iterator[Command]:
+    def _start(self, action: str) -> Command:
+        if self.uv:
+            return [self.uv, "pip", action, *(("--python", self.python) if self.python else ())]
+        return [self.python or "python", "-m", "pip", action]
+
+    def vendor_options(self, index: str) -> list[str]:
+        """The options that take a build from a vendor, whatever indexes the settings name."""
+        if is_page(index):
+            return ["--find-links", index]
+        # For uv, every index in its settings outranks `--index-url`, and none outranks `--index`.
+        return ["--index" if self.uv else "--index-url", index]
+
+    def carry_out(
+        self, changes: Sequence[Change], *, resolve: bool, options: Sequence[str] = ()
+    ) -> Iterator[Command]:
         """The commands for these changes. Without `resolve`, nothing else may move.
 
-        Removals come first, since what replaces a package may own the same files.
+        `options` say where the usual builds are. Removals come first, since what replaces a
+        package may own the same files. Vendors' builds come before the rest are resolved, which
+        would otherwise fetch the usual ones.
         """
         if removed := [change.name for change in changes if change.new is None]:
             yield self.uninstall(*removed)
-        for index in dict.fromkeys((None, *(change.index for change in changes))):
-            batch = [change for change in changes if change.new and change.index == index]
-            if not batch:
-                continue
-            # A vendor's build brings libraries that only its own index lists.
-            options = ["--index-url", index] if index else [] if resolve else ["--no-deps"]
-            if any(change.versions[0] == change.versions[1] for change in batch):
-                options.append("--reinstall" if self.uv else "--force-reinstall")
-            yield self.install(*options, *(pin(c.new, c.old) for c in batch if c.new))
+        again = [c for c in changes if c.old and c.new and c.old.version == c.new.version]
+        others = [change for change in changes if change.new and change not in again]
+        vendors = dict.fromkeys(change.index for change in others if change.index)
+        for index in (*vendors, None) if resolve else (None, *vendors):
+            if pins := [word for c in others if c.index == index for word in requirement(c)]:
+                # A vendor's build brings libraries that only its own index lists.
+                usual = [*options, *(() if resolve else ("--no-deps",))]
+                yield self.install(*(self.vendor_options(index) if index else usual), *pins)
+        for index in dict.fromkeys(change.index for change in again):
+            pins = [word for c in again if c.index == index for word in requirement(c)]
+            where = self.vendor_options(index) if index else options
+            anew = "--reinstall" if self.uv else "--force-reinstall"
+            yield self.install(*where, "--no-deps", anew, *pins)
+
+
+def requirement(change: Change) -> list[str]:
+    """The arguments that install a change's new release."""
+    new = change.new
+    if new is None:
+        return []
+    if new.origin and new.installation and new.installation.editable:
+        return ["--editable", new.origin]
+    return [pin(new, change.old)]
 
 
 def pin(release: Release, old: Release | None = None) -> str:
     """The requirement that installs a release. Leaving `+cpu` takes `===`, since `==` allows it."""
-    if old and old.version and old.variant and old.version.public == str(release.version):
-        return f"{release.name}==={release.version}"
-    return pin_line(release)
+    name = release.name + (f"[{','.join(sorted(release.extras))}]" if release.extras else "")
+    if release.origin:
+        return f"{name} @ {release.origin}" if "://" in release.origin else release.origin
+    if release.version is None:
+        return f"{name}{release.allowed or ''}"
+    leaves_variant = (
+        old and old.version and old.variant and old.version.public == str(release.version)
+    )
+    return f"{name}{'===' if leaves_variant else '=='}{release.version}"
 
 
 def is_whole(plan: Plan) -> bool:
@@ -80,72 +109,8 @@ def is_whole(plan: Plan) -> bool:
 def everything(plan: Plan) -> list[Change]:
     """The whole of the changed target, as additions to an empty environment."""
     releases = sorted(plan.after.packages.values(), key=lambda release: release.name)
-    return [Change(r.name, None, r, "", r.index) for r in releases]
-
-
-def commands(plan: Plan) -> tuple[str, ...]:
-    """A plan's commands, ready to paste into the shell of the target's platform."""
-    windows = (plan.before.platform or "").startswith("windows") or (
-        plan.before.platform is None and os.name == "nt"
-    )
-    return tuple(shell_line(command, windows) for command in _commands(plan, windows))
-
-
-def _commands(plan: Plan, windows: bool) -> Iterator[Command]:
-    installer, resolve = Installer.of(plan.before), not is_whole(plan)
-    if plan.new_python:
-        version = minor(plan.new_python)
-        folder = f".venv-{version}"
-        if installer.uv:
-            yield [installer.uv, "venv", "--python", version, folder]
-        else:
-            yield [
-                *(["py", f"-{version}"] if windows else [f"python{version}"]),
-                "-m",
-                "venv",
-                folder,
-            ]
-        python = f"{folder}\\Scripts\\python.exe" if windows else f"{folder}/bin/python"
-        yield from Installer(python, installer.uv).carry_out(everything(plan), resolve=resolve)
-    elif not plan.before.installed:
-        # Nothing is there yet, so the file's other packages have to be installed with the changes.
-        named = {n for n, r in plan.before.packages.items() if r.location and not r.pulled_in_by}
-        named |= {*plan.held}
-        yield from _vendors_first(
-            installer, [c for c in everything(plan) if c.name in named or c.index]
-        )
-    else:
-        by_conda = [change for change in plan.changes if installed_by(change.old) == "conda"]
-        yield from _conda_commands(plan.before, by_conda)
-        yield from installer.carry_out(
-            [c for c in plan.changes if c not in by_conda], resolve=resolve
-        )
-
-
-def _vendors_first(installer: Installer, changes: Sequence[Change]) -> Iterator[Command]:
-    """Install the vendors' builds first, or resolving the rest would fetch the usual ones."""
-    for from_vendor in (True, False):
-        batch = [change for change in changes if bool(change.index) == from_vendor]
-        yield from installer.carry_out(batch, resolve=True)
+    return [Change(r.name, None, r, "", None if r.origin else r.index) for r in releases]
 
 
 def installed_by(release: Release | None) -> str:
     return release.installation.installer if release and release.installation else ""
-
-
-def _conda_commands(target: Target, changes: Sequence[Change]) -> Iterator[Command]:
-    where = ["--prefix", target.interpreter.prefix] if target.interpreter else []
-    if removed := [change.name for change in changes if change.new is None]:
-        yield ["conda", "remove", *where, *removed]
-    if pins := [f"{c.name}={c.new.version.public}" for c in changes if c.new and c.new.version]:
-        yield ["conda", "install", *where, *pins]
-
-
-def shell_line(command: Iterable[str], windows: bool = os.name == "nt") -> str:
-    if not windows:
-        return shlex.join(command)
-    # Double quotes are the only ones that cmd and PowerShell share.
-    return " ".join(
-        w if shlex.quote(w.replace("\\", "/")) == w.replace("\\", "/") else f'"{w}"'
-        for w in command
-    )

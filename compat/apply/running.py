@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from compat.index.settings import IndexSettings
 from compat.model.errors import CompatError
 from compat.model.secrets import redact
+
+_SECONDS_TO_STOP = 10
 
 
 def uv_path() -> str:
@@ -25,7 +30,8 @@ def uv_path() -> str:
 def installer_variables(settings: IndexSettings, offline: bool) -> dict[str, str]:
     """The index settings as variables, which uv reads and no command line shows."""
     flat, pooled = settings.flat_index_urls, settings.extra_index_urls
-    indexes = (*settings.first_index_urls, *pooled, *settings.fallback_index_urls)
+    own = dict.fromkeys(url for _, url in settings.own_index_urls)
+    indexes = (*own, *settings.first_index_urls, *pooled, *settings.fallback_index_urls)
     links = [p for p in (*settings.find_links, *flat) if "://" in p or os.path.exists(p)]
     stated = {
         "UV_DEFAULT_INDEX": settings.index_url,
@@ -44,37 +50,69 @@ def installer_variables(settings: IndexSettings, offline: bool) -> dict[str, str
     return {**os.environ, **{name: value for name, value in stated.items() if value}}
 
 
-def run_installer(
-    command: Sequence[str], settings: IndexSettings, offline: bool, say: Callable[[str], None]
-) -> str | None:
-    """Run an installer. Returns None if it succeeded, else the end of what it printed."""
-    if settings.no_index and "install" in command and "--index-url" not in command:
-        command = [*command, "--no-index"]
-    try:
-        process = subprocess.Popen(
-            command,
-            env=installer_variables(settings, offline),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-    except OSError as error:
-        return f"cannot run {command[0]}: {error.strerror}"
-    printed = []
-    with process:
+@dataclass(frozen=True)
+class Runner:
+    """Runs installers, and passes on what they print."""
+
+    variables: Mapping[str, str]
+    say: Callable[[str], None]
+    folder: str | None = None
+    inherited: Sequence[int] = ()  # The lock's, so that it lasts as long as the installer does.
+    no_index: bool = False
+
+    @classmethod
+    def with_settings(
+        cls, settings: IndexSettings, offline: bool, say: Callable[[str], None]
+    ) -> Runner:
+        return cls(installer_variables(settings, offline), say, no_index=settings.no_index)
+
+    def __call__(self, command: Sequence[str]) -> str | None:
+        """Run a command. Returns None if it succeeded, else the end of what it printed."""
+        if (
+            self.no_index
+            and "install" in command
+            and {"--index", "--index-url"}.isdisjoint(command)
+        ):
+            command = [*command, "--no-index"]
+        try:
+            process = subprocess.Popen(
+                command,
+                env=self.variables,
+                cwd=self.folder,
+                pass_fds=self.inherited,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            )
+        except OSError as error:
+            return f"cannot run {command[0]}: {error.strerror}"
+        printed = []
         try:
             for text in process.stdout or ():
                 printed.append(redact(text.rstrip()))
-                say(printed[-1])
+                self.say(printed[-1])
+            process.wait()
         except BaseException:
-            process.kill()
-            process.wait()  # It must be gone before anything is put back.
+            _stop(process)
             raise
-    if process.returncode == 0:
-        return None
-    return "\n".join(printed[-40:]) or f"exit status {process.returncode}"
+        finally:
+            if process.stdout:
+                process.stdout.close()
+        if process.returncode == 0:
+            return None
+        return "\n".join(printed[-40:]) or f"exit status {process.returncode}"
+
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    """End an installer before anything is put back. Asked first, it ends its own children too."""
+    if os.name == "posix":
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=_SECONDS_TO_STOP)
+    process.kill()
+    process.wait()
 
 
 def gist(output: str) -> str:

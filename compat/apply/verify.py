@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compat.apply.commands import Command, Installer, everything, is_whole
-from compat.apply.running import gist, run_installer, uv_path
+from compat.apply.running import Runner, gist, uv_path
 from compat.index.client import Index
 from compat.installed.environment import inspect_environment
 from compat.installed.records import owned_files
@@ -60,7 +60,7 @@ class Verification:
         return constraints, unverified
 
     def _run(self, command: Command) -> str | None:
-        return run_installer(command, self.index.settings, self.index.offline, self.progress)
+        return Runner.with_settings(self.index.settings, self.index.offline, self.progress)(command)
 
     def _new_environment(self, plan: Plan, folder: Path) -> str:
         """The path of its Python."""
@@ -93,7 +93,7 @@ class Verification:
         release = change.new
         if release is None or (release.installation and release.installation.editable):
             return False
-        if change.index or self.index.offline:
+        if change.index or release.origin or self.index.offline:
             return True
         listed = self.index.listing(release.name).releases
         return release.version in listed if release.version else bool(listed)

@@ -1,6 +1,5 @@
 """`compat constraints`."""
 
-import os
 import sys
 
 import typer
@@ -16,7 +15,6 @@ from compat.cli.options import (
     with_target_options,
 )
 from compat.cli.output import write_text
-from compat.model.errors import CompatError
 from compat.model.text import printable
 from compat.report.constraints import render
 
@@ -38,9 +36,8 @@ def command(
 ) -> None:
     """A constraints file that keeps pip and uv out of known breakage."""
     sources = [*(inputs or ()), *(requirements or ())]
-    if output and output != "-" and os.path.realpath(output) in map(os.path.realpath, sources):
-        raise CompatError(f"-o {output} would overwrite an INPUT")
-    found = constraints_of(sources, options, PolicyOptions(ignore or (), baseline))
+    written = output if output != "-" else None
+    found = constraints_of(sources, options, PolicyOptions(ignore or (), baseline), written)
     write_text(render(found), output)
     for error in found.left:
         print(f"compat: no constraint cures this: {printable(error)}", file=sys.stderr)

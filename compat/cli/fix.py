@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from compat.api.fixing import FixOptions, Planned, fix_all
-from compat.api.options import PolicyOptions, TargetOptions
+from compat.api.fixing import Planned, fix_all
+from compat.api.options import FixOptions, PolicyOptions, Route, TargetOptions
+from compat.api.targets import refuse_to_overwrite
 from compat.cli.options import (
     BaselineFile,
     Code,
@@ -23,7 +24,7 @@ from compat.cli.options import (
 from compat.cli.output import progress_bar, write_lines, write_text
 from compat.model.errors import CompatError
 from compat.model.text import printable
-from compat.plan.outcome import Outcome, Plan
+from compat.plan.outcome import Outcome
 from compat.report.styled import line
 
 EXAMPLES = """
@@ -31,10 +32,11 @@ compat fix                                    the active environment
 compat fix --keep numpy --verify --apply
 compat fix --want 'numpy>=2' --want python==3.13
 compat fix requirements.txt --gpu 'RTX 5090' --write
+compat fix --want torch --gpu 'RTX 5090' --python-version 3.12
+compat fix --undo
 """
 
 PlanFormat = Literal["text", "json", "markdown"]
-Route = Literal["smallest", "forward"]
 _STATUS = {"plan": 0, "nothing-to-do": 0, "impossible": 1, "undecided": 2}
 
 
@@ -62,9 +64,12 @@ def command(
     apply: Annotated[
         bool, typer.Option("--apply", help="Change the environment; undone if that fails.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply without asking.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Put back what the last --apply changed.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply or undo without asking.")] = False,
     write: Annotated[
-        bool, typer.Option("--write", help="Edit the requirements file or pyproject.toml.")
+        bool, typer.Option("--write", help="Edit the file; lock and sync a project.")
     ] = False,
     route: Annotated[
         Route, typer.Option(help="The plan to verify, apply or write, where there are two.")
@@ -77,26 +82,49 @@ def command(
 ) -> None:
     """What is the smallest change that makes it work, or gets me to X?"""
     sources = [*(inputs or ()), *(requirements or ())]
+    if undo and (sources or apply or write or want):
+        raise CompatError("--undo takes no INPUT, --want, --apply or --write")
     if apply and sources:
         raise CompatError("--apply changes an installed environment; for a file use --write")
+    if apply and (options.python_version or options.platform):
+        raise CompatError("--apply changes an installed environment; choose one with --python")
     if write and not sources:
         raise CompatError("--write edits a file; name one, or use --apply for an environment")
-    if apply and not yes and not (sys.stdin and sys.stdin.isatty()):
-        raise CompatError("--apply asks first, and there is no terminal to ask on; add --yes")
-    if apply:
-        _recover(options)
+    if (apply or undo) and not yes and not (sys.stdin and sys.stdin.isatty()):
+        flag = "--undo" if undo else "--apply"
+        raise CompatError(f"{flag} asks first, and there is no terminal to ask on; add --yes")
     policy = PolicyOptions(ignore or (), baseline, fail_on)
     asked = FixOptions(want or (), keep or (), code or (), quick, verify, route, policy)
-    with progress_bar() as bar:
-        planned = fix_all(sources, options, asked, lambda doing: bar(doing, 0, 0) if bar else None)
-    _write([each.outcome for each in planned], output_format, output, verbose)
-    if status := max(_STATUS[each.outcome.kind] for each in planned):
-        raise typer.Exit(status)
-    chosen = [(each, each.outcome.plans[0]) for each in planned if each.outcome.plans]
-    if apply and chosen:
-        _apply(*chosen[0], options, yes)
-    if write and chosen:
-        _edit(planned, chosen)
+
+    def plan() -> list[Planned]:
+        with progress_bar() as bar:
+            planned = fix_all(
+                sources, options, asked, lambda text: bar(text, 0, 0) if bar else None
+            )
+        refuse_to_overwrite(output, [each.loaded for each in planned])
+        _write([each.outcome for each in planned], output_format, output, verbose)
+        if status := max(_STATUS[each.outcome.kind] for each in planned):
+            raise typer.Exit(status)
+        return planned
+
+    if not (apply or write or undo):
+        plan()
+        return
+    from compat.api import applying, writing
+
+    user = applying.User(_say, lambda text: yes or typer.confirm(printable(text), err=True))
+    if undo:
+        applying.undo_last(options, user)
+    elif apply:
+        with applying.applying(options, user) as journal:
+            if (first := plan()[0]).outcome.plans:
+                _say("")
+                applying.apply(first, journal, options, user)
+    else:
+        planned = plan()
+        if any(each.outcome.plans for each in planned):
+            _say("")
+            writing.write(planned, options, asked, user)
 
 
 def _write(
@@ -119,40 +147,3 @@ def _write(
 
 def _say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
-
-
-def _recover(options: TargetOptions) -> None:
-    from compat.apply.environment import restore_unfinished
-    from compat.installed.interpreter import probe
-    from compat.installed.locate import find_python
-
-    if restore_unfinished(probe(find_python(options.python)[0]).interpreter):
-        _say("An earlier --apply was cut short. The environment is again as it was before that.")
-
-
-def _apply(planned: Planned, plan: Plan, options: TargetOptions, yes: bool) -> None:
-    from compat.apply.environment import apply_plan, refuse_unsafe
-
-    refuse_unsafe(plan)
-    _say("")
-    question = printable(f"Apply the {plan.label} plan to {plan.before.source}?")
-    if not (yes or typer.confirm(question, err=True)):
-        _say("Nothing was changed.")
-        return
-    undo = apply_plan(plan, planned.settings, offline=options.offline, say=_say)
-    for text in ("Applied. To undo it:", *(f"  {command}" for command in undo)):
-        _say(text)
-
-
-def _edit(planned: Sequence[Planned], chosen: Sequence[tuple[Planned, Plan]]) -> None:
-    from compat.apply.write import write_plan
-
-    files = [each.loaded.manifest.documents[0].name for each in planned if each.loaded.manifest]
-    if len(files) < len(planned):
-        raise CompatError("--write edits requirements files and projects, not pastes or snapshots")
-    if len(set(files)) < len(files):
-        raise CompatError("--write needs one plan for a file: give one Python and one platform")
-    _say("")
-    for each, plan in chosen:
-        for text in write_plan(plan, each.loaded):
-            _say(text)

@@ -114,6 +114,8 @@ class Index:
 
     def _files(self, name: str) -> list[File]:
         settings = self.settings
+        if own := dict(settings.own_index_urls).get(name):
+            return self._dated(name, self._on(name, own, own in settings.flat_index_urls), [])
         linked = [file for place in settings.find_links for file in self._on(name, place, True)]
         if settings.no_index:
             return linked

@@ -16,6 +16,11 @@ def label_of(url: str | None) -> str | None:
     return match[1].lower() if match else None
 
 
+def is_page(url: str) -> bool:
+    """Whether a vendor serves its builds from one page of links, which is no index."""
+    return url.endswith(".html")
+
+
 @dataclass
 class IndexOptions:
     """Where a file says that packages come from, and in what form."""

@@ -24,6 +24,7 @@ class IndexSettings:
     undated_index_urls: tuple[str, ...] = ()  # Those that are exempt from uv's `exclude-newer`.
     strategy: str = "first-index"  # uv's `index-strategy`, which is about `first_index_urls`.
     fallback_index_urls: tuple[str, ...] = ()  # Poetry's way: for when nothing else fits.
+    own_index_urls: tuple[tuple[str, str], ...] = ()  # Packages that come from one index alone.
     find_links: tuple[str, ...] = ()
     no_index: bool = False
     trusted_hosts: tuple[str, ...] = ()
@@ -53,7 +54,8 @@ class IndexSettings:
     def urls(self) -> tuple[str, ...]:
         """Every place that is named."""
         usual = (*self.first_index_urls, self.index_url, *self.extra_index_urls)
-        return (*filter(None, usual), *self.fallback_index_urls, *self.find_links)
+        own = (url for _, url in self.own_index_urls)
+        return (*filter(None, usual), *self.fallback_index_urls, *self.find_links, *own)
 
     @property
     def ranks(self) -> int:

@@ -62,6 +62,12 @@ def unpacked(index: Index, file: File) -> Path:
     return folder
 
 
+def members(index: Index, file: File) -> list[str]:
+    """A wheel's files, each as its path from site-packages unless it is in the `.data` folder."""
+    with index.open_wheel(file) as wheel:
+        return [_DATA.sub("", name) for name in wheel.namelist() if not name.endswith("/")]
+
+
 def _digest(folder: Path) -> bytes:
     """A checksum of the names and contents of a folder's files."""
     checksum = 0

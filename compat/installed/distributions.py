@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -25,8 +26,10 @@ class Inventory:
     packages: dict[str, Release] = field(default_factory=dict)
     shadowed: list[Release] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
+    every_copy: list[Release] = field(default_factory=list)  # With what interrupted installs left.
 
     def add(self, release: Release) -> None:
+        self.every_copy.append(release)
         first = self.packages.setdefault(release.name, release)
         if first is release:
             return
@@ -138,7 +141,8 @@ def _parse(read: ReadFile, site: str, metadata: str, linked: bool) -> Release | 
         requires = parse_requires_txt((read("requires.txt") or b"").decode(errors="replace"))
     tags = tuple(parse_headers(read("WHEEL") or b"").get("tag", ()))
     installer = (read("INSTALLER") or b"").decode(errors="replace").strip()
-    origin = b"".join((read("direct_url.json") or b"").split())
+    direct_url = read("direct_url.json") or b""
+    origin = b"".join(direct_url.split())
     editable = linked or b'"editable":true' in origin
     version = parse_version(headers["version"][0])
     # Vendors' own indexes serve wheels tagged plain `linux`, always with a variant.
@@ -153,4 +157,17 @@ def _parse(read: ReadFile, site: str, metadata: str, linked: bool) -> Release | 
         tags=() if installer in _BUILDERS or (built_here and not installer) else tags,
         custom_build=installer in _BUILDERS or built_here or from_checkout or not from_wheel,
         installation=Installation(site, metadata, installer, editable),
+        # What other builders record is a folder on their own build machine.
+        origin=_requirement_url(direct_url) if direct_url and installer not in _BUILDERS else "",
     )
+
+
+def _requirement_url(direct_url: bytes) -> str:
+    """What follows `name @` in the requirement that installs the same again."""
+    try:
+        stated = json.loads(direct_url)
+        url, vcs, folder = stated["url"], stated.get("vcs_info"), stated.get("subdirectory")
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else f"{url}"
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return ""
+    return f"{url}#subdirectory={folder}" if folder else url

@@ -44,11 +44,23 @@ def inspect_environment(python: str | None, matrix: Matrix) -> Target:
     return target.with_releases(*(with_build_facts(r, target, matrix) for r in releases))
 
 
+def has_environment(python: str | None) -> bool:
+    """Whether one is named or active, other than one that was made to hold compat."""
+    executable, source = find_python(python)
+    if python is not None or source != executable:
+        return True
+    probed = probe(executable)
+    packages = read_distributions(probed.interpreter.path).packages
+    return not _holds_only_compat(Target(source, probed.version, probed.platform, packages))
+
+
+def _holds_only_compat(target: Target) -> bool:
+    own = {"compat", "pip", "setuptools", "wheel", *DependencyGraph(target).below("compat")}
+    return "compat" in target.packages and target.packages.keys() <= own
+
+
 def _refuse_if_only_compat(target: Target) -> None:
-    """Raise CompatError for an environment that was made to hold compat."""
-    graph = DependencyGraph(target)
-    own = {"compat", "pip", "setuptools", "wheel"}
-    if "compat" in target.packages and target.packages.keys() <= own | graph.below("compat"):
+    if _holds_only_compat(target):
         raise CompatError(
             "no environment is active, and the Python on PATH holds only compat; "
             "activate one, pass --python PATH, or name a file"

@@ -58,6 +58,7 @@ class Release:
     pulled_in_by: tuple[str, ...] = ()  # The chain of dependents from that line down.
     installation: Installation | None = None
     examined: bool = False  # Its modules and native files were read.
+    origin: str = ""  # The URL or repository that it was installed from, if not from an index.
 
     @cached_property
     def variant(self) -> str:

@@ -15,6 +15,7 @@ from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import normalize_name, within
 from compat.plan.clauses import identity
+from compat.plan.goal import required_names
 from compat.plan.outcome import Change
 from compat.plan.search import Choice, Search
 from compat.plan.space import Clause
@@ -41,7 +42,11 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
     were_needed = reachable(tops, before)
     asked = {normalize_name(want.name) for want in search.request.wants} | {*search.request.keep}
     added = set(releases) - set(before.packages)
-    needed = reachable(tops | asked | added, after)
+    # What a release is not known to require, it may require as its predecessor did.
+    untold = [r for r in releases.values() if r.requires is None or r.requires_partial]
+    olds = filter(None, (search.predecessor(release.name) for release in untold))
+    maybe = {name for old in olds for name in required_names(old, before)}
+    needed = reachable(tops | asked | added | maybe, after)
     orphans = {name for name in were_needed - needed if name in releases}
     # A file never listed these. And a library for another CUDA has the files of its successor.
     stems = {_CUDA_SUFFIX.sub("", name) for name in added}
@@ -54,13 +59,13 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
         or (vendor_build and name in search.start.followers)
     }
     gone -= reachable(set(releases) - gone, after)
-    return after.without(*gone), tuple(sorted(orphans - gone))
+    return after.without(*gone), () if untold else tuple(sorted(orphans - gone))
 
 
 def describe_changes(
     search: Search, choice: Choice, after: Target, forward: Collection[str] = ()
 ) -> tuple[Change, ...]:
-    """A choice's changes with their reasons: replacements, then additions, then removals."""
+    """A choice's changes with their reasons, those that matter most first."""
     before = search.start.target
     changes, sharing = [], losing_files(search, after)
     for name in sorted({*before.packages, *after.packages}):
@@ -69,12 +74,36 @@ def describe_changes(
         if new is None or candidate:
             why = next(_reasons(search, after, name, forward))
             index, source = (candidate.index, candidate.from_source) if candidate else (None, False)
-            changes.append(Change(name, old, new, why, index, source))
+            was = None if old else search.predecessor(name)
+            replaces = was if was and was.name not in after.packages else None
+            changes.append(Change(name, old, new, why, index, source, replaces))
         elif name in search.start.reinstalled and before.interpreter:
             changes.append(Change(name, old, new, "the installed wheel is for another system"))
         elif name in sharing:
             changes.append(Change(name, old, new, f"it shares files with {sharing[name]}"))
-    return tuple(sorted(changes, key=lambda change: (change.new is None, change.old is None)))
+    own = _users_own(search)
+    marked = (replace(c, important=(c.replaces or c).name in own) for c in changes)
+    return tuple(sorted(marked, key=lambda change: _rank(change, search.start.followers)))
+
+
+def _users_own(search: Search) -> set[str]:
+    """The packages that the user asked for, as far as can be told."""
+    start, request = search.start, search.request
+    wanted = {name for want in request.wants for name in _names_for(search, want.name)}
+    listed = request.ranges.keys() if request.resolved else ()
+    return {*wanted, *listed, *(start.roots - start.followers)}
+
+
+def _names_for(search: Search, name: str) -> tuple[str, ...]:
+    return (normalize_name(name), *search.matrix.relatives(normalize_name(name)))
+
+
+def _rank(change: Change, followers: Collection[str]) -> tuple[bool, ...]:
+    """The user's own packages, then replacements with the major first, additions, and removals."""
+    was = change.old or change.replaces
+    is_support = bool(was and was.name in followers)
+    moves = (change.new is None, was is None, is_support, not change.major)
+    return (not (change.important and change.new), *moves)
 
 
 def losing_files(search: Search, after: Target) -> dict[str, str]:
@@ -140,9 +169,13 @@ def _reasons(search: Search, after: Target, name: str, forward: Collection[str])
     old, new = before.packages.get(name), after.packages.get(name)
     if new is None:
         heirs = (r for r in after.packages.values() if search.predecessor(r.name) is old)
-        yield next(
-            (f"{heir.name} takes its place" for heir in heirs), "nothing requires it any more"
-        )
+        yield from (f"{heir.name} takes its place" for heir in heirs)
+        if name in search.start.followers:
+            vendors = (
+                r for r in after.packages.values() if r.index and r != before.packages.get(r.name)
+            )
+            yield from (f"{release} brings the libraries that it needs" for release in vendors)
+        yield "nothing requires it any more"
     for want in search.request.wants:
         met = old and old.version and within(old.version, want.specifier)
         if normalize_name(want.name) == name and not met:

@@ -24,6 +24,8 @@ class Change:
     why: str
     index: str | None = None  # The vendor's index, where the usual one lacks this build.
     from_source: bool = False
+    replaces: Release | None = None  # Of an addition: the other distribution of the same code.
+    important: bool = False  # The user asked for this package, rather than another package did.
 
     @property
     def versions(self) -> tuple[Version | None, Version | None]:
@@ -31,8 +33,24 @@ class Change:
 
     @property
     def major(self) -> bool:
-        old, new = self.versions
-        return old is not None and new is not None and old.major != new.major
+        """Whether its first number changes, or before 1.0 its second."""
+        was = self.old or self.replaces
+        old, new = was.version if was else None, self.versions[1]
+        return old is not None and new is not None and _api_of(old) != _api_of(new)
+
+
+def _api_of(version: Version) -> tuple[int, ...]:
+    return (version.epoch, version.major, version.minor if version.major == 0 else 0)
+
+
+@dataclass(frozen=True)
+class LineEdit:
+    """Neighbouring lines of a file that `--write` replaces, takes out or puts in."""
+
+    file: str
+    line: int  # The first of them, counted from 1.
+    old: tuple[str, ...]
+    new: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,8 @@ class Plan:
     warnings: tuple[Finding, ...] = ()  # Those that remain.
     notes: tuple[str, ...] = ()  # What could not be checked.
     verified: bool = False  # Built in a throwaway environment and imported.
+    edits: tuple[LineEdit, ...] = ()  # Of the file or the project that keeps the versions.
+    commands: tuple[str, ...] = ()  # They carry it out, in the shell of the target's platform.
 
     @property
     def new_python(self) -> Version | None:

@@ -84,7 +84,7 @@ class Planner:
         start = read_start(
             replace(moved, evidence=None),
             sources.catalog,
-            [*moved.packages] if python else request.anew,
+            [n for n, r in moved.packages.items() if not r.origin] if python else request.anew,
         )
         self._start = replace(start, target=enrich_all(start.target, self._matrix))
         self._seen = [
@@ -196,7 +196,7 @@ class Planner:
                 continue
             changes = describe_changes(self._search, choice, after, forward or ())
             notes = tuple(self._notes(after, candidates, unread, thorough))
-            held = () if after.installed else held_back(self._search, after)
+            held = held_back(self._search, after)
             plan = Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
             if not (thorough and self.sources.verify and (changes or self.python)):
                 return plan

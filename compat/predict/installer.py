@@ -58,6 +58,12 @@ class InstallerSettings:
         """The indexes less the vendors', whose builds the matrix describes."""
         return _without_vendors(self.indexes, self.main_index)
 
+    def for_planning(self, manifest: Manifest) -> IndexSettings:
+        """The general indexes, and the private one of each package that the file gives one."""
+        private = (e for e in manifest.entries if e.index and not label_of(e.index))
+        own = {entry.name: signed(entry.index, manifest) for entry in private}
+        return replace(self.general, own_index_urls=tuple(own.items()))
+
     @property
     def sole_vendor(self) -> str | None:
         """The vendor's index that everything has to come from, if there is no other index."""

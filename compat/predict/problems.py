@@ -26,6 +26,7 @@ NOT_ON_INDEX = "input/not-on-index"
 NO_PACKAGES = "input/no-packages"
 MISSPELT = "input/misspelt-key"
 STALE_LOCK = "input/stale-lock"
+CUT_SHORT = "files/apply-cut-short"
 UNLISTED = "unlisted packages"  # What was not checked, where a file could not be resolved.
 
 
@@ -62,6 +63,13 @@ def no_packages(source: str, place: Location | None) -> Constraint:
     message = f"no package was read from {file_label(source)}"
     why = "Nothing was judged, so a pass says nothing. If this is an export, it may have failed."
     return _problem(NO_PACKAGES, "warning", (), message, place, why)
+
+
+def cut_short(folder: str, undo: str) -> Constraint:
+    message = "an earlier `compat fix --apply` was cut short, or is still running"
+    why = "Packages may be half installed, so the rest of this report may be wrong."
+    advice = (f"run `{undo}`", f"if you have mended the environment yourself, delete {folder}")
+    return replace(_problem(CUT_SHORT, "warning", (), message, None, why), advice=advice)
 
 
 def misspelt(place: Location, written: str, meant: str) -> Constraint:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from compat.apply.commands import commands
 from compat.plan.outcome import Change, Outcome, Plan
 from compat.report.as_json import SCHEMA, finding_object, target_object
 
@@ -22,6 +21,7 @@ def _change_object(change: Change) -> dict[str, Any]:
         "major": change.major,
         "index": change.index,
         "from_source": change.from_source,
+        "replaces": change.replaces and change.replaces.name,
     }
 
 
@@ -30,7 +30,11 @@ def _plan_object(plan: Plan) -> dict[str, Any]:
         "label": plan.label,
         "python": str(plan.new_python) if plan.new_python else None,
         "changes": [_change_object(change) for change in plan.changes],
-        "commands": list(commands(plan)),
+        "commands": list(plan.commands),
+        "edits": [
+            {"file": edit.file, "line": edit.line, "from": list(edit.old), "to": list(edit.new)}
+            for edit in plan.edits
+        ],
         "unneeded": list(plan.unneeded),
         "warnings": [finding_object(finding) for finding in plan.warnings],
         "notes": list(plan.notes),

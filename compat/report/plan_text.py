@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from compat.apply.commands import commands
 from compat.model.finding import Report
-from compat.model.text import printable
+from compat.model.text import file_label, printable
 from compat.plan.outcome import Alternative, Change, Outcome, Plan
 from compat.report import markdown
 from compat.report.styled import Line, count, line
@@ -27,14 +26,14 @@ def outcome_lines(outcome: Outcome, *, verbose: bool = False) -> Iterator[Line]:
     yield from (line(f"  {reason}") for reason in outcome.reasons)
     if outcome.scope:
         yield line(f"  This covers {outcome.scope}.", "dim")
-    if outcome.alternatives:
-        yield line()
-        yield line("What is possible", "bold")
-        for number, other in enumerate(outcome.alternatives, 1):
-            yield line(f"  {number}. {_alternative(other)}")
     for plan in outcome.plans:
         yield line()
         yield from _plan_lines(plan, verbose)
+    if outcome.alternatives:
+        yield line()
+        yield line("What else is possible" if outcome.plans else "What is possible", "bold")
+        for number, other in enumerate(outcome.alternatives, 1):
+            yield line(f"  {number}. {_alternative(other)}")
 
 
 def _verdict(outcome: Outcome) -> str:
@@ -45,22 +44,43 @@ def _verdict(outcome: Outcome) -> str:
     return {"impossible": "Impossible.", "undecided": "Undecided."}.get(outcome.kind, "")
 
 
+def _rows(plan: Plan) -> list[Change]:
+    """The changes, with a package that gives way to another told in that one's row."""
+    replaced = {change.replaces.name for change in plan.changes if change.replaces}
+    return [change for change in plan.changes if change.name not in replaced]
+
+
+def _is_move(change: Change) -> bool:
+    return bool(change.new and (change.old or change.replaces))
+
+
 def _title(plan: Plan) -> str:
-    kinds = (
-        "changed" if c.old and c.new else "added" if c.new else "removed" for c in plan.changes
-    )
-    tally = [*kinds]
-    parts = [f"{tally.count(kind)} {kind}" for kind in dict.fromkeys(tally)]
+    tally = ["changed" if _is_move(c) else "added" if c.new else "removed" for c in _rows(plan)]
+    parts = [f"{tally.count(k)} {k}" for k in ("changed", "added", "removed") if k in tally]
     python = [f"Python {plan.new_python}, in a new environment"] if plan.new_python else []
     return f"{_TITLES[plan.label]}: {', '.join(python + parts)}"
 
 
+def _name(change: Change) -> str:
+    return (change.replaces or change).name
+
+
 def _move(change: Change) -> str:
-    old, new = (r and str(r.version or r.allowed or "any") for r in (change.old, change.new))
+    releases = (change.old or change.replaces, change.new)
+    old, new = (r and str(r.version or r.allowed or "any") for r in releases)
+    new = f"{change.name} {new}" if change.replaces else new
     move = f"{old} -> {new}" if old and new else f"add {new}" if new else f"remove {old}"
     if change.major:
         move += " (major)"
     return f"{move} (built from source)" if change.from_source else move
+
+
+def _edit_lines(plan: Plan) -> Iterator[tuple[str, str]]:
+    """The edits as the lines of a diff, each with its style."""
+    for edit in plan.edits:
+        yield f"{file_label(edit.file)}:{edit.line}", "bold"
+        yield from ((f"- {text}", "red") for text in edit.old)
+        yield from ((f"+ {text}".rstrip(), "green") for text in edit.new)
 
 
 def _remarks(plan: Plan) -> Iterator[str]:
@@ -76,15 +96,15 @@ def _remarks(plan: Plan) -> Iterator[str]:
 
 def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
     yield line(_title(plan), "bold")
-    rest = [change for change in plan.changes if not (change.old and change.new)]
+    rest = [change for change in _rows(plan) if not (_is_move(change) or change.important)]
     folded = [] if verbose or len(rest) <= _MOST_ADDITIONS else rest
-    shown = [change for change in plan.changes if change not in folded]
-    names = max((len(change.name) for change in shown), default=0)
+    shown = [change for change in _rows(plan) if change not in folded]
+    names = max((len(_name(change)) for change in shown), default=0)
     moves = max((len(_move(change)) for change in shown), default=0)
     for change in shown:
         style = "yellow" if change.major else ""
         yield [
-            (f"  {change.name:<{names}}  ", "bold"),
+            (f"  {_name(change):<{names}}  ", "bold"),
             (f"{_move(change):<{moves}}  ", style),
             (change.why, "dim"),
         ]
@@ -93,8 +113,8 @@ def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
     if removed := [change.name for change in folded if not change.new]:
         yield line(f"  remove {_some(removed)}")
     yield from (line(f"  {remark}", "dim") for remark in _remarks(plan))
-    yield line()
-    yield from (line(f"  {command}", "cyan") for command in commands(plan))
+    for block in ([*_edit_lines(plan)], [(command, "cyan") for command in plan.commands]):
+        yield from (line(), *(line(f"  {text}", style) for text, style in block)) if block else ()
 
 
 def _some(items: Sequence[str]) -> str:
@@ -105,12 +125,8 @@ def _some(items: Sequence[str]) -> str:
 def _alternative(other: Alternative) -> str:
     if other.plan is None:
         return f"{other.text} (not planned or checked)"
-    moves = [
-        f"{change.name} {_move(change)}"
-        for change in other.plan.changes
-        if change.old and change.new
-    ]
-    others = len(other.plan.changes) - len(moves)
+    moves = [f"{_name(c)} {_move(c)}" for c in _rows(other.plan) if _is_move(c)]
+    others = len(_rows(other.plan)) - len(moves)
     rest = [f"{others} added or removed"] if others else []
     summary = ", ".join(filter(None, (_some(moves), *rest))) or "no package has to change"
     return f"{other.text}: {summary}"
@@ -123,11 +139,12 @@ def outcome_markdown(outcome: Outcome) -> str:
     parts.append(outcome.scope and escape(f"This covers {outcome.scope}."))
     parts.append("\n".join(f"1. {escape(_alternative(other))}" for other in outcome.alternatives))
     for plan in outcome.plans:
-        rows = (f"| {' | '.join(map(escape, (c.name, _move(c), c.why)))} |" for c in plan.changes)
+        rows = (f"| {' | '.join(map(escape, (_name(c), _move(c), c.why)))} |" for c in _rows(plan))
         parts += [
             f"**{escape(_title(plan))}**",
             "\n".join(("| Package | Change | Why |", "|---|---|---|", *rows)),
-            "\n".join(f"    {printable(command)}" for command in commands(plan)),
+            "\n".join(f"    {printable(text)}" for text, _ in _edit_lines(plan)),
+            "\n".join(f"    {printable(command)}" for command in plan.commands),
             "\n".join(f"- {escape(remark)}" for remark in _remarks(plan)),
         ]
     return "\n\n".join(filter(None, parts)) + "\n"

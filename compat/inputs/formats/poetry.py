@@ -41,16 +41,14 @@ def add_poetry_tables(manifest: Manifest, poetry: dict[str, Any], places: Places
     for extra, names in table(poetry, "extras").items():
         for name in listed(names):
             extras[normalize_name(str(name))].append(normalize_name(extra))
-    sections: dict[tuple[str, ...], str] = {("dependencies",): "", ("dev-dependencies",): "dev"}
-    sections |= {("group", g, "dependencies"): normalize_name(g) for g in table(poetry, "group")}
-    for keys, group in sections.items():
+    for keys, group in poetry_sections(poetry).items():
         for name, value in table(poetry, *keys).items():
             place = places.take(name, ".".join(("tool", "poetry", *keys)))
             if name == "python":
                 manifest.requires_python &= poetry_specifier(str(value)) or ANY_VERSION
                 continue
             for details in _choices(value):
-                entry = _entry(name, details, place)
+                entry = poetry_entry(name, details, place)
                 if entry is None:
                     reason = "its version is not one that Poetry reads"
                     manifest.unreadable.append(Unreadable(place, reason, refused=False))
@@ -62,11 +60,19 @@ def add_poetry_tables(manifest: Manifest, poetry: dict[str, Any], places: Places
                     manifest.entries.append(replace(entry, index=index, constraint_only=True))
 
 
+def poetry_sections(poetry: dict[str, Any]) -> dict[tuple[str, ...], str]:
+    """The keys of each table of dependencies in `[tool.poetry]`, with its group."""
+    sections: dict[tuple[str, ...], str] = {("dependencies",): "", ("dev-dependencies",): "dev"}
+    sections |= {("group", g, "dependencies"): normalize_name(g) for g in table(poetry, "group")}
+    return sections
+
+
 def _choices(value: Any) -> list[dict[str, Any]]:
     return [each if isinstance(each, dict) else {"version": str(each)} for each in listed(value)]
 
 
-def _entry(name: str, details: dict[str, Any], place: Location) -> Entry | None:
+def poetry_entry(name: str, details: dict[str, Any], place: Location) -> Entry | None:
+    """One of a dependency's constraints; None if its version cannot be read."""
     url = string(details, "git", "path", "url", "file")
     wheel = parse_wheel_name(url)
     specifier = pinned(wheel[1]) if wheel else poetry_specifier(string(details, "version"))
@@ -124,7 +130,9 @@ def _edges(packages: list[tuple[str, dict[str, Any]]], place: Location) -> dict[
     for _, package in packages:
         if "groups" not in package:
             for name, value in table(package, "dependencies").items():
-                for entry in filter(None, (_entry(name, each, place) for each in _choices(value))):
+                for entry in filter(
+                    None, (poetry_entry(name, each, place) for each in _choices(value))
+                ):
                     # Here `extra` is the dependent's, and the lock does not say if it was chosen.
                     edges[entry.name].append(
                         replace(entry, marker="") if "extra" in entry.marker else entry

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
+from compat.index.options import label_of
 from compat.inputs.formats.poetry import add_poetry_tables
 from compat.inputs.formats.requirements import MOST_LINES, RequirementsReader
 from compat.inputs.manifest import NEVER, Entry, Manifest, all_of, parse_wheel_name, pinned
@@ -30,12 +32,8 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
     places = Places.in_toml(document)
     project, tool = table(data, "project"), table(data, "tool")
     manifest.requires_python = parse_specifier(string(project, "requires-python")) or ANY_VERSION
-    lists = [("project", "", project.get("dependencies"))]
-    for section in ("project.optional-dependencies", "dependency-groups"):
-        lists += [(section, *item) for item in table(data, *section.split(".")).items()]
-    lists.append(("tool.uv", "dev", table(tool, "uv").get("dev-dependencies")))
     includes: dict[str, list[tuple[str, str]]] = {}  # Each group's, with the marker of each.
-    for section, name, lines in lists:
+    for section, name, lines in requirement_lists(data):
         group = normalize_name(name)
         for line in listed(lines):
             if included := string(table(line), "include-group"):
@@ -53,9 +51,18 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
     _add_uv_tables(manifest, table(tool, "uv"), places)
     for name in table(tool, "pdm", "resolution", "overrides"):
         manifest.add(name, places.take(name), constraint_only=True, overrides=True)
+    _add_pdm_sources(manifest, tables(table(tool, "pdm").get("source")))
     manifest.installer = "uv" if "uv" in tool else "poetry" if "poetry" in tool else ""
     manifest.misspelt += _misspelt_keys(data, places)
     return manifest
+
+
+def requirement_lists(data: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Each list of standard requirements, after its table's name and its extra's or group's."""
+    yield "project", "", table(data, "project").get("dependencies")
+    for section in ("project.optional-dependencies", "dependency-groups"):
+        yield from ((section, *item) for item in table(data, *section.split(".")).items())
+    yield "tool.uv", "dev", table(data, "tool", "uv").get("dev-dependencies")
 
 
 def add_local_project(
@@ -157,6 +164,23 @@ def _add_uv_tables(manifest: Manifest, uv: dict[str, Any], places: Places) -> No
         for entry in manifest.entries
         for sourced in (entry, *_from_sources(entry, sources.get(entry.name, []), named))
     ]
+
+
+def _add_pdm_sources(manifest: Manifest, sources: list[dict[str, Any]]) -> None:
+    """Add PDM's indexes. They are pooled, except for the packages that one of them claims."""
+    for source in sources:
+        url, claimed = string(source, "url"), [*map(str, listed(source.get("include_packages")))]
+        manifest.indexes.names[url] = string(source, "name")
+        if url and source.get("type") == "find_links":
+            manifest.indexes.find_links.append(url)
+        elif url and source.get("name") == "pypi":
+            manifest.indexes.default = url
+        elif url and not (claimed and label_of(url)):
+            manifest.indexes.extra.append(url)
+        manifest.entries = [
+            replace(e, index=url) if any(fnmatchcase(e.name, p) for p in claimed) else e
+            for e in manifest.entries
+        ]
 
 
 def _from_sources(

@@ -1,0 +1,144 @@
+"""`compat fix --write` as a function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from compat.api.applying import User, say_how_to_undo, system_of, tool_of, transaction_in
+from compat.api.fixing import Planned, fix_all
+from compat.api.options import FixOptions, TargetOptions
+from compat.apply.journal import locked
+from compat.apply.projects import Project
+from compat.apply.relocking import Relocking
+from compat.apply.replacing import replace_files
+from compat.apply.tools import INSTALL
+from compat.apply.write import Rewrite, is_generated, is_unchanged, what_to_regenerate
+from compat.installed.environment import inspect_environment
+from compat.model.errors import CompatError
+from compat.model.target import Target, describe
+from compat.model.text import STDIN
+from compat.plan.outcome import Change, Plan
+from compat.text import Document
+
+_MOST_ROUNDS = 3  # For files that share an include to agree on it.
+
+
+def write(
+    planned: Sequence[Planned], options: TargetOptions, asked: FixOptions, user: User
+) -> None:
+    """Edit the file of each plan. Those that share a file are planned again as it changes."""
+    files = [each.loaded.manifest.documents[0].name for each in planned if each.loaded.manifest]
+    if len(files) < len(planned) or STDIN in files:
+        raise CompatError("--write edits files, not standard input, pastes or snapshots")
+    if len(set(files)) < len(files):
+        raise CompatError("--write needs one plan for a file: give one Python and one platform")
+    # Of a stale lock and its project, the project comes last, and is what the next lock follows.
+    kept = {
+        e.project.file if e.project else Path(n): e for n, e in zip(files, planned, strict=True)
+    }
+    waiting = sorted((e for e in kept.values() if not e.project), key=lambda e: len(_documents(e)))
+    _write_together(waiting, options, asked, user)
+    for each in kept.values():
+        if each.project and each.outcome.plans:
+            _write_project(each, each.project, options, user)
+
+
+def _documents(planned: Planned) -> list[Document]:
+    return planned.loaded.manifest.documents if planned.loaded.manifest else []
+
+
+def _write_together(
+    waiting: list[Planned], options: TargetOptions, asked: FixOptions, user: User
+) -> None:
+    """Edit plain files, the included before those that include them: all of them, or none."""
+    originals: dict[Path, bytes] = {}
+    said: list[str] = []
+    try:
+        for _ in range(_MOST_ROUNDS):
+            any_written = False
+            for place, each in enumerate(waiting):
+                if not all(map(is_unchanged, _documents(each))):
+                    if not originals:
+                        raise CompatError(f"{each.loaded.path} has changed since it was read")
+                    [each] = fix_all([each.loaded.target.source], options, asked)
+                    if each.outcome.kind in ("impossible", "undecided"):
+                        raise _disagreement(each)
+                waiting[place] = replace(each, outcome=replace(each.outcome, plans=()))
+                for plan in each.outcome.plans[:1]:
+                    rewrite = Rewrite.of(plan, each.loaded, None)
+                    contents = rewrite.contents()
+                    for document in rewrite.documents:
+                        originals.setdefault(Path(document.name).resolve(), document.data)
+                    replace_files(contents)
+                    said += _what_was_written(plan, each, rewrite)
+                    any_written |= bool(contents)
+            if len(waiting) < 2 or not any_written:
+                break
+        else:
+            raise _disagreement(waiting[-1])
+    except BaseException:
+        replace_files({p: data for p, data in originals.items() if p.read_bytes() != data})
+        raise
+    user.tell(*said)
+
+
+def _disagreement(planned: Planned) -> CompatError:
+    return CompatError(
+        f"no plan suits both {planned.loaded.path} and the files that share an include with it, "
+        "so nothing was changed; fix them one at a time"
+    )
+
+
+def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> list[str]:
+    manifest = planned.loaded.manifest
+    if manifest and is_generated(manifest) and not planned.project:
+        return what_to_regenerate(plan, manifest)
+    edits = rewrite.edits
+    said = [f"Edited {', '.join(map(str, rewrite.documents))}:"] if rewrite.documents else []
+    for entry, pin in edits.lines.items():
+        said.append(f"  {entry.location}: {entry} {f'becomes {pin}' if pin else 'goes'}")
+    said += (f"  add {pin}" for pin in edits.additions)
+    said += (f"  add the constraint {pin}" for pin in edits.constraints)
+    said += (f"  take {name} from {url}" for name, url in edits.indexes.items() if url)
+    if manifest and manifest.kind == "pyproject" and not edits.tool:
+        said += (f"Tell your installer of the index {u}." for u in {*edits.indexes.values()} if u)
+    if plan.new_python:
+        said.append(f"Use it with Python {plan.new_python}.")
+    return [*dict.fromkeys(said)]
+
+
+def _write_project(planned: Planned, project: Project, options: TargetOptions, user: User) -> None:
+    """Edit a project and lock it. Its environment follows, if it has one of the planned kind."""
+    plan = planned.outcome.plans[0]
+    rewrite = Rewrite.of(plan, planned.loaded, project)
+    edited = _what_was_written(plan, planned, rewrite)
+    if (tool := tool_of(planned, options, user)) is None:
+        replace_files(rewrite.contents())
+        user.tell(*edited, f"Now run `{project.tool} lock`.")
+        return
+    relocking = Relocking(tool, plan, rewrite.contents(), rewrite.edits.pins)
+    folder = tool.environment()
+    system, python = system_of(str(folder)) if folder else (None, None)
+    if not (system and python and describe(system) == describe(plan.after)):
+        relocking.lock(tool.runner(None, options.offline, user.say))
+        then = " ".join(INSTALL[project.tool])
+        user.tell(*edited, f"Locked {project.lock}. Install it with `{then}`.")
+        return
+    with locked(python, user.say) as journal:
+        if journal.unfinished():
+            raise CompatError(
+                f"an --apply was cut short in {folder}; run `compat fix --undo` first"
+            )
+        target = inspect_environment(str(folder), project.matrix)
+        with transaction_in(planned, journal, target, options, user) as transaction:
+            relocking.apply(transaction, _replaced(plan, target))
+    user.tell(*edited)
+    say_how_to_undo("Locked and installed", str(folder), journal, user)
+
+
+def _replaced(plan: Plan, target: Target) -> list[Change]:
+    """The removals of what the plan replaces with another distribution of the same code."""
+    names = (change.replaces.name for change in plan.changes if change.replaces)
+    return [Change(n, target.packages[n], None, "") for n in names if n in target.packages]

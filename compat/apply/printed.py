@@ -1,0 +1,199 @@
+"""The commands that carry a plan out when a user pastes them."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from compat.apply.commands import (
+    Command,
+    Installer,
+    everything,
+    installed_by,
+    is_whole,
+    requirement,
+)
+from compat.apply.conda import conda_commands, conda_program
+from compat.apply.environment import is_externally_managed
+from compat.apply.projects import Project
+from compat.apply.running import uv_path
+from compat.apply.shell import is_windows, shell_line
+from compat.apply.tools import INSTALL
+from compat.index.options import is_page, label_of
+from compat.inputs.manifest import Manifest
+from compat.knowledge.matrix import Matrix
+from compat.model.secrets import redact
+from compat.model.text import STDIN
+from compat.model.versions import minor
+from compat.plan.outcome import Change, Plan
+from compat.predict.loaded import LoadedInput
+
+_EDITABLE = re.compile(r"\s*(?:-e|--editable)\b")
+
+
+@dataclass(frozen=True)
+class Printing:
+    """One plan's commands. `again` is the `compat fix` that makes this plan again, if any does."""
+
+    plan: Plan
+    loaded: LoadedInput
+    matrix: Matrix
+    again: Command
+    project: Project | None = None  # Where the plan edits it.
+
+    def lines(self) -> tuple[str, ...]:
+        return tuple(shell_line(c, is_windows(self.plan.before)) for c in self._commands())
+
+    def _commands(self) -> Iterator[Command]:
+        plan, manifest = self.plan, self.loaded.manifest
+        if self.project and not plan.new_python:
+            yield from [[*self.again, "--write" if manifest else "--apply"]] if self.again else ()
+        elif manifest and (then := self._after_editing(manifest)):
+            # Only the file itself can tell an installer all that it says.
+            if self.again and manifest.documents[0].name != STDIN:
+                yield from ([*self.again, "--write"], then)
+        elif plan.new_python:
+            installer = yield from self._new_environment(minor(plan.new_python))
+            resolve = not is_whole(plan)
+            yield from self._from_file(installer, everything(plan), resolve)
+        elif plan.before.installed:
+            yield from self._in_place()
+        else:
+            yield from self._from_nothing()
+
+    def _in_place(self) -> Iterator[Command]:
+        plan, python = self.plan, self.plan.before.interpreter
+        by_conda = [change for change in plan.changes if installed_by(change.old) == "conda"]
+        yield from conda_commands(plan.before, by_conda, self.matrix)
+        changes = [c for c in plan.changes if c not in by_conda or c.index]
+        installer = self._installer()
+        if python and is_externally_managed(python):
+            # A venv that sees the system's packages, and whose own come first.
+            changes = [change for change in changes if change.new]
+            installer = yield from self._new_environment(None)
+        yield from installer.carry_out(changes, resolve=not is_whole(plan))
+
+    def _from_nothing(self) -> Iterator[Command]:
+        """Nothing is installed yet, so a file's other packages are installed with the changes."""
+        plan, manifest = self.plan, self.loaded.manifest
+        named = {*plan.held, *(entry.name for entry in self.loaded.wanted)}
+        if manifest and manifest.kind == "lock":  # It does not tell where the others come from.
+            named = {change.name for change in plan.changes}
+        elif manifest is None:
+            named |= {change.name for change in plan.changes if change.important}
+        changes = [c for c in everything(plan) if c.name in named or c.index]
+        installer, indexes = self._installer(), {change.index for change in changes}
+        vendors = sorted(filter(None, indexes))
+        if manifest is None and len(indexes) > 1:  # Each build's label finds it among them all.
+            pooled = ["--index-strategy", "unsafe-best-match"] if installer.uv else []
+            for url in vendors:
+                pooled += ("--find-links" if is_page(url) else "--extra-index-url", url)
+            yield installer.install(*pooled, *(word for c in changes for word in requirement(c)))
+        else:
+            yield from self._from_file(installer, changes, resolve=True)
+
+    def _from_file(
+        self, installer: Installer, changes: Sequence[Change], resolve: bool
+    ) -> Iterator[Command]:
+        """Install with the file's own indexes and URLs."""
+        manifest, plan = self.loaded.manifest, self.plan
+        urls = {entry.name: entry.url for entry in self.loaded.wanted if entry.url}
+        mirrors = {label_of(url): url for url in _urls(manifest) if label_of(url)}
+        stated = []
+        for change in changes:
+            old, new = plan.before.packages.get(change.name), change.new
+            assert new is not None
+            if old and old.installation and old.installation.editable:
+                new = replace(new, installation=old.installation)
+            new = replace(new, origin=urls.get(change.name, new.origin))
+            index = None if new.origin else mirrors.get(new.variant, change.index)
+            # An earlier install of the file may have left the old build there.
+            rebuilt = old if old and old.version != new.version else None
+            stated.append(Change(change.name, rebuilt, new, "", index))
+        yield from installer.carry_out(stated, resolve=resolve, options=_options(manifest))
+
+    def _after_editing(self, manifest: Manifest) -> Command | None:
+        """The command that installs the edited file, if no command could stand in for the file."""
+        name = manifest.documents[0].name
+        if manifest.kind == "conda":
+            return [conda_program(), "env", "update", "--file", name]
+        if manifest.kind == "lock" or (manifest.regenerate and not _has_secret(manifest)):
+            return None
+        if manifest.installer and not self.plan.new_python:
+            return INSTALL[manifest.installer]
+        unnamed = manifest.unknown or any(
+            _EDITABLE.match(entry.location.text) or entry.index for entry in manifest.entries
+        )
+        has_project = any(d.name.endswith("pyproject.toml") for d in manifest.documents[1:])
+        if not (unnamed or has_project or _has_secret(manifest)):
+            return None
+        if manifest.kind == "requirements":
+            return self._installer().install("-r", name)
+        return self._installer().install(os.path.join(".", os.path.dirname(name)))
+
+    def _installer(self) -> Installer:
+        uv = "uv" if shutil.which("uv") else uv_path()
+        if self.plan.before.interpreter or self.plan.before.installed:
+            return Installer.of(self.plan.before, uv)
+        active = os.environ.get("VIRTUAL_ENV")
+        has_no_pip = active and Path(active).is_dir() and not any(Path(active).glob("*/pip*"))
+        return Installer(uv=uv if has_no_pip else None)
+
+    def _new_environment(self, version: str | None) -> Generator[Command, None, Installer]:
+        """Make a venv of another Python, or with no version one over the system's."""
+        target, installer = self.plan.before, self._installer()
+        windows, stem = is_windows(target), f".venv-{version}" if version else ".venv"
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        folder = next(name for name in names if not os.path.exists(name))
+        shared = [] if version else ["--system-site-packages"]
+        if installer.uv:
+            yield [
+                installer.uv,
+                "venv",
+                *shared,
+                "--python",
+                version or installer.python or "",
+                folder,
+            ]
+        else:
+            named = ["py", f"-{version}"] if windows else [f"python{version}"]
+            yield [*(named if version else [installer.python or ""]), "-m", "venv", *shared, folder]
+        python = f"{folder}\\Scripts\\python.exe" if windows else f"{folder}/bin/python"
+        return Installer(python, installer.uv)
+
+
+def _urls(manifest: Manifest | None) -> list[str]:
+    if manifest is None:
+        return []
+    options = manifest.indexes
+    return [url for url in (options.default, *options.extra, *options.find_links) if url]
+
+
+def _has_secret(manifest: Manifest) -> bool:
+    """Whether a URL of the file may hold a credential, which is never printed."""
+    urls = (*_urls(manifest), *(entry.url for entry in manifest.entries))
+    texts = (line for document in manifest.documents for line in document.lines)
+    return any(redact(url) != url for url in urls) or any("${" in t and "://" in t for t in texts)
+
+
+def _options(manifest: Manifest | None) -> list[str]:
+    """The file's options, less the vendors' indexes, which get commands of their own."""
+    if manifest is None or manifest.kind == "lock":
+        return []
+    stated = manifest.indexes
+    valued = {
+        "--index-url": [stated.default] if stated.default else [],
+        "--extra-index-url": stated.extra,
+        "--find-links": stated.find_links,
+        "--trusted-host": stated.trusted_hosts,
+        "--only-binary": sorted(stated.only_binary),
+        "--no-binary": sorted(stated.no_binary),
+    }
+    pairs = ((name, v) for name, values in valued.items() for v in values if not label_of(v))
+    flags = {"--no-index": stated.disabled, "--pre": stated.pre}
+    return [*(word for pair in pairs for word in pair), *(name for name, on in flags.items() if on)]

@@ -1,0 +1,1 @@
+"""Edit dependency files, leaving every other byte as it is."""
