@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
@@ -12,6 +13,7 @@ from packaging.version import Version
 
 from compat.api.checking import Checked, run_checks
 from compat.api.delivering import delivered
+from compat.api.for_the_card import for_the_card
 from compat.api.options import (
     FixOptions,
     OneOrMany,
@@ -175,7 +177,8 @@ def _plan(
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
         target, request = _unresolved(target, request)
-    sources = PlannerServices(IndexCatalog(index, matrix), checker)
+    catalog = IndexCatalog(index, matrix)
+    sources = PlannerServices(catalog, checker, has_modules=cache(catalog.has_modules))
     if target.interpreter and not asked.quick:
         from compat.api.candidates import CandidateFiles
 
@@ -186,11 +189,15 @@ def _plan(
         from compat.apply.verify import Verification
 
         sources = replace(sources, verify=Verification(index, matrix, progress))
-    planner = Planner(target, request, sources, evidence, _new_python(wants, target))
-    outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
-    if outcome.kind == "impossible":
-        return replace(outcome, alternatives=alternatives(planner))
-    return outcome if wants else with_own_python(outcome, planner)
+
+    def plan(request: Request) -> Outcome:
+        planner = Planner(target, request, sources, evidence, _new_python(wants, target))
+        outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
+        if outcome.kind == "impossible":
+            return replace(outcome, alternatives=alternatives(planner))
+        return outcome if wants else with_own_python(outcome, planner)
+
+    return for_the_card(request, matrix, plan)
 
 
 def _parse_want(text: str) -> Requirement:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from compat.api.applying import User, say_how_to_undo, system_of, tool_of, transaction_in
@@ -17,8 +16,9 @@ from compat.apply.tools import INSTALL
 from compat.apply.write import Rewrite, is_generated, is_unchanged, what_to_regenerate
 from compat.installed.environment import inspect_environment
 from compat.model.errors import CompatError
-from compat.model.target import Target, describe
+from compat.model.target import Target
 from compat.model.text import STDIN
+from compat.model.versions import minor
 from compat.plan.outcome import Change, Plan
 from compat.text import Document
 
@@ -54,7 +54,7 @@ def _write_together(
 ) -> None:
     """Edit plain files, the included before those that include them: all of them, or none."""
     originals: dict[Path, bytes] = {}
-    said: list[str] = []
+    said: list[tuple[str, ...]] = []
     try:
         for _ in range(_MOST_ROUNDS):
             any_written = False
@@ -65,14 +65,14 @@ def _write_together(
                     [each] = fix_all([each.loaded.target.source], options, asked)
                     if each.outcome.kind in ("impossible", "undecided"):
                         raise _disagreement(each)
-                waiting[place] = replace(each, outcome=replace(each.outcome, plans=()))
+                waiting[place] = each
                 for plan in each.outcome.plans[:1]:
                     rewrite = Rewrite.of(plan, each.loaded, None)
                     contents = rewrite.contents()
                     for document in rewrite.documents:
                         originals.setdefault(Path(document.name).resolve(), document.data)
                     replace_files(contents)
-                    said += _what_was_written(plan, each, rewrite)
+                    said.append(_what_was_written(plan, each, rewrite))
                     any_written |= bool(contents)
             if len(waiting) < 2 or not any_written:
                 break
@@ -81,7 +81,7 @@ def _write_together(
     except BaseException:
         replace_files({p: data for p, data in originals.items() if p.read_bytes() != data})
         raise
-    user.tell(*said)
+    user.tell(*(text for lines in dict.fromkeys(said) for text in lines))
 
 
 def _disagreement(planned: Planned) -> CompatError:
@@ -91,10 +91,10 @@ def _disagreement(planned: Planned) -> CompatError:
     )
 
 
-def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> list[str]:
+def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> tuple[str, ...]:
     manifest = planned.loaded.manifest
     if manifest and is_generated(manifest) and not planned.project:
-        return what_to_regenerate(plan, manifest)
+        return tuple(what_to_regenerate(plan, manifest))
     edits = rewrite.edits
     said = [f"Edited {', '.join(map(str, rewrite.documents))}:"] if rewrite.documents else []
     for entry, pin in edits.lines.items():
@@ -106,7 +106,7 @@ def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> list[st
         said += (f"Tell your installer of the index {u}." for u in {*edits.indexes.values()} if u)
     if plan.new_python:
         said.append(f"Use it with Python {plan.new_python}.")
-    return [*dict.fromkeys(said)]
+    return tuple(dict.fromkeys(said))
 
 
 def _write_project(planned: Planned, project: Project, options: TargetOptions, user: User) -> None:
@@ -121,7 +121,7 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
     relocking = Relocking(tool, plan, rewrite.contents(), rewrite.edits.pins)
     folder = tool.environment()
     system, python = system_of(str(folder)) if folder else (None, None)
-    if not (system and python and describe(system) == describe(plan.after)):
+    if not (system and python and _is_planned_for(system, plan.after)):
         relocking.lock(tool.runner(None, options.offline, user.say))
         then = " ".join(INSTALL[project.tool])
         user.tell(*edited, f"Locked {project.lock}. Install it with `{then}`.")
@@ -136,6 +136,11 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
             relocking.apply(transaction, _replaced(plan, target))
     user.tell(*edited)
     say_how_to_undo("Locked and installed", str(folder), journal, user)
+
+
+def _is_planned_for(system: Target, planned: Target) -> bool:
+    pythons = {minor(target.python) for target in (system, planned) if target.python}
+    return len(pythons) < 2 and planned.platform in (None, system.platform)
 
 
 def _replaced(plan: Plan, target: Target) -> list[Change]:

@@ -11,7 +11,7 @@ from packaging.version import Version
 from compat.apply.projects import Project
 from compat.index.options import label_of
 from compat.inputs.editing.edits import Edits, Pin
-from compat.inputs.manifest import Entry, Manifest, all_of, any_of
+from compat.inputs.manifest import Entry, Manifest
 from compat.model.graph import DependencyGraph
 from compat.model.release import Release
 from compat.model.requirements import marker_truth, marker_values
@@ -101,7 +101,9 @@ class _Pinning:
         }
         self._left = {n: url for n in self.rebuilt if (url := self._index_left(self._changes[n]))}
         staying = {release.variant for release in plan.after.packages.values()}
-        self._unused = [url for url in self._left.values() if label_of(url) not in staying]
+        # A page of links serves other extensions too, and every build on it has a label of its own.
+        labelled = (url for url in self._left.values() if label_of(url))
+        self._unused = [url for url in labelled if label_of(url) not in staying]
 
     def edits(self, needed: Collection[str]) -> Edits:
         """The edits that pin the `needed` packages, and that mend every line in the plan's way."""
@@ -150,7 +152,7 @@ class _Pinning:
             return ""
         own = (entry.index for entry in self.lines if entry.name == change.name)
         urls = (*own, options.default or "", *options.extra, *options.find_links)
-        return next((url for url in urls if label_of(url) == old.variant), "")
+        return next((url for url in urls if label_of(url) == old.variant or url == old.index), "")
 
     def _pin(self, release: Release) -> Pin:
         version = release.version or Version("0")
@@ -168,20 +170,17 @@ class _Pinning:
         """The markers of the project's Pythons that a release allows, and of the others."""
         own = self._manifest.requires_python
         allowed = parse_specifier(release.requires_python or "") or ANY_VERSION
-        # uv passes over upper bounds, and Pipenv locks for one Python.
-        heeded = {"uv": (">=", ">"), "pipenv": ()}.get(self._tool, tuple(_OPPOSITES))
+        # uv passes over upper bounds. PDM and Pipenv lock one version for every Python.
+        heeded = {"uv": (">=", ">"), "poetry": tuple(_OPPOSITES)}.get(self._tool, ())
         clauses = [
             clause
             for clause in sorted(allowed, key=str, reverse=True)
             if clause.operator in heeded and own
             if not own.to_range().is_subset(SpecifierSet(str(clause)).to_range())
         ]
-        return (
-            all_of(*(f"python_full_version {c.operator} '{c.version}'" for c in clauses)),
-            any_of(
-                *(f"python_full_version {_OPPOSITES[c.operator]} '{c.version}'" for c in clauses)
-            ),
-        )
+        where = [f"python_full_version {c.operator} '{c.version}'" for c in clauses]
+        others = [f"python_full_version {_OPPOSITES[c.operator]} '{c.version}'" for c in clauses]
+        return " and ".join(where), " or ".join(others)
 
     def _neighbour(self, name: str) -> Entry | None:
         """The line that brings a package in; in conda's file, the package's own line."""

@@ -121,7 +121,8 @@ class Printing:
         """The command that installs the edited file, if no command could stand in for the file."""
         name = manifest.documents[0].name
         if manifest.kind == "conda":
-            return [conda_program(), "env", "update", "--file", name]
+            program = conda_program()  # Only conda's `update` makes an environment that is absent.
+            return [program, "env", "update" if program == "conda" else "create", "--file", name]
         if manifest.kind == "lock" or (manifest.regenerate and not _has_secret(manifest)):
             return None
         if manifest.installer and not self.plan.new_python:

@@ -60,12 +60,12 @@ class Relocking:
         runner = replace(runner, inherited=transaction.journal.descriptors)
         files = [*self.contents, project.lock]
         with transaction.changing(changes, exact=False, files=files) as saved:
-            *edited, lock = saved.record.edited
-            for each, content in zip(edited, self.contents.values(), strict=True):
+            for each, content in zip(saved.record.edited, self.contents.values(), strict=False):
                 each.digest = hashlib.sha256(content).hexdigest()
             saved.update()
             new = self.lock(runner, python)
-            lock.digest = digest_of(project.lock)
+            for each, path in zip(saved.record.edited, files, strict=True):
+                each.digest = digest_of(path)
             changes = _as_locked(changes, old, new, target)
             transaction.expect(saved, changes)
             installer = Installer(python.executable, uv_path())

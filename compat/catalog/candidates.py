@@ -13,10 +13,14 @@ from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.listing import File, Listing
 from compat.index.metadata import Metadata
+from compat.index.unpack import members
 from compat.knowledge.matrix import Matrix
 from compat.model.pythons import python_year
 from compat.model.release import Release
 from compat.model.target import Target
+
+_LARGEST_EMPTY_WHEEL = 200 * 2**10
+_CODE = (".py", ".pyc", ".pyi", ".pth", ".so", ".pyd")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Candidate:
 
     def tagged(self, build: Version, index: str | None = None) -> Candidate:
         """The vendor's build of this release."""
-        return replace(self, version=build, borrowed=build != self.version, index=index)
+        borrowed = build != self.version
+        from_source = self.from_source and not index  # An extension's maker builds its sdist.
+        return replace(self, version=build, borrowed=borrowed, index=index, from_source=from_source)
 
 
 def listed_candidates(listing: Listing, target: Target) -> Iterator[Candidate]:
@@ -114,6 +120,18 @@ class IndexCatalog:
             raise
         return replace(release, requires=requires, requires_python=python)
 
+    def has_modules(self, candidate: Candidate) -> bool | None:
+        """Whether its wheel holds any code to import. None where that cannot be told."""
+        file = candidate.file
+        if file is None or not file.is_wheel or candidate.borrowed:
+            return None
+        if (file.size or 0) > _LARGEST_EMPTY_WHEEL:
+            return True
+        try:
+            return any(name.endswith(_CODE) for name in members(self._index, file))
+        except IndexUnavailable:
+            return None
+
     def _from_table(self, name: str, target: Target) -> Candidates:
         before = self._index.before
         known = [p for p in self._matrix.releases(name) if not before or p.date < before[:10]]
@@ -133,7 +151,7 @@ class IndexCatalog:
         """Add the vendors' builds from the matrix, so that their indexes need not be reachable."""
         candidates = {candidate.version: candidate for candidate in found.usable}
         for candidate in found.usable:
-            if candidate.version.local or candidate.from_source:
+            if candidate.version.local or candidate.compiled:
                 continue
             for version in vendor_builds(candidate.name, candidate.version, target, self._matrix):
                 if index := self._matrix.with_facts(Release(candidate.name, version), target).index:

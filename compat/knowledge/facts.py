@@ -52,6 +52,7 @@ class BuildFacts(Struct, frozen=True):
     shadowed_by_path: Strings = ()
     borrows_from: str = ""
     extras_of: str = ""
+    libraries_extras: Strings = ()
     # What happens without a GPU.
     import_needs_cuda: bool = False
     ordinary_wheel: bool = False

@@ -35,6 +35,10 @@ def changed_target(search: Search, choice: Choice) -> tuple[Target, tuple[str, .
             releases[name] = replace(
                 option.release, extras=was.extras, pulled_in_by=chain, location=place
             )
+    for want in search.request.wants:
+        if release := releases.get(normalize_name(want.name)):
+            extras = release.extras | {*map(normalize_name, want.extras)}
+            releases[release.name] = replace(release, extras=extras)
     after = replace(before, packages=releases)
 
     tops = {n for n, r in before.packages.items() if not r.pulled_in_by} & search.start.roots
@@ -90,8 +94,7 @@ def _users_own(search: Search) -> set[str]:
     """The packages that the user asked for, as far as can be told."""
     start, request = search.start, search.request
     wanted = {name for want in request.wants for name in _names_for(search, want.name)}
-    listed = request.ranges.keys() if request.resolved else ()
-    return {*wanted, *listed, *(start.roots - start.followers)}
+    return {*wanted, *(request.ranges if request.resolved else start.roots - start.followers)}
 
 
 def _names_for(search: Search, name: str) -> tuple[str, ...]:

@@ -12,14 +12,16 @@ from compat.judge.checker import Checker
 from compat.knowledge.constraints import constraints_for, matrix_constraints
 from compat.knowledge.from_listings import RIVALS
 from compat.knowledge.from_metadata import CONFLICT, MISSING, declared_constraints
-from compat.knowledge.gpu.build import VENDORS, GpuBuild
+from compat.knowledge.gpu.build import GpuBuild
 from compat.knowledge.gpu.codes import OTHER_VENDOR
+from compat.knowledge.gpu.companions import mixed_builds
 from compat.model.constraint import Constraint, FactTest, Given, PackageTerm, Term, Truth
 from compat.model.graph import DependencyGraph
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
 from compat.model.versions import normalize_name, within
 from compat.plan.costs import DOUBT, GRAVE_DOUBT, NUDGE
+from compat.plan.devices import devices_to_keep, is_of_cards, vouching_build
 from compat.plan.goal import Request, Start, required_names
 from compat.plan.space import Clause, Option, Package, Price, Space
 
@@ -124,6 +126,7 @@ class Clauses:
         for constraint in constraints_for(release, self._target, self._matrix):
             if constraint.code != RIVALS:
                 self.add(constraint, option)
+        self._one_toolkit(option)
         if option.candidate:
             self._ask_for_extras(release, option.atom)
             self._inherit(package, option)
@@ -145,7 +148,7 @@ class Clauses:
         if severity in (None, "note"):
             return
         first, *rest = constraint.terms
-        if owner and owner.candidate and any(_doubts(term, owner.release) for term in rest):
+        if owner and owner.candidate and self._is_doubtful(constraint, owner.release):
             # Not knowing a build's facts does not make it sound.
             self._space.clauses.append(Clause((owner.atom,), (), price=GRAVE_DOUBT))
         depth = self._space.packages[owner.release.name].depth + 1 if owner else 1
@@ -184,17 +187,34 @@ class Clauses:
 
     def _keep_gpu(self, package: Package, was: Release | None) -> None:
         """Forbid a CPU build where a GPU is in use, though it would end every GPU finding."""
-        build = was and GpuBuild(was, self._target, self._matrix)
-        if not build or build.accelerator not in VENDORS:
+        kept = devices_to_keep(was, self._target, self._matrix) if was else ()
+        if not (was and kept):
             return
-        in_use = build.cards if self._target.machine.gpus else build.in_play
-        if in_use or build.wanted_cards:  # With another maker's card, that maker's build will do.
-            kept = (build.accelerator,) if in_use else tuple(VENDORS)
-            term = PackageTerm(
-                (package.name,), facts=(FactTest("accelerator", kept, differs=True),)
-            )
-            message = f"A build of {package.name} for another device would give up the GPU"
-            self.restrict(term, GIVES_UP_GPU, message)
+        term = PackageTerm((package.name,), facts=(FactTest("accelerator", kept, differs=True),))
+        # Another distribution of the same code has to be known to be for that device.
+        is_known = any(o.release.facts.get("accelerator") in kept for o in package.options)
+        if package.name != was.name and not is_known:
+            term = PackageTerm((package.name,))
+        message = f"A build of {package.name} for another device would give up the GPU"
+        self.restrict(term, GIVES_UP_GPU, message)
+
+    def _one_toolkit(self, option: Option) -> None:
+        """Price a mix of builds, unless the target has it already and neither part moves."""
+        mixed = mixed_builds(GpuBuild(option.release, self._target, self._matrix))
+        host = self._space.packages.get(mixed.terms[1].subject) if mixed else None
+        if mixed and host and (literals := self._space.literals(mixed.terms[1:], 1)):
+            moved = [-host.start.atom] if host.start and not option.candidate else []
+            held = (option.atom, *literals, *moved)
+            self._space.clauses.append(Clause(held, (), mixed, option, GRAVE_DOUBT))
+
+    def _is_doubtful(self, constraint: Constraint, release: Release) -> bool:
+        """Whether it rests on a fact of the release that is not known, nor likely."""
+        if not any(_doubts(term, release) for term in constraint.terms[1:]):
+            return False
+        likely = is_of_cards(constraint.code) and vouching_build(
+            release, self._target, self._matrix
+        )
+        return not likely
 
     def _as_whole(self, release: Release, is_new: bool) -> Release:
         """The table's part of the requirements, made to count for what must be present too."""

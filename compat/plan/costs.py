@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from packaging.version import Version
@@ -12,7 +12,7 @@ from compat.catalog.candidates import Candidate
 from compat.model.pythons import python_year
 from compat.model.release import Release
 from compat.model.versions import minor, within
-from compat.plan.goal import Request, Start
+from compat.plan.goal import Faults, Request, Start
 from compat.plan.space import Package, Price
 
 # Levels, the weightiest first. What is added comes last, by its depth, as an installer has it.
@@ -21,6 +21,7 @@ LAST_RESORT, DOWNGRADES, AGE, CHANGES, DISTANCE, FOLLOWERS, NEWEST, ADDITIONS = 
     0,
 )
 _DEEPEST = 8
+_MOST_YEARS = 2  # Going further back costs no more, or a grave doubt would be the cheaper.
 
 CHANGE = 4  # The weight of one changed package, against which doubts are priced.
 DOUBT: Price = (CHANGES, 6)  # Worth one more change to avoid, and not two.
@@ -72,10 +73,11 @@ class Prices:
         start: Start,
         request: Request,
         forward: Collection[str] | None,
-        for_the_machine: bool,
+        faults: Faults,
     ) -> None:
         self._start, self._request, self._forward = start, request, forward
-        self._for_the_machine = for_the_machine
+        self._faults = faults
+        self._variants = {release.variant for release in start.target.packages.values()}
 
     def of_package(self, package: Package, was: Release | None) -> Iterator[tuple[Price, int]]:
         """Prices and their atoms. `was` is the release whose place the package would take."""
@@ -89,6 +91,8 @@ class Prices:
         scale = VersionScale(package.candidates.usable)
         sizes = (o.file.size or 0 for o in package.candidates.usable[-1:] if o.file)
         bulk = sum(sizes) // _BYTES_A_STEP
+        own = was.version if was else None
+        current = [c for c in package.candidates.usable if own and c.version <= own][-1:]
         for option in package.options:
             prices: list[Price] = []
             if candidate := option.candidate:
@@ -96,6 +100,7 @@ class Prices:
                 prices += self._risks(candidate, was)
                 prices += self._distance(package, candidate, was, scale, bulk)
                 prices += self._other_toolkit(option.release)
+                prices += self._years_back(candidate, was, current)
             if name in (self._forward or ()) and option.release.version:
                 prices.append((AGE, scale.age(option.release.version)))
             yield from ((price, option.atom) for price in prices if price[1])
@@ -113,7 +118,8 @@ class Prices:
         elif package.name in self._start.followers:
             yield FOLLOWERS, 1
         else:
-            yield CHANGES, CHANGE
+            # A framework stays where its extensions can be matched to it instead.
+            yield CHANGES, CHANGE * (1 + self._faults.extensions.get(package.name, 0))
 
     def _risks(self, candidate: Candidate, was: Release | None) -> Iterator[Price]:
         old = was.version if was else None
@@ -123,8 +129,8 @@ class Prices:
             yield LAST_RESORT, 2
         if candidate.from_source:
             yield (CHANGES, 2 * CHANGE) if candidate.compiled else (CHANGES, 1)
-        other_build = candidate.index and candidate.version.local != (was and was.variant)
-        if other_build and not self._for_the_machine:
+        other_build = candidate.index and candidate.version.local not in self._variants
+        if other_build and not self._faults.of_the_machine:
             # A vendor's files are not read, so its builds would seem to end whatever files show.
             yield LAST_RESORT, 1
         asked = self._request.ranges.get(candidate.name)
@@ -140,6 +146,17 @@ class Prices:
                 and int(candidate.released[:4]) < python_year(python) - 1
             ):
                 yield DOUBT  # Nobody ever ran it on this Python.
+
+    def _years_back(
+        self, candidate: Candidate, was: Release | None, current: Sequence[Candidate]
+    ) -> Iterator[Price]:
+        """The price of an old release. A provider only goes back to what its dependents knew."""
+        then, now = candidate.released, current[0].released if current else None
+        if not (was and then and now) or was.name in self._faults.providers | self._start.followers:
+            return
+        months = 12 * (int(now[:4]) - int(then[:4])) + int(now[5:7]) - int(then[5:7])
+        if months >= 12 and was.version and candidate.version < was.version:
+            yield CHANGES, 1 + CHANGE * min(months // 12, _MOST_YEARS)
 
     def _other_toolkit(self, release: Release) -> Iterator[Price]:
         """A small price for a build that loads the system's CUDA and was made for another."""
@@ -161,7 +178,7 @@ class Prices:
         if was is None or was.version is None:
             yield NEWEST - min(package.depth, _DEEPEST), scale.age(candidate.version) + detour
             return
-        if was.pulled_in_by and self._request.resolved:
+        if self._request.resolved and (was.pulled_in_by or was.name not in self._request.ranges):
             depth = min(len(was.pulled_in_by), _DEEPEST)
             yield (
                 NEWEST - depth,

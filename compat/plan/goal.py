@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from compat.catalog.candidates import Catalog
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
+from compat.model.finding import Finding
 from compat.model.graph import reachable
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
@@ -64,6 +66,30 @@ class Start:
         lines = (line for r in self.target.packages.values() for line in r.requires or ())
         pins = filter(None, (_PLATFORM_PIN.match(line) for line in lines if "platform" in line))
         return frozenset(normalize_name(pin[1]) for pin in pins) & set(self.target.packages)
+
+
+@dataclass(frozen=True)
+class Faults:
+    """The parts that a target's packages play in its findings."""
+
+    providers: frozenset[str] = frozenset()  # They changed, and another package suffers.
+    extensions: Mapping[str, int] = field(default_factory=dict)  # How many misfit each framework.
+    of_the_machine: bool = False  # A vendor's build may be called for.
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding], target: Target, is_asked: bool) -> Faults:
+        """With `is_asked`, the user wants something beyond an end to them."""
+        misfits = {
+            (finding.subjects[0], host)
+            for finding in findings
+            if finding.subjects and (release := target.packages.get(finding.subjects[0]))
+            if (host := release.facts.get("extends")) in finding.subjects
+        }
+        return cls(
+            frozenset(name for finding in findings for name in finding.subjects[1:]),
+            Counter(host for _, host in misfits),
+            is_asked or any(finding.code.startswith("gpu/") for finding in findings),
+        )
 
 
 def required_names(release: Release, target: Target) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from compat.catalog.candidates import Candidate, Catalog
 from compat.judge.checker import Checker
 from compat.judge.wording import to_finding
 from compat.knowledge.from_listings import RIVALS
+from compat.knowledge.gpu.codes import COMPANION
 from compat.model.constraint import FROM_FILES, Constraint, Given, PackageTerm, Truth
 from compat.model.finding import Finding
 from compat.model.release import Release
@@ -23,11 +24,12 @@ from compat.plan import proof
 from compat.plan.changes import changed_target, describe_changes, held_back, losing_files
 from compat.plan.clauses import identity
 from compat.plan.engine import OutOfTime
-from compat.plan.goal import Request, read_start
+from compat.plan.goal import Faults, Request, read_start, required_names
 from compat.plan.learning import Learner
+from compat.plan.notes import notes_on
 from compat.plan.outcome import Outcome, Plan
-from compat.plan.search import Search
-from compat.plan.space import Clause
+from compat.plan.search import Choice, Search
+from compat.plan.space import Clause, Option
 
 SMALLEST, FORWARD = ROUTES = ("smallest", "forward")
 TIME_LIMIT = 240.0
@@ -61,6 +63,7 @@ class PlannerServices:
     checker: Checker
     files: Files | None = None
     verify: Verifier | None = None
+    has_modules: Callable[[Candidate], bool | None] = lambda candidate: None
 
 
 class Planner:
@@ -107,8 +110,7 @@ class Planner:
             deadline=self._deadline,
             warned={*map(identity, warned)},
             end_warnings=self._only_warnings,
-            for_the_machine=bool(request.wants or python)
-            or any(finding.code.startswith("gpu/") for finding in self._findings),
+            faults=Faults.of(self._findings, self._start.target, bool(request.wants or python)),
         )
         self._learner = Learner(
             self._search, self._matrix, sources.files.provides if sources.files else None
@@ -181,7 +183,7 @@ class Planner:
         label = SMALLEST if forward is None else FORWARD
         errors: list[Finding] = []
         for _ in range(_MOST_ATTEMPTS):
-            choice = self._search.solve(forward)
+            choice = self._solve(forward)
             if choice is None:
                 return None
             after, unneeded = changed_target(self._search, choice)
@@ -195,7 +197,11 @@ class Planner:
                 self._learn(errors, evidence, after)
                 continue
             changes = describe_changes(self._search, choice, after, forward or ())
-            notes = tuple(self._notes(after, candidates, unread, thorough))
+            notes = tuple(notes_on(self._search, changes, candidates, after, unread, thorough))
+            if self.python:
+                notes += (
+                    f"no code was read against Python {self.python}; --verify imports it there",
+                )
             held = held_back(self._search, after)
             plan = Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
             if not (thorough and self.sources.verify and (changes or self.python)):
@@ -208,6 +214,28 @@ class Planner:
                 self._learner.learn(constraint, after)
         last = f"; the last: {errors[0].message}" if errors else ""
         raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault of its own{last}.")
+
+    def _solve(self, forward: Collection[str] | None) -> Choice | None:
+        """The cheapest choice that replaces no package with a placeholder of it."""
+        while choice := self._search.solve(forward):
+            empty = [option for option in choice.values() if self._is_placeholder(option)]
+            if not empty:
+                break
+            for option in empty:
+                self._search.rule_out(option)
+        return choice
+
+    def _is_placeholder(self, option: Option) -> bool:
+        """Whether a wheel lacks the code that the package has. A later one may have moved it."""
+        package, new = self._search.space.packages[option.release.name], option.candidate
+        old = package.start.release.version if package.start else None
+        if not (new and old and package.candidates):
+            return False
+        if new.version > old and any(required_names(option.release, self._start.target)):
+            return False
+        has_modules = self.sources.has_modules
+        own = (candidate for candidate in package.candidates.usable if candidate.version == old)
+        return has_modules(new) is False and all(has_modules(c) is not False for c in own)
 
     def _evidence(
         self, after: Target, candidates: Mapping[str, Candidate], thorough: bool
@@ -247,7 +275,9 @@ class Planner:
                 constraints.append(constraint)
             elif not first:  # It depends on a third package, which the search took as it was.
                 self._learner.forbid(constraint, state)
-            elif constraint.origin in ("rule", "declared"):
+            elif constraint.origin in ("rule", "declared") or (
+                constraint.code == COMPANION and len(constraint.terms) == 2
+            ):
                 if self._checker.weigh(constraint) == "error":
                     ruled.add(identity(constraint)[1])
             elif constraint.origin == "fact" and any(
@@ -273,38 +303,6 @@ class Planner:
             return False
         bare = (Release(release.name, release.version) for release in term.present(state))
         return all(term.matches(enrich(r, state, self._matrix)) is not Truth.TRUE for r in bare)
-
-    def _notes(
-        self,
-        after: Target,
-        candidates: Mapping[str, Candidate],
-        unread: Sequence[str],
-        thorough: bool,
-    ) -> Iterator[str]:
-        for name, candidate in candidates.items():
-            release, newest = after.packages[name], self._matrix.releases(name).newest
-            if candidate.index:
-                yield f"{release} may bring libraries of its own from {candidate.index}"
-            elif release.requires is None:
-                yield f"{release} does not tell its requirements without being built"
-            elif release.requires_partial:
-                yield f"of the requirements of {release}, only those in the matrix were checked"
-            if candidate.yanked:
-                yield f"{release} was withdrawn (yanked) by its makers"
-            if candidate.version.is_prerelease:
-                yield f"{release} is a pre-release"
-            if newest and Version(candidate.version.public) > newest:
-                yield f"{release} is newer than anything that the matrix has verified ({newest})"
-        if unread and not thorough:
-            yield "checked by metadata and the matrix; only the first plan has its files read"
-        elif unread:
-            yield f"the files of {', '.join(sorted(unread))} were not read"
-        if self.python:
-            yield f"no code was read against Python {self.python}; --verify imports it there"
-        if not after.complete:
-            yield "packages that are not listed are left to the installer"
-        if lacks := sorted({*self._start.lacks, *self._search.lacks}):
-            yield f"the index gave no full answer for {', '.join(lacks)}"
 
 
 def _on_python(target: Target, python: Version) -> Target:

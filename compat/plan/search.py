@@ -19,7 +19,7 @@ from compat.model.release import Release
 from compat.plan import engine
 from compat.plan.clauses import KINDS, UNAVAILABLE, Clauses, FindingKey
 from compat.plan.costs import CHANGES, GRAVE_DOUBT, Prices
-from compat.plan.goal import Request, Start
+from compat.plan.goal import Faults, Request, Start
 from compat.plan.space import Clause, Option, Package, Price, Space
 
 Choice = dict[str, Option]  # The packages that are present.
@@ -40,14 +40,14 @@ class Search:
         deadline: float,
         warned: Collection[FindingKey] = (),
         end_warnings: bool = False,
-        for_the_machine: bool = False,
+        faults: Faults | None = None,
     ) -> None:
         self.start, self.request = start, request
         self.space = Space(start.target)
         self.clauses = Clauses(self.space, start, request, checker, warned, end_warnings)
         self.lacks: dict[str, str] = {}  # Failed fetches, by package.
         self._catalog, self.matrix, self._deadline = catalog, checker.matrix, deadline
-        self._for_the_machine = for_the_machine
+        self._faults = faults or Faults()
         self._batch: dict[str, int] = {}
         self.clauses.add_request()
         for package in list(self.space.packages.values()):
@@ -56,7 +56,7 @@ class Search:
 
     def solve(self, forward: Collection[str] | None = None) -> Choice | None:
         """The cheapest choice, or None if there is none. Raises OutOfTime."""
-        prices = Prices(self.start, self.request, forward, self._for_the_machine)
+        prices = Prices(self.start, self.request, forward, self._faults)
         priced: dict[tuple[str, bool], list[tuple[Price, int]]] = {}
         while True:
             if time.monotonic() > self._deadline:
@@ -99,6 +99,9 @@ class Search:
         """Let another distribution of the same code, such as a CUDA build, take its place."""
         known = (member for member in self.matrix.rivals(name) if self.matrix.releases(member))
         self.list_releases([self.space.package(member, 0) for member in known])
+
+    def rule_out(self, option: Option) -> None:
+        self.space.clauses.append(Clause((option.atom,), (UNAVAILABLE, option.release.name)))
 
     def list_releases(self, packages: Sequence[Package]) -> None:
         target = self.start.target
@@ -159,11 +162,12 @@ class Search:
             if isinstance(release, IndexUnavailable):
                 self.lacks.setdefault(package.name, str(release))
                 option.read = True
-                self.space.clauses.append(Clause((option.atom,), (UNAVAILABLE, package.name)))
+                self.rule_out(option)
                 continue
             if release.requires is not None:  # Else it keeps the part that the matrix has.
                 option.release = replace(release, facts=option.release.facts)
             self.clauses.add_release(package, option)
             if option.release.requires is None:
-                price = GRAVE_DOUBT if package.start else (CHANGES, 1)
+                is_rebuilt = option.candidate and option.candidate.index
+                price = GRAVE_DOUBT if package.start and not is_rebuilt else (CHANGES, 1)
                 self.space.clauses.append(Clause((option.atom,), (), price=price))

@@ -10,6 +10,7 @@ import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 import pytest
 
@@ -81,7 +82,7 @@ class FakeIndex(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        index, name = self.server, self.path.strip("/").rpartition("/")[2]
+        index, name = self.server, unquote(self.path.strip("/").rpartition("/")[2])
         index.asked.append(self.path)
         faults = next((left for part, left in index.faults.items() if part in self.path), [])
         fault = faults.pop(0) if faults else None
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         if login and self.headers.get("Authorization") != login:
             fault = 401
         body, status, headers = index.blobs.get(name), 200, {}
-        if self.path.startswith("/simple/") and name in index.entries:
+        if "/simple/" in self.path and name in index.entries:
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": index.entries[name]}
             body = json.dumps(page).encode()
             headers = {"Content-Type": "application/vnd.pypi.simple.v1+json"}
@@ -124,6 +125,16 @@ def index(monkeypatch, tmp_path):
     monkeypatch.setenv("PIP_INDEX_URL", server.url)
     monkeypatch.setenv("UV_NO_CONFIG", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv-cache"))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def other_index():
+    """A second server, which no setting names."""
+    server = FakeIndex()
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
     server.shutdown()

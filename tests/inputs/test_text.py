@@ -75,7 +75,8 @@ def _zip():
 
 
 @pytest.mark.parametrize(
-    "data", [_zip(), gzip.compress(TEXT.encode()), bytes(100), random.Random(0).randbytes(5000)]
+    "data",
+    [_zip(), gzip.compress(TEXT.encode(), mtime=0), bytes(100), random.Random(0).randbytes(5000)],
 )
 def test_a_binary_file_is_refused(decode, data):
     with pytest.raises(CompatError, match="binary"):

@@ -37,7 +37,7 @@ def quarrel(index):  # noqa: F811
 @pytest.fixture
 def fix(index, env, rules):  # noqa: F811
     def run(source=None, **options):
-        python = {} if source else {"python": env.python}
+        python = {} if source or "python_version" in options else {"python": env.python}
         return compat.api.fixing.fix(source, matrix=[str(rules)], **python, **options)
 
     return run

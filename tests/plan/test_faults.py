@@ -2,8 +2,6 @@
 
 import pytest
 
-from compat.apply.commands import commands
-
 USES_OLD = {"user/__init__.py": "from lib import old\n"}
 USES_NEW = {"user/__init__.py": "from lib import new\n"}
 
@@ -88,4 +86,4 @@ def test_a_leftover_that_wrote_over_a_library_goes_and_the_library_is_installed_
     (env.site / "lib/__init__.py").write_text("old = 1\n")
     outcome = fix()
     assert first_moves(outcome) == {"nvidia-nccl-cu13": "2.0", "nvidia-nccl-cu12": None}
-    assert "--reinstall" in commands(outcome.plans[0])[-1]
+    assert "--reinstall" in outcome.plans[0].commands[-1]

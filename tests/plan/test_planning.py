@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from compat.apply.commands import commands, shell_line
 from compat.model.errors import CompatError
 
 LINUX = {"python_version": "3.11", "platform": "linux-x86_64"}
@@ -114,7 +113,7 @@ def test_what_is_in_the_way_goes_and_what_is_merely_unneeded_stays(fix, env, ind
     plan = fix(want="beta>=2").plans[0]
     assert moves(plan) == {"top": "2.0", "beta": "2.0", "old-engine": None}
     assert plan.unneeded == ("helper",)
-    assert "uninstall" in commands(plan)[0]
+    assert "uninstall" in plan.commands[0]
 
 
 def test_an_editable_install_is_never_replaced(fix, broken):
@@ -141,7 +140,7 @@ def native(index, tmp_path):
 def test_another_python_moves_what_has_no_wheel_for_it(fix, native):
     plan = fix(native, want="python>=3.12", **LINUX).plans[0]
     assert (str(plan.new_python), moves(plan)) == ("3.12", {"gamma": "2.0"})
-    assert commands(plan)[0] == "python3.12 -m venv .venv-3.12"
+    assert plan.commands[0] == "python3.12 -m venv .venv-3.12"
     outcome = fix(native, want="python==3.12", keep="gamma", **LINUX)
     assert outcome.reasons[1] == "gamma 1.0 has no wheel for Python 3.12 on linux-x86_64."
 
@@ -165,7 +164,7 @@ def test_torch_and_torchvision_move_together_with_no_index_at_all(fix, tmp_path,
     (path := tmp_path / "requirements.txt").write_text("torch==2.9.1\ntorchvision==0.24.1\n")
     plan = fix(path, gpu="T4", driver="470.82.01", offline=True, **LINUX).plans[0]
     assert moves(plan) == {"torch": "2.7.1+cu118", "torchvision": "0.22.1+cu118"}
-    assert f"--index-url {plan.changes[0].index} torch==2.7.1+cu118" in commands(plan)[0]
+    assert f"--index-url {plan.changes[0].index} torch==2.7.1+cu118" in plan.commands[0]
 
 
 def test_a_release_older_than_a_rules_range_is_no_cure(fix, env, index, rules):
@@ -217,11 +216,6 @@ def test_a_cuda_build_under_another_name_takes_the_place(fix, tmp_path):
 def test_bad_wishes_are_refused(fix, options, cause):
     with pytest.raises(CompatError, match=cause):
         fix(**options)
-
-
-def test_commands_are_quoted_for_each_shell():
-    assert shell_line(["/my env/python", "a==1"], windows=False) == "'/my env/python' a==1"
-    assert shell_line([r"C:\my env\python", r"C:\x"], windows=True) == r'"C:\my env\python" C:\x'
 
 
 def test_the_command_prints_the_contract_and_its_exit_status(run_compat, broken, rules):

@@ -52,7 +52,8 @@ def edit_environment(document: Document, manifest: Manifest, edits: Edits) -> st
             spec = _CONDA_SPEC.fullmatch(lines[place.line - 1][len(lead) :])
             if spec is None or pin.version.local:
                 raise cannot_edit(pin.name, document.name)
-            lines[place.line - 1] = f"{lead}{spec[1]}={pin.version}{spec[2]}"
+            operator = "=" if len(pin.version.release) > 2 else "=="  # `=1.1` allows 1.1.5.
+            lines[place.line - 1] = f"{lead}{spec[1]}{operator}{pin.version}{spec[2]}"
         else:
             added.append(pin)
     of_pip = [e.location for e in manifest.entries if e.location.file == document.name]

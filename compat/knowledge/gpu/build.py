@@ -48,6 +48,12 @@ class GpuBuild:
         return any(key in row.facts and name in (row.distributions or (name,)) for row in rows)
 
     @property
+    def shares_indexes(self) -> bool:
+        """Whether its tagged builds are on its framework's indexes, and not on pages of its own."""
+        indexes = (row.facts.get("index") for row in self.matrix.rows(self.release.name))
+        return any(url and not url.endswith(".html") for url in indexes)
+
+    @property
     def accelerator(self) -> str:
         return self.facts.accelerator
 

@@ -100,7 +100,7 @@ def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
     name = build.release.name
     advice = [
         f"install {name} and {host} from the same index"
-        if build.has_rows_with("index")
+        if build.shares_indexes
         else build.facts.companion_advice or f"build {name} from source against this {host}"
     ]
     if kind in ("cuda", "rocm"):
@@ -223,3 +223,24 @@ def _cuda_of(build: GpuBuild, host: str) -> list[str]:
     present = build.target.packages.get(host)
     cuda = present.facts.get("cuda") if present else None
     return [f"{present} is built for CUDA {cuda}"] if cuda else []
+
+
+def mixed_builds(build: GpuBuild) -> Constraint | None:
+    """The constraint that an extension and its framework are built for different toolkits.
+
+    No check reports it, since such a pair often works. But no plan should make one.
+    """
+    host, kind, toolkit = build.facts.extends, build.accelerator, build.version(build.accelerator)
+    if not (host and build.has_rows_with("index")):
+        return None
+    if kind == "cpu":
+        made_for, other = "the CPU", FactTest("accelerator", ("cuda", "rocm"))
+    elif toolkit and len(toolkit.release) > 1:
+        made_for, other = (
+            f"{NAMES[kind]} {toolkit}",
+            FactTest(kind, (minor(toolkit),), differs=True),
+        )
+    else:
+        return None
+    message = f"{build.own} is built for {made_for}, unlike {{{host}}}"
+    return build.constraint(COMPANION, "warning", message, PackageTerm((host,), facts=(other,)))

@@ -29,6 +29,13 @@ class Fit(Enum):
     UNKNOWN = "unknown"
 
 
+def least_driver(build: GpuBuild) -> str:
+    """The oldest driver on which the build's CUDA starts; empty where that is not known."""
+    entry, target = _toolkit(build), build.target
+    windows = target.machine.wsl or (target.platform or "").startswith("windows")
+    return (entry.windows_driver if windows else entry.linux_driver) if entry else ""
+
+
 def driver_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The driver is older than the build's CUDA allows."""
     cuda, machine = build.facts.cuda, build.target.machine
@@ -41,8 +48,7 @@ def driver_constraints(build: GpuBuild) -> Iterator[Constraint]:
         reason = f"the driver that CUDA {cuda} needs" if cuda else "this build's CUDA version"
         yield build.unknown(DRIVER, build.release.name, f"{reason} is not known")
         return
-    windows = machine.wsl or (build.target.platform or "").startswith("windows")
-    text = entry.windows_driver if windows else entry.linux_driver
+    text = least_driver(build)
     floor = parse_version(text)
     # `--driver 525` names a branch, not its very first release.
     if floor and driver.release < floor.release[: len(driver.release)]:
