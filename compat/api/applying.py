@@ -15,7 +15,7 @@ from compat.apply.journal import Journal, Saved, locked
 from compat.apply.places import FOLDER, unfinished_in
 from compat.apply.relocking import Relocking
 from compat.apply.shell import shell_line
-from compat.apply.tools import INSTALL, Tool
+from compat.apply.tools import Tool, install_command
 from compat.apply.transaction import Transaction, undo
 from compat.apply.undoing import Undoing
 from compat.apply.write import Rewrite
@@ -77,7 +77,7 @@ def apply(planned: Planned, journal: Journal | None, options: TargetOptions, use
             apply_plan(plan, transaction)
     if project and rewrite.documents and not tool:
         user.say(
-            f"`{' '.join(INSTALL[project.tool])}` will undo this until {project.file} says it."
+            f"`{shell_line(install_command(project.tool, project.folder))}` will undo this until {project.file} says it."
         )
     say_how_to_undo("Applied", plan.before.source, journal, user)
 

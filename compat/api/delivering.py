@@ -33,7 +33,7 @@ def delivered(
         except CompatError as error:
             reason = str(error).removesuffix(", so nothing was changed")
             plan, edits, again = replace(plan, notes=(*plan.notes, f"compat {reason}")), (), []
-        commands = Printing(plan, loaded, matrix, again, kept_in if edits else None).lines()
+        commands = Printing(plan, loaded, matrix, again, project).lines()
         return replace(plan, edits=edits, commands=commands)
 
     plans = tuple(

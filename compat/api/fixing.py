@@ -46,6 +46,7 @@ from compat.plan.leftovers import with_leftovers
 from compat.plan.nearest import alternatives
 from compat.plan.outcome import Outcome
 from compat.plan.planner import FORWARD, ROUTES, Planner, PlannerServices
+from compat.predict.assume import with_interpreter
 from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.loaded import LoadedInput
 from compat.predict.problems import CONTRADICTION, CUT_SHORT, NOT_ON_INDEX, UNSATISFIABLE
@@ -108,7 +109,10 @@ def fix_all(
     planned = []
     for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
         checker = _failing_choice(checked)
-        loaded, project = checker.loaded, _project(checker)
+        project = _project(checker)
+        if project and (wants or checked.report.findings):
+            checker = _on_a_python(checker, options.python)
+        loaded = checker.loaded
         settings, choosing = _installer_settings(checker, project)
         if checked.report.gaps:
             planned.append(Planned(_undecided(checked.report), loaded, settings))
@@ -142,6 +146,16 @@ def _project(checker: Checker) -> Project | None:
     if loaded.manifest:
         return project_of_file(loaded.manifest, loaded.target, checker.matrix)
     return project_of_environment(loaded.target, checker.matrix)
+
+
+def _on_a_python(checker: Checker, python: str | None) -> Checker:
+    """A lock can be checked for no Python in particular, but what is installed is for one."""
+    loaded = checker.loaded
+    if loaded.manifest is None or (loaded.target.python and loaded.target.platform):
+        return checker
+    target = with_interpreter(loaded.target, loaded.manifest, python)
+    assumed = checker.seeing(target).predicted(loaded.groups)
+    return assumed.seeing(replace(assumed.loaded.target, remarks=target.remarks))
 
 
 def _undecided(report: Report) -> Outcome:

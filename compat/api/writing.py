@@ -12,7 +12,8 @@ from compat.apply.journal import locked
 from compat.apply.projects import Project
 from compat.apply.relocking import Relocking
 from compat.apply.replacing import replace_files
-from compat.apply.tools import INSTALL
+from compat.apply.shell import shell_line
+from compat.apply.tools import install_command
 from compat.apply.write import Rewrite, is_generated, is_unchanged, what_to_regenerate
 from compat.installed.environment import inspect_environment
 from compat.model.errors import CompatError
@@ -114,6 +115,9 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
     plan = planned.outcome.plans[0]
     rewrite = Rewrite.of(plan, planned.loaded, project)
     edited = _what_was_written(plan, planned, rewrite)
+    if not rewrite.documents:
+        user.say(f"{project.file} asks for the plan already. Run `{project.tool} lock`.")
+        return
     if (tool := tool_of(planned, options, user)) is None:
         replace_files(rewrite.contents())
         user.tell(*edited, f"Now run `{project.tool} lock`.")
@@ -123,7 +127,7 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
     system, python = system_of(str(folder)) if folder else (None, None)
     if not (system and python and _is_planned_for(system, plan.after)):
         relocking.lock(tool.runner(None, options.offline, user.say))
-        then = " ".join(INSTALL[project.tool])
+        then = shell_line(install_command(project.tool, project.folder))
         user.tell(*edited, f"Locked {project.lock}. Install it with `{then}`.")
         return
     with locked(python, user.say) as journal:

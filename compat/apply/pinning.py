@@ -51,7 +51,7 @@ def edits_of_project(plan: Plan, loaded: LoadedInput, project: Project) -> Edits
     for change in plan.changes:
         new, pins = change.versions[1], [entry.pin for entry in locked.get(change.name, ())]
         follows = any(_is_exact(r.specifier) for _, r in dependents.get(change.name, ()))
-        if new and new in pins and not _is_outside(change, pinning.lines):
+        if new and new in pins and not loaded.resolved:  # The lock has it, and decides.
             needed.discard(change.name)
         elif new and pins and not follows:
             needed.add(change.name)
@@ -60,11 +60,6 @@ def edits_of_project(plan: Plan, loaded: LoadedInput, project: Project) -> Edits
 
 def _is_exact(specifier: SpecifierSet) -> bool:
     return any(clause.operator == "==" and "*" not in clause.version for clause in specifier)
-
-
-def _is_outside(change: Change, lines: Sequence[Entry]) -> bool:
-    new = change.versions[1]
-    return any(e.name == change.name and new and not within(new, e.specifier) for e in lines)
 
 
 def _is_installed(group: str, manifest: Manifest, plan: Plan) -> bool:

@@ -23,7 +23,8 @@ from compat.apply.environment import is_externally_managed
 from compat.apply.projects import Project
 from compat.apply.running import uv_path
 from compat.apply.shell import is_windows, shell_line
-from compat.apply.tools import INSTALL
+from compat.apply.tools import install_command
+from compat.apply.write import is_generated
 from compat.index.options import is_page, label_of
 from compat.inputs.manifest import Manifest
 from compat.knowledge.matrix import Matrix
@@ -34,6 +35,7 @@ from compat.plan.outcome import Change, Plan
 from compat.predict.loaded import LoadedInput
 
 _EDITABLE = re.compile(r"\s*(?:-e|--editable)\b")
+_SECRET = re.compile(r"\?|://(?!git@)[^/]*@")  # In the URL that a package was installed from.
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,17 @@ class Printing:
     loaded: LoadedInput
     matrix: Matrix
     again: Command
-    project: Project | None = None  # Where the plan edits it.
+    project: Project | None = None
 
     def lines(self) -> tuple[str, ...]:
         return tuple(shell_line(c, is_windows(self.plan.before)) for c in self._commands())
 
     def _commands(self) -> Iterator[Command]:
         plan, manifest = self.plan, self.loaded.manifest
-        if self.project and not plan.new_python:
-            yield from [[*self.again, "--write" if manifest else "--apply"]] if self.again else ()
-        elif manifest and (then := self._after_editing(manifest)):
-            # Only the file itself can tell an installer all that it says.
-            if self.again and manifest.documents[0].name != STDIN:
-                yield from ([*self.again, "--write"], then)
+        through_compat = self._through_compat()
+        if through_compat is not None:
+            is_readable_again = not manifest or manifest.documents[0].name != STDIN
+            yield from through_compat if self.again and is_readable_again else ()
         elif plan.new_python:
             installer = yield from self._new_environment(minor(plan.new_python))
             resolve = not is_whole(plan)
@@ -65,6 +65,19 @@ class Printing:
             yield from self._in_place()
         else:
             yield from self._from_nothing()
+
+    def _through_compat(self) -> list[Command] | None:
+        """The commands where only the file itself can tell an installer all that it says."""
+        manifest, write = self.loaded.manifest, [*self.again, "--write"]
+        if self.project and manifest is None:
+            of_project = [*self.again, str(self.project.file), "--write"]
+            return [of_project if self.plan.new_python else [*self.again, "--apply"]]
+        if manifest is None:
+            return None
+        if self.project or (is_generated(manifest) and _has_secret(manifest)):
+            return [write]
+        then = None if is_generated(manifest) else self._install_of(manifest)
+        return [write, then] if then else None
 
     def _in_place(self) -> Iterator[Command]:
         plan, python = self.plan, self.plan.before.interpreter
@@ -110,23 +123,24 @@ class Printing:
             assert new is not None
             if old and old.installation and old.installation.editable:
                 new = replace(new, installation=old.installation)
-            new = replace(new, origin=urls.get(change.name, new.origin))
-            index = None if new.origin else mirrors.get(new.variant, change.index)
+            origin = urls.get(change.name, new.origin)
+            new = replace(new, origin=redact(origin) if _SECRET.search(origin) else origin)
+            own = self.loaded.requests.index_of(change.name)
+            index = mirrors.get(new.variant, change.index) or (None if label_of(own) else own)
+            index = None if origin else index or None
             # An earlier install of the file may have left the old build there.
             rebuilt = old if old and old.version != new.version else None
             stated.append(Change(change.name, rebuilt, new, "", index))
         yield from installer.carry_out(stated, resolve=resolve, options=_options(manifest))
 
-    def _after_editing(self, manifest: Manifest) -> Command | None:
+    def _install_of(self, manifest: Manifest) -> Command | None:
         """The command that installs the edited file, if no command could stand in for the file."""
         name = manifest.documents[0].name
         if manifest.kind == "conda":
             program = conda_program()  # Only conda's `update` makes an environment that is absent.
             return [program, "env", "update" if program == "conda" else "create", "--file", name]
-        if manifest.kind == "lock" or (manifest.regenerate and not _has_secret(manifest)):
-            return None
-        if manifest.installer and not self.plan.new_python:
-            return INSTALL[manifest.installer]
+        if manifest.installer:
+            return install_command(manifest.installer, Path(name).parent)
         unnamed = manifest.unknown or any(
             _EDITABLE.match(entry.location.text) or entry.index for entry in manifest.entries
         )
@@ -177,14 +191,14 @@ def _urls(manifest: Manifest | None) -> list[str]:
 
 def _has_secret(manifest: Manifest) -> bool:
     """Whether a URL of the file may hold a credential, which is never printed."""
-    urls = (*_urls(manifest), *(entry.url for entry in manifest.entries))
+    urls = (*_urls(manifest), *(url for e in manifest.entries for url in (e.url, e.index)))
     texts = (line for document in manifest.documents for line in document.lines)
     return any(redact(url) != url for url in urls) or any("${" in t and "://" in t for t in texts)
 
 
 def _options(manifest: Manifest | None) -> list[str]:
     """The file's options, less the vendors' indexes, which get commands of their own."""
-    if manifest is None or manifest.kind == "lock":
+    if manifest is None:
         return []
     stated = manifest.indexes
     valued = {

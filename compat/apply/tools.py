@@ -14,13 +14,6 @@ from compat.apply.projects import Project, usual_environment
 from compat.apply.running import Runner, uv_path
 from compat.model.target import Interpreter
 
-# What a user types to install the project.
-INSTALL = {
-    "uv": ("uv", "sync"),
-    "poetry": ("poetry", "install"),
-    "pdm": ("pdm", "install"),
-    "pipenv": ("pipenv", "install"),
-}
 _ACTIVATION = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _SECONDS_TO_ANSWER = 60
 
@@ -94,6 +87,12 @@ class Tool:
         except (OSError, subprocess.TimeoutExpired):
             return ""
         return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+
+
+def install_command(tool: str, folder: Path) -> Command:
+    """What a user types to install the project in that folder."""
+    command = [tool, "sync" if tool == "uv" else "install"]
+    return command if folder == Path() or tool == "pipenv" else [*command, "--project", str(folder)]
 
 
 def _inactive() -> dict[str, str]:

@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from compat.apply.commands import Command, Installer, everything, is_whole
 from compat.apply.running import Runner, gist, uv_path
@@ -93,6 +95,8 @@ class Verification:
         release = change.new
         if release is None or (release.installation and release.installation.editable):
             return False
+        if release.origin.startswith("file:"):  # It may be long gone.
+            return os.path.exists(url2pathname(urlsplit(release.origin).path))
         if change.index or release.origin or self.index.offline:
             return True
         listed = self.index.listing(release.name).releases

@@ -82,7 +82,7 @@ class Manifest:
     requires_python: SpecifierSet = ANY_VERSION
     regenerate: str | None = None  # The command that writes it, where people do not.
     rival_groups: bool = False  # It declares extras or groups that cannot go together.
-    installer: Literal["", "uv", "poetry", "pipenv"] = ""  # Where the file itself tells.
+    installer: Literal["", "uv", "poetry", "pdm", "pipenv"] = ""  # Where the file itself tells.
     project: Manifest | None = None  # Of a lock or a compiled file: what it was made from.
     unreadable: list[Unreadable] = field(default_factory=list)
     misspelt: list[tuple[Location, str, str]] = field(default_factory=list)  # Written, and meant.

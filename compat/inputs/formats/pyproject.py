@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Literal
 
 from compat.index.options import label_of
 from compat.inputs.formats.poetry import add_poetry_tables
@@ -51,8 +51,9 @@ def read_pyproject(document: Document, data: dict[str, Any], *, follow: bool = T
     _add_uv_tables(manifest, table(tool, "uv"), places)
     for name in table(tool, "pdm", "resolution", "overrides"):
         manifest.add(name, places.take(name), constraint_only=True, overrides=True)
-    _add_pdm_sources(manifest, tables(table(tool, "pdm").get("source")))
-    manifest.installer = "uv" if "uv" in tool else "poetry" if "poetry" in tool else ""
+    _add_pdm_sources(manifest, sources := tables(table(tool, "pdm").get("source")))
+    of_pdm: Literal["", "pdm"] = "pdm" if sources else ""
+    manifest.installer = "uv" if "uv" in tool else "poetry" if "poetry" in tool else of_pdm
     manifest.misspelt += _misspelt_keys(data, places)
     return manifest
 
