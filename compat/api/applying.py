@@ -76,9 +76,8 @@ def apply(planned: Planned, journal: Journal | None, options: TargetOptions, use
         else:
             apply_plan(plan, transaction)
     if project and rewrite.documents and not tool:
-        user.say(
-            f"`{shell_line(install_command(project.tool, project.folder))}` will undo this until {project.file} says it."
-        )
+        install = shell_line(install_command(project.tool, project.folder))
+        user.say(f"`{install}` will undo this until {project.file} asks for it.")
     say_how_to_undo("Applied", plan.before.source, journal, user)
 
 

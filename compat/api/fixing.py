@@ -110,7 +110,7 @@ def fix_all(
     for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
         checker = _failing_choice(checked)
         project = _project(checker)
-        if project and (wants or checked.report.findings):
+        if project and (wants or any(f.reaches("warning") for f in checked.report.findings)):
             checker = _on_a_python(checker, options.python)
         loaded = checker.loaded
         settings, choosing = _installer_settings(checker, project)
