@@ -99,15 +99,17 @@ class Journal:
         return Record(f"{datetime.now():%Y-%m-%d %H:%M}", self.sites, before, planned, exact)
 
     def settle(self, saved: Saved) -> None:
-        """Record what the installer did besides the plan, now that it has stopped."""
+        """Record what the installer really did, now that it has stopped."""
         record = saved.record
+        now = {Build.of(r) for r in distributions_in(self.prefix, self.sites).values()}
+        before = set(record.before.values())
         if not record.exact:
-            now = {Build.of(r) for r in distributions_in(self.prefix, self.sites).values()}
-            before = set(record.before.values())
-            record.planned |= {b.name: None for b in before - now if b.name not in record.planned}
-            record.planned |= {build.name: build for build in now - before}
-            record.exact = True
-            saved.update()
+            record.planned = dict.fromkeys(build.name for build in before ^ now) | record.planned
+        record.planned |= {
+            build.name: build for build in now - before if build.name in record.planned
+        }
+        record.exact = True
+        saved.update()
 
     def finish(self, saved: Saved) -> None:
         """Keep the apply as the last one, with only the files that undoing it takes."""

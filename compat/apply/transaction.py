@@ -55,7 +55,8 @@ class Transaction:
                 self.journal.finish(saved)
             except BaseException:
                 _handle_stops(signal.SIG_IGN)
-                self.journal.settle(saved)
+                with contextlib.suppress(OSError):  # On a full disk the undoing matters more.
+                    self.journal.settle(saved)
                 undo(Undoing(self.journal, saved, self.target))
                 self.say("The environment is as it was.")
                 raise

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -92,7 +93,8 @@ class Undoing:
         record.incoming = sorted({*record.incoming, *self._own_files})
         news = {release.name: Build.of(release) for release in self._news.values()}
         record.planned = {name: news.get(name) for name in self._undone}
-        saved.update()
+        with contextlib.suppress(OSError):  # The disk may be full until the new files are gone.
+            saved.update()
         saved.move(RUNNING)
         backup.delete(self._prefix, deleted, record.folders)
         backup.duplicate(saved.files, self._prefix, restored)

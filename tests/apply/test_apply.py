@@ -96,6 +96,14 @@ def test_a_failed_install_puts_back_what_was_removed(user, env, index):
     assert tree(env) == before
 
 
+def test_an_install_that_its_settings_turn_aside_is_undone(broken, user, monkeypatch, tmp_path):
+    (tmp_path / "overrides.txt").write_text("beta==1.0")
+    before = tree(broken)
+    with pytest.raises(CompatError, match="left beta at"):
+        user.apply(lambda: monkeypatch.setenv("UV_OVERRIDE", str(tmp_path / "overrides.txt")))
+    assert tree(broken) == before
+
+
 def test_a_failed_apply_leaves_the_last_one_to_be_undone(broken, user, index):
     before = tree(broken)
     user.apply()
