@@ -126,7 +126,7 @@ class _Pinning:
                 additions.append(replace(pin, beside=self._neighbour(name)))
             elif any(entry.pin == pin.version and pin.operator == "==" for entry in own):
                 continue
-            elif self._locked and self._tool == "uv":
+            elif self._locked and self._tool == "uv" and not (own and self._manifest.rival_groups):
                 limits = [entry for entry in own if entry.constraint_only][:1]
                 lines |= dict.fromkeys(limits, pin)
                 constraints += [] if limits else [pin]

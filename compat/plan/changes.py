@@ -87,7 +87,7 @@ def describe_changes(
             changes.append(Change(name, old, new, f"it shares files with {sharing[name]}"))
     own = _users_own(search)
     marked = (replace(c, important=(c.replaces or c).name in own) for c in changes)
-    return tuple(sorted(marked, key=lambda change: _rank(change, search.start.followers)))
+    return tuple(sorted(marked, key=lambda change: _rank(change, search)))
 
 
 def _users_own(search: Search) -> set[str]:
@@ -101,12 +101,14 @@ def _names_for(search: Search, name: str) -> tuple[str, ...]:
     return (normalize_name(name), *search.matrix.relatives(normalize_name(name)))
 
 
-def _rank(change: Change, followers: Collection[str]) -> tuple[bool, ...]:
-    """The user's own packages, then replacements with the major first, additions, and removals."""
+def _rank(change: Change, search: Search) -> tuple[bool, ...]:
+    """Replacements, the user's own and those at fault first; then additions, then removals."""
     was = change.old or change.replaces
-    is_support = bool(was and was.name in followers)
-    moves = (change.new is None, was is None, is_support, not change.major)
-    return (not (change.important and change.new), *moves)
+    name = was.name if was else change.name
+    suffers = name in search.faults.sufferers
+    matters = bool(change.new) and (change.important or suffers)
+    kind = (change.new is None, was is None, name in search.start.followers)
+    return (not matters, *kind, not change.important, not suffers, not change.major)
 
 
 def losing_files(search: Search, after: Target) -> dict[str, str]:

@@ -72,6 +72,7 @@ class Start:
 class Faults:
     """The parts that a target's packages play in its findings."""
 
+    sufferers: frozenset[str] = frozenset()
     providers: frozenset[str] = frozenset()  # They changed, and another package suffers.
     extensions: Mapping[str, int] = field(default_factory=dict)  # How many misfit each framework.
     of_the_machine: bool = False  # A vendor's build may be called for.
@@ -86,6 +87,7 @@ class Faults:
             if (host := release.facts.get("extends")) in finding.subjects
         }
         return cls(
+            frozenset(name for finding in findings for name in finding.subjects[:1]),
             frozenset(name for finding in findings for name in finding.subjects[1:]),
             Counter(host for _, host in misfits),
             is_asked or any(finding.code.startswith("gpu/") for finding in findings),

@@ -47,7 +47,7 @@ class Search:
         self.clauses = Clauses(self.space, start, request, checker, warned, end_warnings)
         self.lacks: dict[str, str] = {}  # Failed fetches, by package.
         self._catalog, self.matrix, self._deadline = catalog, checker.matrix, deadline
-        self._faults = faults or Faults()
+        self.faults = faults or Faults()
         self._batch: dict[str, int] = {}
         self.clauses.add_request()
         for package in list(self.space.packages.values()):
@@ -56,7 +56,7 @@ class Search:
 
     def solve(self, forward: Collection[str] | None = None) -> Choice | None:
         """The cheapest choice, or None if there is none. Raises OutOfTime."""
-        prices = Prices(self.start, self.request, forward, self._faults)
+        prices = Prices(self.start, self.request, forward, self.faults)
         priced: dict[tuple[str, bool], list[tuple[Price, int]]] = {}
         while True:
             if time.monotonic() > self._deadline:

@@ -178,6 +178,32 @@ def test_the_index_of_a_build_that_is_left_gives_way(written, vendor, closed_por
     assert after.decode() == f"--extra-index-url {vendor}  # why\ngamma==1.0+cu126\n"
 
 
+def test_only_the_source_of_this_platform_changes(written, vendor, other_index, rules, quarrel):
+    (rules / "facts/delta").mkdir()
+    (rules / "facts/delta/indexes.toml").write_text(
+        (rules / "facts/gamma/indexes.toml").read_text()
+    )
+    quarrel.add("delta", "1.0")
+    text = """[project]
+dependencies = ["gamma==1.0%s", "delta==1.0%s"]
+[tool.uv.sources]
+gamma = [
+  { index = "cpu", marker = "sys_platform == 'darwin'" },
+  { index = "%s", marker = "sys_platform != 'darwin'" },
+]
+delta = { index = "%s" }
+[[tool.uv.index]]
+name = "old"
+url = "https://example.invalid/whl/cu129"
+explicit = true
+"""
+    before = text % ("+cu129", "+cu129", "old", "old")
+    wants = ["gamma==1.0+cu126", "delta==1.0+cu126"]
+    added = f'\n[[tool.uv.index]]\nname = "vendor-cu126"\nurl = "{vendor}"\nexplicit = true\n'
+    after = written("pyproject.toml", before.encode(), want=wants)[0].decode()
+    assert after.rstrip() == (text % ("", "", "vendor-cu126", "vendor-cu126") + added).rstrip()
+
+
 @pytest.fixture
 def shared(quarrel, tmp_path):
     (tmp_path / "requirements.txt").write_text("alpha==1.0\nbeta==2.0\n")

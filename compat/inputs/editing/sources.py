@@ -24,7 +24,7 @@ def set_project_indexes(top: Any, edits: Edits) -> None:
 
 def set_pipfile_indexes(top: Any, edits: Edits) -> None:
     for name, url in edits.indexes.items():
-        source = _source(top, "source", url, verify_ssl=True)["name"] if url else None
+        source = _name_of(_source(top, "source", url, verify_ssl=True)) if url else None
         for section in [top[key] for key in top if table(top, key)]:
             _set_detail(section, name, "index", source)
 
@@ -49,18 +49,26 @@ def _source(owner: Any, key: str, url: str, **details: Any) -> Any:
     sources = tables(owner.get(key))
     for source in sources:
         if (label_of(string(source, "url")) or string(source, "url")) == (label_of(url) or url):
-            source.setdefault("name", _name(url, sources))
+            source.setdefault("name", _new_name(url, sources))
             return source
-    new = {"name": _name(url, sources), "url": url, **details}
+    new = {"name": _new_name(url, sources), "url": url, **details}
     every = owner.setdefault(key, tomlkit.aot())
     if isinstance(every, tomlkit.items.AoT):
-        every.append(tomlkit.item(new).add(tomlkit.nl()))
+        is_apart = not every or every[-1].as_string().endswith("\n\n")
+        added: Any = tomlkit.item(new)
+        every.append(added.add(tomlkit.nl()))
+        added.trivia.indent = "" if is_apart else "\n"
     else:
         every.append(inline(new))
     return every[-1]
 
 
-def _name(url: str, sources: list[dict[str, Any]]) -> str:
+def _name_of(source: Any) -> str:
+    """As plain text: one of tomlkit's items in two places would share its line ending."""
+    return str(source["name"].unwrap())
+
+
+def _new_name(url: str, sources: list[dict[str, Any]]) -> str:
     """`pytorch-cu126`: the vendor, from its host, and the build."""
     host = re.search(
         r"([a-z][a-z0-9]+)\.[a-z]+(?:[:/]|$)", url.partition("://")[2].partition("/")[0]
@@ -101,17 +109,21 @@ def _for_uv(top: Any, name: str, url: str, edits: Edits) -> None:
             uv["sources"].update({key: kept}) if kept else uv["sources"].pop(key)
         return
     flat = {"format": "flat"} if is_page(url) else {}
-    index = _source(uv, "index", url, **flat, explicit=True)["name"]
+    index = _name_of(_source(uv, "index", url, **flat, explicit=True))
     for source in left:
         source["index"] = index
     if not left and not any(source.get("index") == index for source in stated):
         new = inline({"index": index, **({"marker": edits.system} if edits.system else {})})
-        within(uv, "sources")[key] = [*map(inline, stated), new] if stated else new
+        sources = within(uv, "sources")
+        if isinstance(sources.get(key), tomlkit.items.Array):
+            sources[key].append(new)
+        else:
+            sources[key] = [*map(inline, stated), new] if stated else new
 
 
 def _for_poetry(top: Any, name: str, url: str, edits: Edits) -> None:
     poetry = within(top, "tool", "poetry")
-    source = _source(poetry, "source", url, priority="explicit")["name"] if url else None
+    source = _name_of(_source(poetry, "source", url, priority="explicit")) if url else None
     sections = (table(poetry, *keys) for keys in poetry_sections(poetry))
     if not [s for s in sections if _set_detail(s, name, "source", source)] and source:
         within(poetry, "dependencies")[name] = inline({"source": source})
