@@ -188,7 +188,10 @@ def _reasons(search: Search, after: Target, name: str, forward: Collection[str])
     if name in search.start.unavailable:
         yield f"{old} has no wheel for this target"
     was = search.predecessor(name)
-    without = after.with_releases(old) if old else after.without(name)
+    # What the old release required went because of this change, so it is no reason for it.
+    dropped = (before.packages.get(n) for n in required_names(old, before)) if old else ()
+    kept = (release for release in dropped if release and release.name not in after.packages)
+    without = after.with_releases(old, *kept) if old else after.without(name)
     constraints = list(_violated(search, without, name))
     for constraint in _violated(search, before, was.name if was else name):
         # If another change ends it, this one is there for what it would otherwise break.

@@ -61,6 +61,16 @@ def test_two_short_steps_beat_one_that_goes_back_years(fix, env, index):
     assert moves(fix(want="beta>=2").plans[0]) == {"tool": "2.13", "helper": "1.1", "beta": "2.0"}
 
 
+def test_what_goes_with_a_release_is_not_the_reason_for_replacing_it(fix, index, tmp_path):
+    index.add("tool", "1.0", ["aide", "beta<2"])
+    index.add("tool", "2.0", ["beta"])
+    for name, version in (("aide", "1.0"), ("beta", "1.0"), ("beta", "2.0")):
+        index.add(name, version)
+    (path := tmp_path / "requirements.txt").write_text("tool==1.0")
+    reasons = {c.name: c.why for c in fix(path, want="beta>=2", **LINUX).plans[0].changes}
+    assert "beta<2" in reasons["tool"]
+
+
 def test_a_provider_may_go_back_years(fix, env, index):
     env.add("alpha", "2.0", ["beta"])
     env.add("beta", "2.0")
