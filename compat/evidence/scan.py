@@ -6,10 +6,14 @@ import contextlib
 import gc
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from compat.evidence import Progress
-from compat.evidence.imports.entries import entries_of, requested_packages
+from compat.evidence.calls.scan import CallScan
+from compat.evidence.imports.entries import EntryPoint, entries_of, requested_packages
+from compat.evidence.imports.failures import Failures, ImportFailure
 from compat.evidence.imports.findings import import_constraints
+from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.own_code import CodeLinker, own_files
 from compat.evidence.imports.reach import Patches, ReachedFailure, weigh
 from compat.evidence.native.failures import Loading
@@ -28,6 +32,15 @@ from compat.symbols.lookup import Symbols
 from compat.symbols.names import Names
 
 _STACK_FRAMES = 5000  # Each import in a chain takes about ten.
+
+
+class Linked(NamedTuple):
+    """What the import linker met."""
+
+    importer: Importer
+    results: dict[EntryPoint, Failures]
+    met: list[ReachedFailure]
+    unread: list[NotChecked]  # Of the user's files.
 
 
 def scan(
@@ -63,22 +76,33 @@ def scan(
         # Of a mere dependency's corners, those matter that its dependents import.
         if entry.rank != "side" or entry.owner in requested
     ]
-    with contextlib.closing(symbols), _deep_and_uncollected():
+    broken = {p: libraries.by_path[p].error for each in fatal for p in each.unloadable(libraries)}
+    aside = {*matrix.imports.submodules.ignored, *matrix.imports.submodules.side_scripts}
+
+    def link(foreseen: Mapping[str, Sequence[ImportFailure]]) -> Linked:
         linker = CodeLinker(target, matrix, symbols)
-        importer = linker.importer
-        importer.broken_extensions = {
-            path: libraries.by_path[path].error for t in fatal for path in t.unloadable(libraries)
-        }
-        _read_ahead((entry.module for entry in entries), symbols, report)
+        linker.importer.broken_extensions, linker.importer.foreseen = broken, foreseen
         results = {}
         for done, entry in enumerate(sorted(entries, key=lambda entry: entry.rank != "top")):
             report("Following imports", done, len(entries))
             results[entry] = linker.link(entry.module)
-        met: list[ReachedFailure] = list(weigh(results, graph, requested))
-        aside = {*matrix.imports.submodules.ignored, *matrix.imports.submodules.side_scripts}
-        met += linker.link_files(files, symbols.sources, contents.disk, aside, evidence.not_checked)
-    patches = Patches(importer.modules.values(), [file.path for file in files], contents.disk)
+        unread: list[NotChecked] = []
+        met = list(weigh(results, graph, requested))
+        met += linker.link_files(files, symbols.sources, contents.disk, aside, unread)
+        return Linked(linker.importer, results, met, unread)
+
+    with contextlib.closing(symbols), _deep_and_uncollected():
+        _read_ahead((entry.module for entry in entries), symbols, report)
+        importer, results, met, unread = link({})
+        calls = CallScan(importer, matrix, contents, graph, files, report)
+        with contextlib.closing(calls):
+            if foreseen := calls.on_import(requested):
+                importer, results, met, unread = link(foreseen)
+            own_paths = [file.path for file in files]
+            patches = Patches(list(importer.modules.values()), own_paths, contents.disk)
+            of_calls = calls.constraints([e for e in entries if e.owner in requested], patches)
     met = [reached for reached in met if not patches.mend(reached.failure)]
+    evidence.not_checked += (*unread, *calls.not_checked())
 
     loaded = {module.spec.path for module in importer.modules.values()}
     loading = Loading(
@@ -90,6 +114,7 @@ def scan(
         evidence.constraints += constraints
     evidence.constraints += (failure.weighed(libraries, loading) for failure in failures)
     evidence.constraints += import_constraints(met, target, contents, graph)
+    evidence.constraints += of_calls
     evidence.not_checked += _unread(importer.unparsed, contents)
     return evidence
 

@@ -14,7 +14,8 @@ from compat.model.constraint import FROM_FILES, SEVERITIES, Constraint, Given, P
 from compat.model.finding import Finding, Report
 from compat.model.target import NotChecked, Target
 
-_ORIGINS = ("rule", "fact", "declared", "binary", "imports", "log")  # Most telling first.
+# Most telling first.
+_ORIGINS = ("rule", "fact", "declared", "binary", "imports", "calls", "log")
 
 
 def judge(

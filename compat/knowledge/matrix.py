@@ -62,6 +62,7 @@ class TopLevelFile(Generic[T]):
 class Matrix:
     """Rules and facts. Of files with one path, that of the last folder counts."""
 
+    calls = TopLevelFile(tables.Calls)
     cards = TopLevelFile(tables.Cards)
     codes = TopLevelFile(dict[str, tables.CodeMeaning])
     conda = TopLevelFile(tables.CondaNames)

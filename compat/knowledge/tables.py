@@ -170,6 +170,14 @@ class Imports(Table, frozen=True):
     submodules: Submodules = Submodules()
 
 
+class Calls(Table, frozen=True):
+    """calls.toml."""
+
+    main_methods: Strings = ()
+    transparent_decorators: Strings = ()
+    side_extras: Strings = ()
+
+
 class StdlibNames(Table, frozen=True):
     """stdlib.toml: names separated by spaces, under the range of Pythons that has them."""
 

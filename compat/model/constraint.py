@@ -15,11 +15,11 @@ from compat.model.remedy import Bounds
 from compat.model.versions import ANY_VERSION, final, within
 
 Severity = Literal["error", "warning", "note"]
-Origin = Literal["declared", "rule", "fact", "binary", "imports", "log"]
+Origin = Literal["declared", "rule", "fact", "binary", "imports", "calls", "log"]
 Basis = Literal["reproduced", "inspected", "documented"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # Gravest first.
-FROM_FILES: tuple[Origin, ...] = ("binary", "imports")
+FROM_FILES: tuple[Origin, ...] = ("binary", "imports", "calls")
 
 
 PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")  # `{numpy}` in a message or a title.

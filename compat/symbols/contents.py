@@ -32,6 +32,7 @@ class Contents:
     files: dict[str, dict[str, str]] = field(default_factory=dict)
     owners: dict[str, str] = field(default_factory=dict)  # By full path.
     redirected: dict[str, str] = field(default_factory=dict)  # By an editable install's finder.
+    unpacked: list[str] = field(default_factory=list)  # The folders of wheels that are put in.
     unread: set[str] = field(default_factory=set)  # Distributions whose files are not known.
 
     def add(self, name: str, files: Mapping[str, str]) -> None:
@@ -89,6 +90,7 @@ def replace_contents(
         if name not in folders:
             contents.unread.add(name)
             continue
+        contents.unpacked.append(os.path.realpath(folders[name]))
         real = _below(os.path.realpath(folders[name]), contents.disk)
         files = {relative: os.path.join(site, *relative.split("/")) for relative in real}
         contents.disk.place({files[relative]: path for relative, path in real.items()})

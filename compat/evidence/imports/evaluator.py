@@ -219,7 +219,7 @@ class Evaluator:
             if type(receiver.value) is tuple and isinstance(callee, Name):
                 _forget(frame, callee.root)  # It was a list, and this may have changed it.
         elif isinstance(function, Named) and keywords == ():
-            if special := self._special.get(function.name):
+            if special := self._special.get(values.standard_name(function.name)):
                 return special(frame, positional, line)
             result = self._importer.constants.get(f"{function.name}()")
             result = result or values.call_named(function, positional)
@@ -279,7 +279,7 @@ class Evaluator:
             case [Known(str(name))] if name.isidentifier():
                 spec = self._importer.finder.find(name)
                 if spec is None or spec.kind != "opaque":
-                    return Known(spec and _FOUND)
+                    return Known(spec and values.FOUND)
         return None
 
     def _distribution_version(
@@ -292,18 +292,11 @@ class Evaluator:
         return None
 
 
-_FOUND = object()  # Stands for a ModuleSpec, of which only the truth is known.
-
-
-def _joined(*parts: object) -> object:
-    return "".join(map(str, parts)) if all(type(part) in (str, int) for part in parts) else ...
-
-
 _OPERATIONS: dict[OperationKind, Callable[..., object]] = {
     "item": operator.getitem,
     "slice": slice,
     "tuple": lambda *items: items,
-    "join": _joined,
+    "join": values.joined,
 }
 
 

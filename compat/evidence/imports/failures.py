@@ -10,6 +10,7 @@ FailureKind = Literal[
     "module",  # It lacks a module, or the module used to come with Python.
     "syntax",  # The target's Python rejects the file, or a type that it spells.
     "refusal",  # The consumer tests the provider's version, and raises.
+    "call",  # A call does not fit the provider, as the follower of calls found.
     "gencode",  # Generated protobuf code does not suit the runtime.
     "native",  # An extension module that the scan of native files found broken.
     "absent",  # Nothing installed has the module. It may be an optional dependency.
@@ -30,6 +31,7 @@ class ImportFailure(NamedTuple):
     provider: str | None = None  # A distribution, or `python`.
     what: str = ""  # The dotted name that is missing, or the words of the error.
     fits: str = ""  # The provider's versions that would do, where they are known.
+    probe: str = ""  # For a call, an expression by which to try the provider's other releases.
 
     @property
     def place(self) -> tuple[str, int]:

@@ -22,6 +22,7 @@ _SLUGS = {
     "absent": "missing-module",
     "syntax": "syntax",
     "refusal": "version-check",
+    "call": "call-on-import",
     "gencode": "protobuf-gencode",
 }
 _MISSING = ("name", "module", "absent")
@@ -56,19 +57,19 @@ def import_constraints(
         yield _constraint(kept, target, contents)
 
 
-def _listed(words: Sequence[str]) -> str:
+def listed(words: Sequence[str]) -> str:
     more = len(words) - _MOST_NAMED
     return spelled([*words[:_MOST_NAMED], f"{more} more"] if more > 0 else words)
 
 
-def _provider_term(failure: ImportFailure, target: Target) -> Term:
-    provider = str(failure.provider)
+def provider_term(provider: str, fits: str, target: Target) -> Term:
+    """The term for a provider that is at fault. `fits` are its versions that are known to do."""
     if provider == "python":
-        if failure.fits:
-            return version_given("python", SpecifierSet(failure.fits), target, outside=True)
+        if fits:
+            return version_given("python", SpecifierSet(fits), target, outside=True)
         return Given("python", Truth.TRUE, f"Python {target.python}")
     release = target.packages.get(provider)
-    fitting = PackageTerm((provider,), SpecifierSet(failure.fits), negated=True, as_final=True)
+    fitting = PackageTerm((provider,), SpecifierSet(fits), negated=True, as_final=True)
     # Where no range is known to fit, nothing is claimed of the provider's other releases.
     return PackageTerm.exactly(release) if release and not fitting.truth(target) else fitting
 
@@ -79,12 +80,14 @@ def _claim(failure: ImportFailure, missing: Sequence[str], target: Target) -> st
         return f"has code that {provider} rejects: {failure.what}"
     if failure.kind == "refusal":
         return f"refuses to be imported with {provider}"
+    if failure.kind == "call":
+        return failure.what
     if failure.kind == "gencode":
         return f"has generated code that {failure.what}, which {provider} refuses"
     verb = "uses" if failure.kind == "name" else "imports"
     if failure.provider != "python" and failure.provider not in target.packages:
-        return f"{verb} {_listed(missing)}, which is not installed"
-    return f"{verb} {_listed(missing)}, which {provider} does not have"
+        return f"{verb} {listed(missing)}, which is not installed"
+    return f"{verb} {listed(missing)}, which {provider} does not have"
 
 
 def _advice(failure: ImportFailure, term: Term, missing: Sequence[str]) -> Iterator[str]:
@@ -110,7 +113,7 @@ def _chain(reached: ReachedFailure) -> str:
 
 def _broken_imports(group: Sequence[ReachedFailure]) -> str:
     entries = dict.fromkeys(b.entry if b.location else f"`import {b.entry}`" for b in group)
-    return f"This breaks {_listed(list(entries))}."
+    return f"This breaks {listed(list(entries))}."
 
 
 def _evidence(
@@ -121,8 +124,8 @@ def _evidence(
         _, *others = dict.fromkeys(reached.location for reached in group if reached.location)
         if first.location and all(place.file == first.location.file for place in others):
             lines = [str(line) for line in sorted({place.line for place in others})]
-            return [f"also on line {_listed(lines)}"] if lines else []
-        return [f"also at {_listed([str(place) for place in others])}"]
+            return [f"also on line {listed(lines)}"] if lines else []
+        return [f"also at {listed([str(place) for place in others])}"]
     seen = []
     for failure in failures[:_MOST_NAMED]:
         detail = failure.what if failure.kind in (*_MISSING, "refusal") else ""
@@ -141,7 +144,7 @@ def _constraint(group: Sequence[ReachedFailure], target: Target, contents: Conte
     for reached in group:
         distinct.setdefault(reached.failure.what, reached.failure)
     missing = tuple(what for what, each in distinct.items() if each.kind in _MISSING)
-    provider = _provider_term(failure, target)
+    provider = provider_term(str(failure.provider), failure.fits, target)
     consumer = target.packages[failure.consumer] if failure.consumer else None
     subject = f"{{{consumer.name}}}" if consumer else first.entry
     return Constraint(
@@ -154,7 +157,7 @@ def _constraint(group: Sequence[ReachedFailure], target: Target, contents: Conte
         why=_broken_imports(group) if consumer else "",
         advice=tuple(_advice(failure, provider, missing)),
         evidence=tuple(_evidence(group, list(distinct.values()), contents)),
-        missing=missing,
+        missing=missing or tuple(each.probe for each in distinct.values() if each.probe),
         cause=f"{slug} of {failure.provider}" if consumer else "",
         location=first.location,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -94,6 +94,7 @@ class Importer:
         self.modules: dict[str, Module] = {}
         self.unparsed: dict[Spec, str] = {}
         self.broken_extensions: dict[str, str] = {}  # By path, the class of what each raises.
+        self.foreseen: Mapping[str, Sequence[ImportFailure]] = {}  # By module, those of its calls.
         self._stdlib = Stdlib(target, matrix)
         self._once_bundled = matrix.imports.once_bundled
         self._suppliers: set[str | None] = set()  # Distributions that add ways to find modules.
@@ -133,6 +134,7 @@ class Importer:
             frame.fail("native", 0, self.broken_extensions[spec.path])
         elif spec.kind == "source" and self.compiles(frame) and summary:
             self._execute(frame, summary)
+        frame.inherit(dict.fromkeys(self.foreseen.get(spec.name, ()), ()))
         module.failures = frame.failures
         parent, _, last = spec.name.rpartition(".")
         if parent in self.modules and not module.failures:
@@ -297,11 +299,15 @@ class Importer:
         if isinstance(value, Known):
             return Known(value.value, value.about | {owner})
         is_own = name == "__version__" and name in module.names and not isinstance(value, Module)
-        if is_own and self._matrix.provider_of(module.spec.name) == self._matrix.family(owner):
-            stated = self.version_of(owner)
-            # A build without its version control says 0.0.0, whatever the code says.
-            return stated if stated and not stated.value.startswith("0.0.0") else value
-        return value
+        return (self.stated_version(module.spec) if is_own else None) or value
+
+    def stated_version(self, spec: Spec) -> Known | None:
+        """The `__version__` of a distribution's main module, as its metadata has it."""
+        if self._matrix.provider_of(spec.name) != self._matrix.family(spec.owner or ""):
+            return None
+        stated = self.version_of(str(spec.owner))
+        # A build without its version control says 0.0.0, whatever the code says.
+        return stated if stated and not stated.value.startswith("0.0.0") else None
 
     def version_of(self, distribution: str) -> Known | None:
         release = self.target.packages.get(distribution)

@@ -40,6 +40,7 @@ class OwnFile:
     shown: str  # As the user would type it.
     root: str
     lines: list[tuple[int, str]] = field(default_factory=list)  # The file's line, and the text.
+    text: str = ""  # Its Python, once it is read.
     named: bool = False  # It was given itself, and not found in a folder.
     installs: bool = False  # It installs packages itself.
 
@@ -175,15 +176,19 @@ def _asks_about_software(test: Expression) -> bool:
     return False
 
 
-def _names_beside(file: OwnFile, disk: Disk) -> set[str]:
-    """The modules of the user's own that the file may find before any installed one."""
-    folders = {os.path.dirname(file.path), file.root, os.path.join(file.root, "src"), os.getcwd()}
+def folders_beside(file: OwnFile, disk: Disk) -> list[str]:
+    """The folders of the user's own in which the file may find a module before an installed one."""
+    folders = [os.path.dirname(file.path), file.root, os.path.join(file.root, "src"), os.getcwd()]
     top = os.path.dirname(file.path)
     while "__init__.py" in disk.listing(top) and top != os.path.dirname(top):
-        folders.add(top := os.path.dirname(top))
+        folders.append(top := os.path.dirname(top))
+    return list(dict.fromkeys(folders))
+
+
+def _names_beside(file: OwnFile, disk: Disk) -> set[str]:
     return {
         name.partition(".")[0]
-        for folder in folders
+        for folder in folders_beside(file, disk)
         for name, is_folder in disk.listing(folder).items()
         if (is_folder and any(n.endswith(".py") for n in disk.listing(os.path.join(folder, name))))
         or name.endswith((".py", ".so", ".pyd", ".pyx"))
@@ -208,6 +213,7 @@ def _read(
     if isinstance(summary, str):
         not_checked.append(NotChecked(file.shown, summary))
         return None
+    file.text = decode_source(data)
     return summary
 
 
@@ -216,7 +222,7 @@ def _join_cells(
 ) -> bytes:
     from json import detect_encoding
 
-    parts = []
+    parts, file.lines = [], []
     for cell in code_cells(data.decode(detect_encoding(data))):
         code = cell.without_magics().encode(errors="replace")
         if isinstance(problem := sources.whole(code), str):

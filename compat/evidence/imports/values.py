@@ -10,8 +10,11 @@ import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.evidence.imports.failures import Failures
@@ -77,6 +80,7 @@ class Maker(NamedTuple):
 
 Value = Known | Named | Module | Function | Instance | Maker | Perhaps | None
 PERHAPS = Perhaps()
+FOUND = object()  # Stands for a ModuleSpec, of which only the truth is known.
 
 
 class _Loose(tuple[int, ...]):
@@ -85,6 +89,21 @@ class _Loose(tuple[int, ...]):
 
 class _Pattern(NamedTuple):
     text: str
+
+
+class _Distribution(NamedTuple):
+    version: str
+
+
+def distribution(version: Known) -> Known:
+    """The distribution that is installed at that version."""
+    return Known(_Distribution(version.value), version.about)
+
+
+def joined(*parts: object) -> object:
+    """An f-string."""
+    printable = (str, int, Version, SpecifierSet)
+    return "".join(map(str, parts)) if all(type(part) in printable for part in parts) else ...
 
 
 def _loose(text: str) -> _Loose:
@@ -101,6 +120,12 @@ def _match(method: str) -> Callable[..., object]:
     return apply
 
 
+def _compared(left: object, name: str, right: object) -> object:
+    # Two strings may be a subclass that compares as versions do.
+    return ... if str in (type(left), type(right)) else _COMPARISONS[name](left, right)
+
+
+_OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge")
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     **{f"builtins.{f.__name__}": f for f in (all, any, bool, float, int, len, max, min, tuple)},
     "builtins.list": tuple,
@@ -108,21 +133,47 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "re.compile": _Pattern,
     "re.match": _match("match"),
     "re.search": _match("search"),
+    "re.findall": _match("findall"),
+    "builtins.sorted": sorted,
+    **{
+        f"operator.{name}": partial(lambda name, a, b: _compared(a, name, b), comparison)
+        for name, comparison in zip(
+            _OPERATORS, ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE"), strict=True
+        )
+    },
 }
 # By the last two parts of the name, since packages carry copies of these classes.
 _VERSION_CLASSES: dict[str, Callable[..., object]] = {
     "version.Version": Version,
+    "version.parse": Version,
+    "pkg_resources.parse_version": Version,
+    "specifiers.SpecifierSet": SpecifierSet,
+    "requirements.Requirement": Requirement,
     "version.LooseVersion": _loose,
+    "version.StrictVersion": _loose,
+    "looseversion.LooseVersion": _loose,
     "_version.NumpyVersion": _loose,
+}
+# Backports, and older spellings, of the standard library's.
+_ALIASES = {
+    "importlib_metadata.distribution": "importlib.metadata.distribution",
+    "importlib_metadata.version": "importlib.metadata.version",
+    "pkg_resources.get_distribution": "importlib.metadata.distribution",
+    "typing_extensions.deprecated": "warnings.deprecated",
+    "typing_extensions.final": "typing.final",
+    "typing_extensions.override": "typing.override",
 }
 _METHODS: dict[type, frozenset[str]] = {
     str: frozenset(
         ("endswith", "isdigit", "join", "lower", "lstrip", "partition", "rpartition", "rsplit",
-         "rstrip", "split", "startswith", "strip", "upper"),
+         "replace", "rstrip", "split", "startswith", "strip", "upper"),
     ),
     re.Match: frozenset(("group", "groups")),
+    SpecifierSet: frozenset(("contains",)),
 }  # fmt: skip
-_VERSION_ATTRIBUTES = ("base_version", "major", "micro", "minor", "public", "release")
+_VERSION_ATTRIBUTES = (
+    "base_version", "major", "micro", "minor", "name", "public", "release", "specifier", "version"
+)  # fmt: skip
 _COMPARISONS: dict[str, Callable[[Any, Any], object]] = {
     "Eq": operator.eq,
     "NotEq": operator.ne,
@@ -192,7 +243,8 @@ def truth(value: Value) -> Known | None:
 
 
 def attribute(value: Known, name: str) -> Known | None:
-    if name in _VERSION_ATTRIBUTES and isinstance(value.value, Version | _VersionInfo):
+    has_versions = isinstance(value.value, Version | _VersionInfo | _Distribution | Requirement)
+    if name in _VERSION_ATTRIBUTES and has_versions:
         return compute(operator.attrgetter(name), [value])
     return None
 
@@ -205,11 +257,24 @@ def call_method(receiver: Known, name: str, arguments: Sequence[Value]) -> Known
     return None
 
 
+def standard_name(name: str) -> str:
+    """The name in the standard library of a function that a backport also has."""
+    return _ALIASES.get(name, name)
+
+
+def _pure(name: str) -> Callable[..., object] | None:
+    return _FUNCTIONS.get(name) or _VERSION_CLASSES.get(".".join(name.split(".")[-2:]))
+
+
+def is_pure(name: str) -> bool:
+    """Whether `call_named` computes a function."""
+    return name == "builtins.map" or _pure(name) is not None
+
+
 def call_named(function: Named, arguments: Sequence[Value]) -> Known | None:
     if function.name == "builtins.map" and arguments[:1] == [Named("builtins.int")]:
         return compute(lambda items: tuple(map(int, items)), arguments[1:])
-    short = ".".join(function.name.split(".")[-2:])
-    pure = _FUNCTIONS.get(function.name) or _VERSION_CLASSES.get(short)
+    pure = _pure(function.name)
     return compute(pure, arguments) if pure else None
 
 

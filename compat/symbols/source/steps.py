@@ -65,7 +65,8 @@ def _last_name(node: ast.expr) -> str | None:
     return chain[-1] if chain else None
 
 
-def _class_names(node: ast.expr | None) -> tuple[str, ...] | None:
+def class_names(node: ast.expr | None) -> tuple[str, ...] | None:
+    """The exception classes that a handler names; None where they cannot be read."""
     if node is None:
         return ("BaseException",)
     chains = [dotted(item) for item in (node.elts if isinstance(node, ast.Tuple) else [node])]
@@ -273,7 +274,7 @@ class StepCompiler(ExpressionCompiler):
 
     def _handler(self, node: ast.ExceptHandler) -> Handler:
         caught = (Forget((node.name,)),) if node.name else ()
-        return Handler(_class_names(node.type), (*caught, *self.block(node.body)))
+        return Handler(class_names(node.type), (*caught, *self.block(node.body)))
 
     def _nested(self, node: ast.AST) -> Iterator[ast.stmt]:
         """The statements inside one that is not followed, such as `while`. Notes what it binds."""

@@ -1,0 +1,271 @@
+"""Look an attribute up on a value, and notice where its class has lost it."""
+
+from __future__ import annotations
+
+import re
+
+from compat.evidence.calls import containers
+from compat.evidence.calls.absence import Absence
+from compat.evidence.calls.classes import Classes
+from compat.evidence.calls.frames import Fault, Frame, Runner
+from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.names import public_name
+from compat.evidence.calls.objects import (
+    PYTHON,
+    USER,
+    VARYING,
+    Arguments,
+    Bound,
+    Class,
+    Descriptor,
+    Disguised,
+    Either,
+    Instance,
+    Items,
+    Namespace,
+    Routine,
+    Site,
+    Super,
+    Table,
+    Value,
+    routine_of,
+    unknown_from,
+)
+from compat.evidence.imports import values
+from compat.evidence.imports.values import Known, Named
+from compat.symbols.signatures import mismatch
+
+_TELLS_OF_SOFTWARE = re.compile(r"(?i)version|__code__|__signature__|__dataclass_fields__")
+
+
+class Attributes:
+    def __init__(self, run: Runner, modules: Modules, classes: Classes, absence: Absence) -> None:
+        self._run, self._modules, self._classes, self._absence = run, modules, classes, absence
+        self.dropped = absence.dropped
+
+    def get(self, frame: Frame, owner: Value, name: str, site: Site, called: bool = False) -> Value:
+        if isinstance(owner, Namespace | Named):
+            value = self._modules.attribute(frame, owner, name, site, "AttributeError")
+            is_flag = value is None and isinstance(owner, Namespace) and is_feature_flag(name)
+            return VARYING if is_flag else value
+        if isinstance(owner, Instance | Class | Super):
+            found = self._member(frame, owner, name, site)
+            if found is None:
+                self._missing(frame, [owner], name, site, called)
+            elif found[0] is not None:
+                return found[0]
+        elif isinstance(owner, Either):
+            if not owner.or_else and not any(
+                self._has_member(each, name) for each in owner.options
+            ):
+                self._missing(frame, [*owner.options], name, site, called)
+        elif isinstance(owner, Known):
+            return values.attribute(owner, name) or unknown_from(owner)
+        elif name == "__name__" and (routine := routine_of(owner)):
+            return Known(routine.name)
+        elif isinstance(owner, Descriptor) and name in ("fget", "__func__"):
+            return owner.function
+        return VARYING if _TELLS_OF_SOFTWARE.search(name) else unknown_from(owner)
+
+    def has(self, frame: Frame, owner: Value, name: str) -> Value:
+        """`hasattr(owner, name)`."""
+        if isinstance(owner, Namespace):
+            about = frozenset({owner.owner} - {None, USER, frame.module.owner})
+            if self._modules.member(owner, name):
+                return Known(True)
+            return Known(False) if about and self._modules.lacks(owner, name) else VARYING
+        if isinstance(owner, Super | Instance | Class):
+            cls = _class_of(owner)
+            found = self._classes.find(cls, name, owner.after if isinstance(owner, Super) else None)
+            if found and found[0] and not isinstance(found[1], Descriptor) and found[1] is not None:
+                return Known(True)
+            is_exact = not isinstance(owner, Instance) or owner.exact
+            if not found and is_exact and self._absence.lacks(cls, name, True, True, USER):
+                return Known(False)
+            return None if isinstance(owner, Instance) else VARYING
+        if isinstance(owner, Known) and (owner.value is None or type(owner.value) in (str, int)):
+            return Known(hasattr(owner.value, name))
+        return VARYING if isinstance(owner, Named) else unknown_from(owner)
+
+    def set(self, frame: Frame, owner: Value, name: str, value: Value) -> None:
+        containers.escape(value)
+        if not isinstance(owner, Instance):
+            return
+        in_init = frame.routine is not None and frame.routine.name == "__init__"
+        if in_init and frame.mode == "judge" and owner.initialise:
+            return  # They are set as its attributes are worked out.
+        if owner.initialise:
+            owner.initialise.get()
+        is_settled = in_init and frame.level == 0 and not isinstance(value, Items | Table)
+        is_object = isinstance(value, Instance | Class | Routine | Namespace)
+        is_first = owner.attributes.get(name, Known(None)) == Known(None)
+        owner.attributes[name] = value if is_settled or (is_object and is_first) else None
+
+    def call_each(self, frame: Frame, owner: Either, name: str, arguments: Arguments) -> None:
+        """Call a method of whichever object it is. That is a fault only if it fits none."""
+        methods = [
+            (self._member(frame, each, name, arguments.site) or (None,))[0]
+            for each in owner.options
+        ]
+        misfits = [_is_misfit(method, arguments) for method in methods]
+        for method, is_misfit in zip(methods, misfits, strict=True):
+            if not is_misfit or (all(misfits) and not owner.or_else):
+                self._run.call(frame, method, arguments, False)
+
+    def _has_member(self, instance: Instance, name: str) -> bool:
+        return self._classes.find(instance.of, name) is not None
+
+    def _member(
+        self, frame: Frame, owner: Instance | Class | Super, name: str, site: Site
+    ) -> tuple[Value] | None:
+        cls, receiver = _class_of(owner), owner.of if isinstance(owner, Super) else owner
+        if name == "__class__" or (name == "__name__" and owner is cls):
+            return (cls if name == "__class__" else Known(cls.name),)
+        found = self._classes.find(cls, name, owner.after if isinstance(owner, Super) else None)
+        value = found[1] if found else None
+        if isinstance(value, Descriptor) and value.kind == "property":
+            if not isinstance(receiver, Instance):
+                return (value,)
+            return (self._run.call(frame, value.function, Arguments(site, [receiver])),)
+        if isinstance(owner, Instance) and (
+            name in owner.attributes or self._classes.assigned(cls, name)
+        ):
+            return (self._instance_attribute(owner, name),)
+        if found is None:
+            return None
+        if isinstance(value, Descriptor):
+            return (
+                Bound(value.function, (cls,)) if value.kind == "classmethod" else value.function,
+            )
+        if isinstance(receiver, Instance) and isinstance(value, Routine | Disguised):
+            return (Bound(value, (receiver,)),)
+        if isinstance(value, Instance) and self._has_member(value, "__get__"):
+            return (None,)
+        is_overridable = isinstance(owner, Instance) and not owner.exact
+        return (
+            None
+            if isinstance(value, Items | Table) or (is_overridable and isinstance(value, Known))
+            else value,
+        )
+
+    def _instance_attribute(self, owner: Instance, name: str) -> Value:
+        if owner.initialise:
+            owner.initialise.get()
+        value = owner.attributes.get(name)
+        if isinstance(value, Known) and self._classes.assigned(owner.of, name, after_init=True):
+            return unknown_from(value)
+        return value
+
+    def _missing(
+        self,
+        frame: Frame,
+        owners: list[Instance | Class | Super],
+        name: str,
+        site: Site,
+        called: bool,
+    ) -> None:
+        """Meet the lack of a member, if it is certain and lies between two parties."""
+        if frame.mode != "judge" or is_tested_for(frame, name):
+            return
+        faults = [self._fault(frame, owner, name, site, called) for owner in owners]
+        if all(faults) and faults[0]:
+            self._run.fail(frame, faults[0], site)
+
+    def _fault(
+        self, frame: Frame, owner: Instance | Class | Super, name: str, site: Site, called: bool
+    ) -> Fault | None:
+        cls, consumer = _class_of(owner), str(site.owner)
+        receiver = owner.of if isinstance(owner, Super) else owner
+        is_exact = isinstance(receiver, Instance) and receiver.exact
+        if isinstance(owner, Super) and cls.module.owner != consumer:
+            # The provider's mix-in expects a base that the consumer's class does not put after it.
+            later = self._classes.order(cls)[self._classes.order(cls).index(owner.after) + 1 :]
+            if is_exact and not any(
+                isinstance(c, Class) and "__getattr__" in c.names for c in later
+            ):
+                home = Site(cls.module.owner, cls.module.spec.path, cls.node.lineno)
+                wanted = f"{public_name(self._modules, owner.after)}.{name}"
+                return Fault(
+                    "override",
+                    str(cls.module.owner),
+                    consumer,
+                    home,
+                    wanted,
+                    f"{cls.name} has no base after {owner.after.name} with {name}",
+                    f"not {wanted}",
+                    error="AttributeError",
+                )
+            return None
+        provider = self._classes.provider(cls, consumer)
+        if provider is None or (provider.module.owner == PYTHON and not called):
+            return None
+        is_foreign = provider is cls or receiver is frame.receiver or cls.module.owner == consumer
+        if not is_foreign:
+            return None
+        was_dropped = self._absence.was_dropped(cls, name)
+        if not (was_dropped or is_vouched_for(frame, receiver)):
+            return None
+        # Within a provider, an object of a dependent's class is the dependent's own affair.
+        if (
+            receiver is frame.receiver
+            and cls.module.owner != consumer
+            and not isinstance(owner, Super)
+        ):
+            return None
+        if not self._absence.lacks(
+            cls, name, is_exact or isinstance(owner, Super), called, consumer
+        ):
+            return None
+        what = f"{public_name(self._modules, self._likeliest(cls, provider, name))}.{name}"
+        return Fault(
+            "member",
+            consumer,
+            str(provider.module.owner),
+            site,
+            what,
+            "",
+            what,
+            error="AttributeError",
+        )
+
+    def _likeliest(self, cls: Class, provider: Class, name: str) -> Class:
+        """Of several bases of the provider's, the one that is no mere mix-in."""
+        bases = [c for c in self._classes.known(cls) if c.module.owner == provider.module.owner]
+        return next((base for base in bases if "Mixin" not in base.name), provider)
+
+
+def _is_misfit(method: Value, arguments: Arguments) -> bool:
+    if not (isinstance(method, Bound) and isinstance(method.function, Routine)):
+        return False
+    shape = arguments.shape._replace(positional=len(arguments.positional) + len(method.first))
+    return mismatch(method.function.node.args, shape) is not None
+
+
+def _class_of(owner: Instance | Class | Super) -> Class:
+    of = owner.of if isinstance(owner, Super) else owner
+    return of.of if isinstance(of, Instance) else of
+
+
+def is_vouched_for(frame: Frame, receiver: Value) -> bool:
+    """Whether an object surely comes here, and was not turned away by a test on its way."""
+    if not isinstance(receiver, Instance) or receiver is frame.receiver:
+        return True
+    return receiver.typed_at is not None or receiver.forks >= frame.path.forks
+
+
+def is_tested_for(frame: Frame, name: str) -> bool:
+    """Whether the function quotes a name, as `hasattr` and its like do."""
+    outline, routine = frame.module.outline, frame.routine
+    text = outline.text_of(routine.node) if routine else outline.text
+    return re.search(rf"""(?:attr\([^\n]*|\b(?:if|and|or|not) )["']{name}["']""", text) is not None
+
+
+_FEATURE_FLAG = re.compile(
+    r"(?i:_*(?:has|have|is|use|with)_\w+|\w*(?:available|installed|legacy|version|support)\w*)"
+    r"|_*PY\w*|_*[A-Za-z_]+\d\w*"
+)
+
+
+def is_feature_flag(name: str) -> bool:
+    """Whether a module's variable is named as those are that say what is installed."""
+    return _FEATURE_FLAG.fullmatch(name) is not None

@@ -1,0 +1,179 @@
+"""Bind functions, classes and a module's variables, and apply decorators."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Protocol
+
+from compat.evidence.calls import containers
+from compat.evidence.calls.classes import Classes, decorator_names
+from compat.evidence.calls.frames import Frame, Runner
+from compat.evidence.calls.objects import (
+    Arguments,
+    Class,
+    Descriptor,
+    Disguised,
+    Instance,
+    Items,
+    Lazy,
+    Routine,
+    Scope,
+    Site,
+    Table,
+    Value,
+    routine_of,
+)
+from compat.evidence.imports.values import Known
+from compat.knowledge.matrix import Matrix
+from compat.symbols.outline import FunctionNode
+from compat.symbols.source.expressions import stored_names
+
+_ACCESSORS = frozenset({"deleter", "overload", "setter"})
+
+
+class Roots(Protocol):
+    def may_be_called(self, frame: Frame, routine: Routine, site: Site) -> None: ...
+
+
+class Definitions:
+    def __init__(self, run: Runner, roots: Roots, classes: Classes, matrix: Matrix) -> None:
+        self._run, self._roots, self._classes = run, roots, classes
+        self._transparent = matrix.calls.transparent_decorators
+
+    def define_function(self, frame: Frame, node: FunctionNode) -> None:
+        # A method's body does not see its class's names.
+        scope = frame.scope.parent if frame.defining and frame.scope.parent else frame.scope
+        routine = Routine(node, frame.module, scope, frame.defining)
+        if frame.mode == "judge":
+            for expression in (*node.args.defaults, *filter(None, node.args.kw_defaults)):
+                self._run.evaluate(frame, expression)
+            self._apply_for_faults(frame, node, routine)
+            self._roots.may_be_called(frame, routine, frame.site(node))
+        if _ACCESSORS.intersection(decorator_names(node)):
+            frame.scope.names.setdefault(node.name, None)
+            return
+        quiet = Frame(frame.module, frame.scope, "compute")
+        decorate = partial(self._run.quietly, partial(self._decorated, quiet, node, routine))
+        frame.scope.names[node.name] = (
+            Lazy(lambda: decorate() or Disguised(routine)) if node.decorator_list else routine
+        )
+
+    def _apply_for_faults(
+        self, frame: Frame, node: FunctionNode | ast.ClassDef, defined: Value
+    ) -> None:
+        for expression in node.decorator_list:
+            decorator = self._run.evaluate(frame, expression)
+            self._run.call(frame, decorator, Arguments(frame.site(expression), [defined]), False)
+
+    def _decorated(self, frame: Frame, node: FunctionNode, routine: Routine) -> Value:
+        value: Value = routine
+        for expression in reversed(node.decorator_list):
+            called = expression.func if isinstance(expression, ast.Call) else expression
+            if self._is_transparent(frame, called):
+                continue
+            decorator = self._run.compute(frame.module, frame.scope, expression)
+            apply = partial(
+                self._run.call, frame, decorator, Arguments(frame.site(expression), [value])
+            )
+            made = self._run.quietly(apply)
+            if isinstance(made, Routine) and made is not routine_of(value):
+                made = Routine(made.node, made.module, made.scope, made.home, routine_of(value))
+            if isinstance(made, Routine | Descriptor | Disguised):
+                value = made
+            elif "property" in ast.unparse(called).lower():
+                value = Descriptor("property", Disguised(value))
+            elif not isinstance(value, Descriptor):
+                value = Disguised(value)
+            else:
+                value = Descriptor(value.kind, Disguised(value.function))
+        return value
+
+    def _is_transparent(self, frame: Frame, called: ast.expr) -> bool:
+        """Whether the matrix says that a decorator which cannot be read keeps the signature."""
+        value = self._run.compute(frame.module, frame.scope, called)
+        defined = value if isinstance(value, Class) else routine_of(value)
+        name = f"{defined.module.spec.name}.{defined.name}" if defined else ""
+        return any(fnmatchcase(name, pattern) for pattern in self._transparent)
+
+    def define_class(self, frame: Frame, node: ast.ClassDef) -> None:
+        # A base of the class's own name is the one that was bound before.
+        names = frame.scope.names
+        earlier = {node.name: names[node.name]} if node.name in names else {}
+        cls = Class(
+            node,
+            frame.module,
+            Scope(earlier, frame.scope) if earlier else frame.scope,
+            Lazy(None),
+            Lazy(None),
+        )
+        cls.bases = Lazy(partial(self._classes.bases, cls))
+        cls.members = Lazy(partial(self._fill, cls, frame.scope))
+        names[node.name] = cls
+        if frame.mode == "judge":
+            for expression in node.bases:
+                self._run.evaluate(frame, expression)
+            self._apply_for_faults(frame, node, cls)
+            scope, defining = frame.scope, frame.defining
+            frame.scope, frame.defining = Scope({}, scope), cls
+            try:
+                self._run.block(frame, node.body)
+            finally:
+                frame.scope, frame.defining = scope, defining
+
+    def _fill(self, cls: Class, outer: Scope) -> Value:
+        frame = Frame(cls.module, Scope(cls.names, outer), "define", defining=cls)
+        self._run.quietly(partial(self._run.block, frame, cls.node.body))
+        return None
+
+    def promise(self, frame: Frame, body: Sequence[ast.stmt]) -> None:
+        """Note what a module imports for type checkers, which a lazy one hands out when asked."""
+        scope = Scope(frame.module.promised, frame.scope)
+        imports = [n for step in body for n in ast.walk(step) if isinstance(n, ast.ImportFrom)]
+        self._run.block(Frame(frame.module, scope, "define"), imports)
+        frame.module.promised_stars += scope.stars
+
+    def define_names(self, frame: Frame, targets: Sequence[ast.expr], value: ast.expr) -> None:
+        """Bind the variables of a module or class, to be worked out when they are used."""
+        names = frame.scope.names
+        bound = [name for target in targets for name in stored_names(target)]
+        earlier = {name: names[name] for name in bound if name in names}
+        scope = Scope(earlier, frame.scope) if earlier else frame.scope
+        whole = Lazy(partial(self._run.compute, frame.module, scope, value))
+        for target in targets:
+            if isinstance(target, ast.Name):
+                names[target.id] = Lazy(partial(self._variable, frame, target.id, whole))
+            elif isinstance(target, ast.Tuple | ast.List):
+                is_flat = all(isinstance(each, ast.Name) for each in target.elts)
+                for index, name in enumerate(stored_names(target)):
+                    part = partial(_part, whole, index)
+                    names[name] = Lazy(part) if is_flat else None
+
+    def _variable(self, frame: Frame, name: str, lazy: Lazy) -> Value:
+        value = lazy.get()
+        if isinstance(value, Items | Table):
+            changed = rf"\b{name}(?:\.(?:add|append|clear|extend|insert|pop|remove|setdefault|update)\(|\[[^\n]*\] *=[^=])"
+            if not containers.is_filled(value) or re.search(changed, frame.module.outline.text):
+                return None
+            return containers.copied(value, level=-1)
+        return value
+
+    def test(self, frame: Frame, node: ast.expr) -> Value:
+        """The value of a branch's test."""
+        if frame.mode == "define" and not frame.handled:
+            return self._run.compute(frame.module, frame.scope, node)
+        return self._run.evaluate(frame, node)
+
+    def enter(self, frame: Frame, manager: Value, site: Site) -> Value:
+        """What `with manager as ...` binds."""
+        if not (isinstance(manager, Instance) and self._classes.find(manager.of, "__enter__")):
+            return None
+        method = self._run.attribute(frame, manager, "__enter__", site)
+        return self._run.call(frame, method, Arguments(site))
+
+
+def _part(whole: Lazy, index: int) -> Value:
+    return containers.item(whole.get(), Known(index))

@@ -1,0 +1,174 @@
+"""Turn the faults of calls into constraints: one for each pair of parties, or line of the user's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from compat.evidence.calls.frames import Fault
+from compat.evidence.calls.objects import PYTHON, USER, Site
+from compat.evidence.calls.search import Found
+from compat.evidence.imports.findings import OWN_CODE, provider_term
+from compat.evidence.imports.own_code import OwnFile
+from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severity, Term
+from compat.model.target import Target
+from compat.symbols.contents import Contents
+
+# The most doubt that a path may have for its fault to be an error, or a warning.
+LIKELY, PLAUSIBLE = 12, 20
+_SLUGS = {
+    "keyword": "call-arguments",
+    "positional": "call-arguments",
+    "missing": "call-arguments",
+    "twice": "call-arguments",
+    "override": "override",
+    "abstract": "abstract-method",
+    "member": "missing-member",
+    "name": "missing-name",
+    "module": "missing-module",
+    "refusal": "version-check",
+    "import": "failing-import",
+}
+_MOST_SHOWN = 3
+_LONGEST_CHAIN = 7
+
+
+def severity_of(found: Found) -> Severity | None:
+    doubt, fault = found.met.path.doubt, found.met.fault
+    if fault.kind == "refusal" and doubt:
+        return None  # It refuses a feature, which nothing shows to be asked for.
+    if found.reach == "code":
+        is_own = fault.site.owner == USER or found.met.at.owner == USER
+        return "error" if is_own or doubt <= LIKELY else "warning" if doubt <= PLAUSIBLE else "note"
+    return "warning" if found.reach == "use" and doubt <= PLAUSIBLE else "note"
+
+
+def claim(fault: Fault) -> str:
+    """What the consumer does, with a placeholder for the provider."""
+    provider, what, detail = f"{{{fault.provider}}}", fault.what, fault.detail
+    return {
+        "keyword": f"passes `{detail}` to {what}(), which {provider} does not take",
+        "positional": f"passes {what}() more than the {detail} positional arguments that it takes in {provider}",
+        "missing": f"calls {what}() without `{detail}`, which {provider} requires",
+        "twice": f"passes `{detail}` to {what}() by keyword, and in {provider} by position too",
+        "override": f"does not fit how {provider} calls {what}(): {detail}",
+        "abstract": f"has a class {detail} without {what}(), which is abstract in {provider}",
+        "refusal": f"refuses to run with {provider}",
+        "import": f"has a module that fails to import with {provider}",
+        "module": f"imports {what}, which {provider} does not have",
+    }.get(fault.kind, f"uses {what}, which {provider} does not have")
+
+
+class Findings:
+    def __init__(self, target: Target, contents: Contents, files: Sequence[OwnFile]) -> None:
+        self._target, self._contents = target, contents
+        self._files = {file.path: file for file in files}
+
+    def constraints(self, found: Iterable[Found]) -> Iterator[Constraint]:
+        groups: dict[tuple[object, ...], list[tuple[Severity, Found]]] = {}
+        for each in found:
+            fault = each.met.fault
+            known = {*self._target.packages, PYTHON, USER}
+            severity = severity_of(each)
+            if (
+                severity
+                and fault.consumer in known
+                and fault.consumer != fault.provider
+                and fault.provider not in (USER, "None")
+            ):
+                own = (fault.kind, fault.what, fault.detail) if fault.consumer == USER else ()
+                groups.setdefault((fault.consumer, fault.provider, *own), []).append(
+                    (severity, each)
+                )
+        for group in groups.values():
+            gravest = min((severity for severity, _ in group), key=SEVERITIES.index)
+            kept = [each for severity, each in group if severity == gravest]
+            kept.sort(
+                key=lambda each: (each.reach != "code", each.met.path.doubt, each.met.path.depth)
+            )
+            yield self._constraint(kept, gravest)
+
+    def _constraint(self, group: Sequence[Found], severity: Severity) -> Constraint:
+        first, packages = group[0], self._target.packages
+        fault = first.met.fault
+        entry = first.met.path.entry(fault.site if fault.site.owner == USER else first.met.at)
+        file = self._files.get(entry.path) if entry else None
+        provider = provider_term(fault.provider, fault.fits, self._target)
+        consumer, through = (packages.get(name or "") for name in (fault.consumer, fault.through))
+        terms: list[Term] = [
+            *(PackageTerm.exactly(r) for r in [consumer or through] if r),
+            provider,
+        ]
+        terms += [PackageTerm.exactly(through)] if consumer and through else []
+        subject = f"{{{consumer.name}}}" if consumer else self._shown(fault.site).rpartition(":")[0]
+        way = f", through {{{through.name}}}" if through else ""
+        faults = list(
+            {(f.met.fault.what, f.met.fault.detail): f.met.fault for f in reversed(group)}.values()
+        )[::-1]
+        return Constraint(
+            terms=tuple(terms),
+            code=f"{consumer.name if consumer else OWN_CODE}/{_SLUGS[fault.kind]}",
+            severity=severity,
+            origin="calls",
+            basis="inspected",
+            message=f"{subject} {claim(fault)}{way}",
+            why=self._why(first) if consumer else "",
+            evidence=tuple(self._evidence(group, faults)),
+            missing=tuple(dict.fromkeys(each.probe for each in faults if each.probe)),
+            location=file.location(entry.line) if file and entry else None,
+        )
+
+    def _why(self, found: Found) -> str:
+        chain = found.met.path.chain
+        start = [*chain.upwards()][-1].label if chain else ""
+        if found.reach == "code":
+            return (
+                "Your code reaches it." if not found.met.path.doubt else "Your code can reach it."
+            )
+        if found.reach == "use":
+            return (
+                f"Ordinary use reaches it, from {start}()." if start else "Ordinary use reaches it."
+            )
+        return f"It is in {start}(), which no ordinary use was seen to reach."
+
+    def _shown(self, site: Site) -> str:
+        file = self._files.get(site.path)
+        if file:
+            return f"{file.shown}:{file.location(site.line).line}"
+        return f"{self._contents.shown(site.path)}:{site.line}"
+
+    def _evidence(self, group: Sequence[Found], faults: Sequence[Fault]) -> Iterator[str]:
+        first = group[0].met
+        if first.fault.consumer == USER:
+            _, *others = dict.fromkeys(self._shown(each.met.fault.site) for each in group)
+            if others:
+                yield f"also at {', '.join(others)}"
+        else:
+            for fault in faults[:_MOST_SHOWN]:
+                detail = (
+                    fault.probe.removeprefix("not ").replace("*_, ", "").replace(", **_", "")
+                    or fault.detail
+                )
+                yield ": ".join(
+                    filter(
+                        None,
+                        (
+                            self._shown(fault.site),
+                            detail.replace("_,", "...,").replace("_)", "...)"),
+                        ),
+                    )
+                )
+        links = [*first.path.chain.upwards()][::-1] if first.path.chain else []
+        own = max((at for at, link in enumerate(links) if link.site.owner == USER), default=None)
+        labels = [label for label, _ in groupby(link.label for link in links[own or 0 :])]
+        labels = [self._shown(links[own].site), *labels] if own is not None else labels
+        if len(labels) > _LONGEST_CHAIN:
+            labels[3 : 4 - _LONGEST_CHAIN] = ["..."]
+        if len(labels) > 1 and first.at.owner != USER:
+            yield f"by {' > '.join(labels)}"
+        import os
+
+        if os.environ.get("CALLS_DEBUG"):
+            yield f"DOUBT {first.path.doubt} {group[0].reach} " + " > ".join(
+                f"{l.label}@{os.path.basename(l.site.path)}:{l.site.line}" for l in links
+            )

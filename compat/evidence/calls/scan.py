@@ -1,0 +1,130 @@
+"""Set the follower up on a linked environment, and run the search."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from compat.evidence import Progress
+from compat.evidence.calls.findings import Findings, claim
+from compat.evidence.calls.follower import Follower
+from compat.evidence.calls.objects import USER
+from compat.evidence.calls.search import Found, Search
+from compat.evidence.imports.entries import EntryPoint
+from compat.evidence.imports.failures import ImportFailure
+from compat.evidence.imports.importer import Importer
+from compat.evidence.imports.own_code import OwnFile, folders_beside
+from compat.evidence.imports.reach import Patches
+from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint
+from compat.model.graph import DependencyGraph
+from compat.model.target import NotChecked, Target
+from compat.symbols.contents import Contents
+from compat.symbols.types import Types
+
+
+def types_of(target: Target, contents: Contents) -> Types:
+    """A ty that sees the target's packages, with those of a plan before the installed ones."""
+    python = (target.python.major, target.python.minor) if target.python else (3, 0)
+    own = contents.interpreter.stdlib
+    sites = [
+        p
+        for p in contents.path
+        if p in contents.interpreter.site_dirs
+        or "-packages" in p
+        or not p.startswith(own.rpartition("python")[0] or own)
+    ]
+    return Types(
+        [*contents.unpacked, *sites], python, (target.markers or {}).get("sys_platform", "all")
+    )
+
+
+class CallScan:
+    def __init__(
+        self,
+        importer: Importer,
+        matrix: Matrix,
+        contents: Contents,
+        graph: DependencyGraph,
+        files: Sequence[OwnFile],
+        report: Progress,
+    ) -> None:
+        self._importer, self._contents, self._files = importer, contents, files
+        self._types = types_of(importer.target, contents)
+        texts = [file.text.encode(errors="replace") for file in files]
+        self._follower = follower = Follower(importer, matrix, contents, self._types, texts)
+        ignored = frozenset(matrix.imports.submodules.ignored)
+        loaded = [
+            follower.modules.of(module.spec)
+            for module in list(importer.modules.values())
+            if module.spec.kind == "source" and module.spec.owner and module.summary
+            if not module.summary.generated and ignored.isdisjoint(module.spec.name.split(".")[1:])
+        ]
+        self._search = Search(follower, matrix, graph, loaded, report)
+        self._found: list[Found] = []
+        self.examined = {str(module.owner) for module in loaded}
+
+    def on_import(self, requested: Collection[str]) -> dict[str, list[ImportFailure]]:
+        """Follow the suspects. Returns, by module, what fails on import beyond the linker's sight."""
+        self._found += self._search.corners(requested)
+        failures: dict[str, list[ImportFailure]] = {}
+        for module, (fault, path, at, _) in self._search.on_import():
+            is_seen = fault.kind in ("name", "module", "import") and not path.depth
+            if not is_seen and not self._importer.modules[module.spec.name].failures:
+                kind = "refusal" if fault.kind == "refusal" else "call"
+                what = fault.detail if kind == "refusal" else claim(fault)
+                failure = ImportFailure(
+                    kind,
+                    fault.consumer,
+                    fault.site.path,
+                    fault.site.line,
+                    fault.error,
+                    fault.provider,
+                    what,
+                    probe=fault.probe,
+                )
+                failures.setdefault(module.spec.name, []).append(failure)
+        return failures
+
+    def constraints(self, entries: Sequence[EntryPoint], patches: Patches) -> list[Constraint]:
+        modules = self._follower.modules
+        modules.links_imports = True
+        found = [*self._found, *self._search.from_use(entries)]
+        own = [
+            modules.add_own(file.path, file.text, folders_beside(file, self._contents.disk))
+            for file in self._files
+        ]
+        found += self._search.from_code(own) if own else ()
+        kept = (each for each in found if _is_new(each, patches))
+        return [*Findings(self._importer.target, self._contents, self._files).constraints(kept)]
+
+    def not_checked(self) -> Iterator[NotChecked]:
+        if self._types.failure:
+            yield NotChecked("calls", f"{self._types.failure}, so fewer were followed")
+        for module in self._follower.modules.unparsed:
+            if module.owner == USER and module.spec.path in (file.path for file in self._files):
+                shown = next(file.shown for file in self._files if file.path == module.spec.path)
+                yield NotChecked(
+                    shown, "its calls were not followed: it needs a newer Python than compat's"
+                )
+
+    def close(self) -> None:
+        self._types.close()
+
+
+def _is_new(found: Found, patches: Patches) -> bool:
+    """Whether a fault is not the import linker's to report, and is not mended by a patch."""
+    fault = found.met.fault
+    if fault.kind not in ("name", "module", "import"):
+        return True
+    if found.met.at.owner == USER:
+        return False
+    kind = "name" if fault.kind == "name" else "module"
+    failure = ImportFailure(
+        kind,
+        fault.consumer,
+        *fault.site[1:],
+        fault.error,
+        fault.provider,
+        fault.what or fault.detail,
+    )
+    return not patches.mend(failure)

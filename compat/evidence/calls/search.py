@@ -1,0 +1,253 @@
+"""Find the faults of calls in an environment, and how near each is to what a user runs.
+
+First each suspect function is followed alone. Then the user's code is followed, and so is the
+ordinary use of each package, along the functions that lead by name to a fault.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
+
+from compat.evidence import Progress
+from compat.evidence.calls.follower import Follower, Met, Route
+from compat.evidence.calls.frames import Frame, Link, Path
+from compat.evidence.calls.objects import (
+    PYTHON,
+    USER,
+    Arguments,
+    Class,
+    Instance,
+    Namespace,
+    Routine,
+    Site,
+    innermost,
+    routine_of,
+    unknown_arguments,
+)
+from compat.evidence.calls.places import Place, Places
+from compat.evidence.calls.sweep import Sweep
+from compat.evidence.imports.entries import EntryPoint
+from compat.knowledge.matrix import Matrix
+from compat.model.graph import DependencyGraph
+
+# How many functions are followed: beyond the suspects, from the user's code, and from ordinary use.
+_UNSUSPECTED, _FROM_CODE, _FROM_USE = 2000, 3000, 1500
+_MOST_ROOTS = 40  # Of one package.
+_CHECKS_VERSIONS = re.compile(r"(?i)version|require|depend")
+
+Reach = Literal["code", "use", "corner"]
+
+
+class Found(NamedTuple):
+    met: Met
+    reach: Reach
+    owner: str | None = None  # The package whose ordinary use it is.
+
+
+@dataclass
+class Leads(Route):
+    """A route along the functions that lead to known faults; with `freely`, along others too."""
+
+    places: Places
+    by_name: dict[str, list[Place]] = field(default_factory=dict)
+    freely: Collection[str | None] = ()  # The distributions in which every call is followed.
+
+    def add(self, place: Place) -> None:
+        for word in {place.function, place.called_as}:
+            if place not in self.by_name.setdefault(word, []):
+                self.by_name[word].append(place)
+
+    def is_urgent(self, routine: Routine) -> bool:
+        inner = innermost(routine) or routine
+        place = self.places.at(inner.module, inner.node.lineno)
+        return place in self.by_name.get(place.function, ())
+
+    def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
+        owner = routine.module.owner
+        if (
+            owner in self.freely
+            or self.is_urgent(routine)
+            or super().admits(routine, arguments, path)
+        ):
+            return True
+        # A provider may call back into an object of its dependent's.
+        objects = (value for value in arguments.values if isinstance(value, Instance))
+        return any(each.of.module.owner not in (owner, PYTHON) for each in objects)
+
+    def named(self, name: str) -> Sequence[Routine]:
+        places = (place for place in self.by_name.get(name, ()) if place.function == name)
+        return [*filter(None, map(self.places.routine, places))]
+
+
+class Search:
+    def __init__(
+        self,
+        follower: Follower,
+        matrix: Matrix,
+        graph: DependencyGraph,
+        loaded: Sequence[Namespace],
+        report: Progress,
+    ) -> None:
+        self._follower, self._matrix, self._graph = follower, matrix, graph
+        self._report, self._places = report, Places(follower.modules)
+        self._sweep = Sweep(follower, self._places, matrix)
+        self._by_owner: dict[str | None, list[Namespace]] = {}
+        for module in loaded:
+            self._by_owner.setdefault(module.owner, []).append(module)
+        self._loaded = loaded
+        self._leads = Leads(self._places)
+        self._on_import: dict[Namespace, None] = {}
+
+    def corners(self, requested: Collection[str]) -> list[Found]:
+        """The faults of functions taken alone."""
+        follower, places = self._follower, self._places
+        started: dict[tuple[Place, Class | None], None] = {}
+        for done, module in enumerate(self._loaded):
+            self._report("Reading calls", done, len(self._loaded))
+            for suspect in self._sweep.suspects(module):
+                started[places.at(suspect.module, suspect.line), suspect.receiver] = None
+        started |= dict.fromkeys((place, None) for place in self._unsuspected(requested))
+        found: list[Found] = []
+        for done, (place, receiver) in enumerate(started):
+            self._report("Following calls", done, len(started))
+            routine = places.routine(place) if place.function else None
+            if not place.function:
+                self._on_import[place.module] = None
+            elif routine:
+                follower.begin(Route())
+                self._start(routine, follower.receivers(routine, receiver), False)
+                follower.finish(20)
+                met = [each for each in follower.met if each.fault.kind != "refusal"]
+                found += (Found(each, "corner") for each in met)
+                if met:
+                    self._lead_to(place, {each.fault.consumer for each in met}, requested)
+        for cls in self._sweep.unfinished:
+            self._lead_to(Place(cls.module, cls.name), (), requested)
+        return found
+
+    def _unsuspected(self, requested: Collection[str]) -> Iterator[Place]:
+        """As many more functions of the requested packages as there is time for, in even shares."""
+        sizes = {name: len(self._by_owner.get(name, ())) for name in sorted(requested)}
+        left = _UNSUSPECTED
+        for index, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
+            share = left // (len(sizes) - index)
+            modules = sorted(self._by_owner.get(name, ()), key=lambda m: m.spec.name.count("."))
+            for module in modules if self._graph.dependencies.get(name) else ():
+                chosen = self._places.all_in(module)[:share]
+                yield from chosen
+                left, share = left - len(chosen), share - len(chosen)
+                if share <= 0:
+                    break
+
+    def _start(self, routine: Routine, first: Sequence[object], by_default: bool) -> None:
+        site = Site(routine.module.owner, routine.module.spec.path, routine.node.lineno)
+        arguments = unknown_arguments(site, *first, by_default=by_default)  # type: ignore[arg-type]
+        self._follower.schedule(routine, arguments, Path(Link(routine.label, site)))
+
+    def _lead_to(self, place: Place, consumers: Iterable[str], requested: Collection[str]) -> None:
+        owners = {str(place.module.owner), *consumers}
+        owners |= {name for name in requested if owners & self._graph.below(name)}
+        modules = [m for owner in sorted(owners) for m in self._by_owner.get(owner, ())]
+        for each in self._places.leading_to(place, modules):
+            self._leads.add(each)
+
+    def on_import(self) -> Iterator[tuple[Namespace, Met]]:
+        """The faults that surely strike as a module is imported."""
+        follower = self._follower
+        checking = (m for m in self._loaded if _checks_versions(m))
+        for module in dict.fromkeys((*self._on_import, *checking)):
+            follower.begin(_Certain())
+            follower.run_module(module, module.spec.name)
+            follower.finish(60)
+            yield from ((module, met) for met in follower.met if not met.path.doubt)
+
+    def from_code(self, own: Sequence[Namespace]) -> list[Found]:
+        """The faults on paths from the user's files."""
+        follower = self._follower
+        free = {USER, *(name for name, needs in self._graph.dependencies.items() if needs)}
+        follower.begin(Leads(self._places, self._leads.by_name, free))
+        for module in own:
+            follower.run_module(module, "__main__")
+        follower.finish(_FROM_CODE)
+        return [Found(met, "code") for met in follower.met]
+
+    def from_use(self, entries: Sequence[EntryPoint]) -> Iterator[Found]:
+        """The faults that ordinary use of the packages reaches."""
+        follower = self._follower
+        for owner in dict.fromkeys(entry.owner for entry in entries):
+            follower.begin(self._leads)
+            for module, used in list(self._ordinary([e for e in entries if e.owner == owner]))[
+                :_MOST_ROOTS
+            ]:
+                follower.start(module, partial(self._use, used), Path())
+            follower.finish(_FROM_USE // 10)
+            yield from (Found(met, "use", owner) for met in follower.met)
+
+    def _ordinary(
+        self, entries: Sequence[EntryPoint]
+    ) -> Iterator[tuple[Namespace, Class | Routine]]:
+        """The classes and functions that a package offers at its front, and that lead to a fault."""
+        modules = self._follower.modules
+        front = [e for e in entries if e.rank != "side"]
+        spaces = [m for m in (modules.find(e.module) for e in front) if m]
+        if not any(
+            re.search(r"\n(?:from|import|class|def) ", f"\n{m.outline.text}") for m in spaces[:1]
+        ):
+            spaces += filter(None, (modules.find(e.module) for e in entries if e.rank == "side"))
+        seen = set()
+        for module in spaces:
+            for name in self._leads.by_name.keys() | self._lead_classes():
+                if (
+                    name[:1] != "_"
+                    and name
+                    and (name in module.outline.text or "import *" in module.outline.text)
+                ):
+                    (value,) = modules.member(module, name) or (None,)
+                    used = value if isinstance(value, Class) else innermost(routine_of(value))
+                    if used and used.module.owner == module.owner and used not in seen:
+                        seen.add(used)
+                        yield module, used
+
+    def _lead_classes(self) -> set[str]:
+        return {place.class_name for places in self._leads.by_name.values() for place in places}
+
+    def _use(self, used: Class | Routine, frame: Frame) -> None:
+        follower = self._follower
+        site = Site(used.module.owner, used.module.spec.path, used.node.lineno)
+        made = follower.call(
+            frame, used, unknown_arguments(site, by_default=True), isinstance(used, Class)
+        )
+        if isinstance(used, Class) and isinstance(made, Instance):
+            for name in self._matrix.calls.main_methods:
+                if (follower.classes.find(used, name) or (None,))[0]:
+                    method = follower.attribute(frame, made, name, site)
+                    follower.call(frame, method, unknown_arguments(site, by_default=True), False)
+
+
+class _Certain(Route):
+    """A route along the calls that are surely made."""
+
+    def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
+        is_check = _CHECKS_VERSIONS.search(routine.module.outline.text_of(routine.node))
+        return not path.doubt and bool(is_check or super().admits(routine, arguments, path))
+
+
+_AT_TOP = re.compile(
+    r"\n(?:(?:if|for|assert) [^\n]*|(?:\w+ = )?[\w.]*)(?i:version|require|depend|check)\w*[^\n]*\n"
+)
+
+
+def _checks_versions(module: Namespace) -> bool:
+    """Whether a module's own statements may test a version."""
+    text = module.outline.text
+    return any(
+        not re.match(r"\n(?:__version__|if sys\.version)", m[0])
+        and "(" in m[0]
+        or m[0][1:3] in ("if", "as", "fo")
+        and "sys.version" not in m[0]
+        for m in _AT_TOP.finditer(text)
+    )

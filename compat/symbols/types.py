@@ -1,0 +1,158 @@
+"""Ask ty, over the Language Server Protocol, what class an expression has.
+
+ty infers only the scopes that it is asked about. It works in an empty project of ours, whose one
+path file lists the target's folders, so it reads no settings and starts no interpreter.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from compat.symbols.source.instructions import Python
+
+_OLDEST, _NEWEST = (3, 7), (3, 15)  # The Pythons that ty knows.
+_PATIENCE_SECONDS = 30.0  # For one answer.
+_KEPT_VARIABLES = ("SYSTEMROOT", "TEMP", "TMP", "TMPDIR")
+_OWN_FOLDERS = ("APPDATA", "HOME", "LOCALAPPDATA", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
+
+
+class Position(NamedTuple):
+    """A character of a file. Lines count from 1, and columns are bytes of UTF-8, as in `ast`."""
+
+    path: str
+    line: int
+    column: int
+
+
+class Types:
+    """One ty server, started by the first question. If it fails, `failure` says how."""
+
+    def __init__(self, folders: Sequence[str], python: Python, platform: str) -> None:
+        self.folders, self._platform = folders, platform
+        self._python = "{}.{}".format(*max(min(python, _NEWEST), _OLDEST))
+        self._resources = contextlib.ExitStack()
+        self._server: subprocess.Popen[bytes] | None = None
+        self._opened: set[str] = set()
+        self._asked = 0
+        self._waiting_since: float | None = None
+        self.failure: str | None = None
+
+    def classes_at(self, place: Position, text: str) -> list[Position]:
+        """Where the classes of the expression that ends there are defined. `text` is its file's."""
+        found = self._about("typeDefinition", place, text) or []
+        return [
+            Position(
+                url2pathname(urlsplit(each["uri"]).path),
+                each["range"]["start"]["line"] + 1,
+                each["range"]["start"]["character"],
+            )
+            for each in found
+        ]
+
+    def is_instance(self, place: Position, text: str) -> bool:
+        """Whether the expression is an object of those classes, and not one of the classes."""
+        shown = str((self._about("hover", place, text) or {}).get("contents", ""))
+        return "type[" not in shown and "<class " not in shown
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _about(self, method: str, place: Position, text: str) -> Any:
+        if self.failure:
+            return None
+        uri = Path(place.path).as_uri()
+        try:
+            if self._server is None:
+                self._start()
+            if uri not in self._opened:
+                self._opened.add(uri)
+                document = {"uri": uri, "languageId": "python", "version": 1, "text": text}
+                self._send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
+            position = {"line": place.line - 1, "character": place.column}
+            return self._request(
+                f"textDocument/{method}", {"textDocument": {"uri": uri}, "position": position}
+            )
+        except (OSError, ValueError) as error:
+            self.failure = f"ty gave no answer ({error})"
+            return None
+
+    def _start(self) -> None:
+        from ty import find_ty_bin
+
+        home = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="compat-")))
+        project = self._project(home)
+        variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+        self._server = server = subprocess.Popen(
+            [find_ty_bin(), "server"],
+            cwd=project,
+            env=variables | dict.fromkeys(_OWN_FOLDERS, str(home)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        closed = threading.Event()
+        self._resources.enter_context(contextlib.suppress(OSError))  # Of a pipe that it has left.
+        self._resources.enter_context(server)
+        self._resources.callback(server.kill)
+        self._resources.callback(closed.set)
+        threading.Thread(target=self._watch, args=(server, closed), daemon=True).start()
+        # A client that pulls diagnostics is sent none, so no file is checked as a whole.
+        able = {"general": {"positionEncodings": ["utf-8"]}, "textDocument": {"diagnostic": {}}}
+        folders = [{"uri": project.as_uri(), "name": "compat"}]
+        self._request("initialize", {"capabilities": able, "workspaceFolders": folders})
+        self._send({"method": "initialized", "params": {}})
+
+    def _project(self, home: Path) -> Path:
+        """Write a project whose environment has the target's folders after the standard library."""
+        project, venv = home / "project", home / "venv"
+        site = venv / ("Lib" if os.name == "nt" else f"lib/python{self._python}") / "site-packages"
+        for folder in project, site, venv / "bin":
+            folder.mkdir(parents=True)
+        (site / "target.pth").write_bytes(b"\n".join(map(os.fsencode, self.folders)))
+        (venv / "pyvenv.cfg").write_text(f"home = {venv / 'bin'}\n", encoding="utf-8")
+        (project / "ty.toml").write_text(
+            f'[environment]\npython = "../venv"\npython-version = "{self._python}"\n'
+            f"python-platform = {json.dumps(self._platform)}\n",
+            encoding="utf-8",
+        )
+        return project
+
+    def _watch(self, server: subprocess.Popen[bytes], closed: threading.Event) -> None:
+        while not closed.wait(1):
+            since = self._waiting_since
+            if since is not None and time.monotonic() - since > _PATIENCE_SECONDS:
+                server.kill()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        assert self._server and self._server.stdin
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self._server.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        self._server.stdin.flush()
+
+    def _request(self, method: str, params: dict[str, Any]) -> Any:
+        assert self._server and self._server.stdout
+        self._asked += 1
+        self._waiting_since = time.monotonic()
+        self._send({"id": self._asked, "method": method, "params": params})
+        while True:
+            length = 0
+            while header := self._server.stdout.readline().strip():
+                if header.lower().startswith(b"content-length:"):
+                    length = int(header.partition(b":")[2])
+            if not length:
+                raise OSError("it stopped")
+            reply = json.loads(self._server.stdout.read(length))
+            if reply.get("id") == self._asked and "method" not in reply:
+                self._waiting_since = None
+                return reply.get("result")
