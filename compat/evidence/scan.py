@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from compat.evidence import Progress
 from compat.evidence.calls.scan import CallScan
+from compat.evidence.calls.search import own_package
 from compat.evidence.imports.entries import EntryPoint, entries_of, requested_packages
 from compat.evidence.imports.failures import Failures, ImportFailure
 from compat.evidence.imports.findings import import_constraints
@@ -92,8 +93,10 @@ def scan(
         return Linked(linker.importer, results, met, unread)
 
     with contextlib.closing(symbols), _deep_and_uncollected():
-        _read_ahead((entry.module for entry in entries), symbols, report)
+        read = _read_ahead((entry.module for entry in entries), symbols, report)
+        wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
         importer, results, met, unread = link({})
+        wait()
         calls = CallScan(importer, matrix, contents, graph, files, report)
         with contextlib.closing(calls):
             if foreseen := calls.on_import(requested):
@@ -140,9 +143,10 @@ def _deep_and_uncollected() -> Iterator[None]:
             gc.enable()
 
 
-def _read_ahead(modules: Iterable[str], symbols: Symbols, report: Progress) -> None:
+def _read_ahead(modules: Iterable[str], symbols: Symbols, report: Progress) -> list[Spec]:
     """Summarise in parallel, wave by wave, the files that the linker will ask for one by one."""
     seen: set[str] = set()
+    read: list[Spec] = []
     done = total = 0
 
     def advance() -> None:
@@ -156,6 +160,8 @@ def _read_ahead(modules: Iterable[str], symbols: Symbols, report: Progress) -> N
         done, total = total, total + len(specs)
         symbols.sources.prepare((spec.path for spec in specs), advance)
         modules = {module for spec in specs for module in _imported_by(spec, symbols.names)}
+        read += specs
+    return read
 
 
 def _with_parents(module: str) -> Iterator[str]:

@@ -50,9 +50,8 @@ def is_injected(modules: Modules, spec: Spec, name: str) -> bool:
     parent = spec.name.rpartition(".")[0]
     package = modules.finder.find(parent) if parent and not spec.folders else None
     return any(
-        native_names.contains(path, f"{spec.name}\0", modules.disk)
-        and native_names.contains(path, f"{name}\0", modules.disk)
-        for path in (modules.extensions_in(package) if package else ())
+        native_names.contains(path, f"{name}\0", modules.disk)
+        for path in (modules.extensions_naming(package, spec.name) if package else ())
     )
 
 

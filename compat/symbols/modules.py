@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from compat.symbols.contents import is_native
 from compat.symbols.disk import Disk
 from compat.symbols.finder import Finder, Spec
+from compat.symbols.native_names import contains
 from compat.symbols.source.steps import ImportedName
 from compat.symbols.source.summary import Summary
 from compat.symbols.sources import Sources
@@ -17,6 +18,7 @@ class Modules:
     def __init__(self, finder: Finder, sources: Sources, disk: Disk) -> None:
         self.finder, self.sources, self.disk = finder, sources, disk
         self._summaries: dict[str, Summary | None] = {}
+        self._naming: dict[str, list[str]] = {}
 
     def text(self, spec: Spec) -> bytes:
         return self.disk.read(spec.path) or b""
@@ -71,6 +73,13 @@ class Modules:
         stems = filter(str.isidentifier, (entry.removesuffix(".py") for entry in entries))
         found = (self.finder.find(f"{package.name}.{stem}") for stem in stems)
         return filter(None, (self.summary(child) for child in found if child))
+
+    def extensions_naming(self, package: Spec, module: str) -> list[str]:
+        """Those of a package's native files that have a module's name among their strings."""
+        if module not in self._naming:
+            paths = self.extensions_in(package)
+            self._naming[module] = [p for p in paths if contains(p, f"{module}\0", self.disk)]
+        return self._naming[module]
 
     def extensions_in(self, spec: Spec) -> list[str]:
         """The native files in a package's own folder, which it may load in any way."""

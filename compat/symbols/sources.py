@@ -7,9 +7,10 @@ import marshal
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from packaging.version import Version
@@ -23,6 +24,7 @@ from compat.symbols.source.instructions import Python
 from compat.symbols.source.jobs import Job, answer
 from compat.symbols.source.steps import ImportedName
 from compat.symbols.source.summary import Body, Summary, function_body, imported_names, summarise
+from compat.symbols.source.uses import Uses, uses_in
 from compat.symbols.workers import Batch, Workers, core_count
 
 T = TypeVar("T")
@@ -85,6 +87,10 @@ class Sources:
         found = self._ask(path, imported_names)
         return {} if isinstance(found, str) else found
 
+    def uses(self, path: str, package: str) -> Uses | None:
+        found = self._ask(path, uses_in, package)
+        return None if isinstance(found, str) else found
+
     def whole(self, source: bytes) -> Summary | str:
         """A summary with function bodies, of text that need not be a file."""
         found: Summary | str = cache.unpickle(self._compute((*self._summarise, True), source))
@@ -105,29 +111,36 @@ class Sources:
 
     def prepare(self, paths: Iterable[str], advance: Callable[[], None]) -> None:
         """Summarise these files, on every core if there is enough to do."""
+        for _ in self._answer_all(dict.fromkeys(paths, self._summarise)):
+            advance()
+
+    def prepare_uses(self, packages: Mapping[str, str]) -> Callable[[], object]:
+        """Have the uses of these files read meanwhile. Call the result before asking for one."""
+        jobs = {path: (uses_in.__name__, package) for path, package in packages.items()}
+        return partial(list, self._answer_all(jobs))
+
+    def _answer_all(self, jobs: Mapping[str, Job]) -> Iterator[None]:
+        """Hand the workers a job for each file. The answers are kept as the result is iterated."""
         missing = []
-        for path in paths:
-            if self._summarise not in self._stored_for(path) and (source := self._read(path)):
+        for path, job in jobs.items():
+            if job not in self._stored_for(path) and (source := self._read(path)):
                 missing.append((path, source))
         total = sum(len(source) for _, source in missing)
         if core_count() == 1 or total < _WORTH_A_WORKER:
-            for path, source in missing:
-                self._keep(path, self._summarise, self._compute(self._summarise, source))
-                advance()
-            return
+            return (self._keep(p, jobs[p], self._compute(jobs[p], text)) for p, text in missing)
         missing.sort(key=lambda item: -len(item[1]))
         batches: list[list[tuple[Job, bytes]]] = []
         room = 0
-        for _, source in missing:
+        for path, source in missing:
             if room <= 0:
                 batches.append([])
                 room = min(_BATCH, total // core_count())
-            batches[-1].append((self._summarise, source))
+            batches[-1].append((jobs[path], source))
             room -= len(source)
-        answers = (found for batch in self._workers.map(batches) for found in batch)
-        for (path, _), found in zip(missing, answers, strict=True):
-            self._keep(path, self._summarise, found)
-            advance()
+        answers = chain.from_iterable(self._workers.map(batches))
+        return (
+            self._keep(p, jobs[p], found) for (p, _), found in zip(missing, answers, strict=True)
+        )
 
     def close(self) -> None:
         self._workers.close()

@@ -35,6 +35,11 @@ class Position(NamedTuple):
     column: int
 
 
+def _spaced(text: str) -> str:
+    """At a bracket that touches an argument, ty would answer for the argument and not the call."""
+    return text.replace(")", " )")
+
+
 class Types:
     """One ty server, started by the first question. If it fails, `failure` says how."""
 
@@ -43,7 +48,7 @@ class Types:
         self._python = "{}.{}".format(*max(min(python, _NEWEST), _OLDEST))
         self._resources = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
-        self._opened: set[str] = set()
+        self._opened: dict[str, list[str]] = {}
         self._asked = 0
         self._waiting_since: float | None = None
         self.failure: str | None = None
@@ -76,10 +81,12 @@ class Types:
             if self._server is None:
                 self._start()
             if uri not in self._opened:
-                self._opened.add(uri)
-                document = {"uri": uri, "languageId": "python", "version": 1, "text": text}
+                self._opened[uri] = text.split("\n")
+                document = {"uri": uri, "languageId": "python", "version": 1, "text": _spaced(text)}
                 self._send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
-            position = {"line": place.line - 1, "character": place.column}
+            before = self._opened[uri][place.line - 1].encode(errors="replace")[: place.column + 1]
+            column = place.column + before.count(b")")
+            position = {"line": place.line - 1, "character": column}
             return self._request(
                 f"textDocument/{method}", {"textDocument": {"uri": uri}, "position": position}
             )

@@ -45,9 +45,9 @@ class Workers:
         self._threads = ThreadPoolExecutor(core_count())
 
     def map(self, batches: Sequence[Batch]) -> Iterator[list[bytes]]:
-        """Each batch's answers, in order."""
-        for batch, answers in zip(batches, self._threads.map(self._ask, batches), strict=True):
-            yield answers or [answer(job, source) for job, source in batch]
+        """Each batch's answers, in order. The workers start on them at once."""
+        asked = zip(batches, self._threads.map(self._ask, batches), strict=True)
+        return (answers or [answer(*each) for each in batch] for batch, answers in asked)
 
     def _ask(self, batch: Batch) -> list[bytes] | None:
         if self._broken:

@@ -10,6 +10,7 @@ from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.objects import PYTHON, USER, Class, Routine
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
+from compat.model.graph import DependencyGraph
 from compat.symbols.contents import Contents
 from compat.symbols.history import once_had_member
 
@@ -24,10 +25,16 @@ _MOST_SUBCLASSES = 3000
 
 class Absence:
     def __init__(
-        self, classes: Classes, contents: Contents, matrix: Matrix, own_texts: Sequence[bytes]
+        self,
+        classes: Classes,
+        contents: Contents,
+        matrix: Matrix,
+        graph: DependencyGraph,
+        own_texts: Sequence[bytes],
     ) -> None:
         self._classes, self._contents, self._matrix = classes, contents, matrix
-        self._own_texts = own_texts
+        self._graph, self._own_texts = graph, own_texts
+        self._sources = cache(self._read_sources)
         self._spelling = cache(self._files_that_spell)
         tables = (words for each in matrix.interfaces.values() for words in each.members.values())
         self.dropped = frozenset(word for words in tables for word in words.split())
@@ -48,6 +55,9 @@ class Absence:
             return False
         owners = {consumer, *(each.module.owner for each in hierarchy)}
         if self.was_dropped(cls, name):
+            declared = (each.module.outline.text_of(each.node) for each in hierarchy)
+            if any(re.search(rf"\n    {name}:", text) for text in declared):
+                return False
             return not self.is_patched(name, [each.name for each in hierarchy], owners)
         if any(self._is_open(each, name, called) for each in hierarchy):
             return False
@@ -62,7 +72,9 @@ class Absence:
             return True
         if re.search(rf"""["']{name}["']|\b{name} *:""", outline.text_of(cls.node)):
             return True
-        if not called and _SETS_ANY.search(outline.text_of(cls.node)):
+        if (not called or cls.module.owner == PYTHON) and _SETS_ANY.search(
+            outline.text_of(cls.node)
+        ):
             return True
         metaclass = self._classes.metaclass(cls)
         is_built = (
@@ -75,7 +87,7 @@ class Absence:
 
     def _may_be_spelled(self, name: str, cls: Class) -> bool:
         """Whether the class's distribution has the name, or the pieces to make it from."""
-        pattern = re.compile(rb"""["']%b["']|def %b\(""" % ((name.encode(),) * 2))
+        pattern = re.compile(rb"""["']%b["']|def %b\(|\b%b=""" % ((name.encode(),) * 3))
         pieces = _PIECES.findall(cls.module.outline.text)
         return any(map(pattern.search, self._spelling(cls.module.owner, name))) or any(
             name.startswith(start) if start else name.endswith(end) for start, end in pieces
@@ -111,6 +123,27 @@ class Absence:
                     return True
         return False
 
+    def is_base(self, cls: Class) -> bool:
+        """Whether a class is there to be derived from, as several of its distribution's do."""
+        derived = re.compile(rb"\nclass \w+\([^)]*\b%b\b" % cls.name.encode())
+        texts = self._spelling(cls.module.owner, cls.name)
+        count = sum(len(derived.findall(text)) for text in texts)
+        return count > 1 or cls.module.owner == PYTHON or self._classes.is_abstract_base(cls)
+
+    def builds_on(self, consumer: str, provider: str) -> bool:
+        """Whether one party is written against the other, and not the other way round."""
+        if USER in (consumer, provider) or provider == PYTHON:
+            return provider != USER
+        if provider in self._graph.below(consumer):
+            return True
+        tops = {
+            path.partition("/")[0].removesuffix(".py")
+            for path in self._contents.files.get(provider, ())
+        }
+        return consumer not in self._graph.below(provider) and any(
+            self._spelling(consumer, f"{word} {top}") for top in tops for word in ("import", "from")
+        )
+
     def is_overridden(self, cls: Class, name: str, consumer: str | None) -> bool:
         """Whether a subclass has its own version of a method."""
         owners = {consumer, *(each.module.owner for each in self._classes.known(cls))}
@@ -143,12 +176,14 @@ class Absence:
             yield from self._spelling(owner, name)
 
     def _files_that_spell(self, owner: str | None, word: str) -> list[bytes]:
+        return [text for text in self._sources(owner) if word.encode() in text]
+
+    def _read_sources(self, owner: str | None) -> Sequence[bytes]:
         if owner == USER:
-            return [text for text in self._own_texts if word.encode() in text]
-        files = self._contents.files.get(owner or "", {}) if owner != PYTHON else {}
+            return self._own_texts
+        files = self._contents.files.get(owner or "", {})
         paths = (p for name, p in files.items() if name.endswith(".py") and "/tests/" not in name)
-        texts = filter(None, map(self._contents.disk.read, paths))
-        return [text for text in texts if word.encode() in text]
+        return [*filter(None, map(self._contents.disk.read, paths))]
 
 
 def _is_plain_metaclass(metaclass: object) -> bool:

@@ -94,7 +94,7 @@ class Attributes:
         in_init = frame.routine is not None and frame.routine.name == "__init__"
         if in_init and frame.mode == "judge" and owner.initialise:
             return  # They are set as its attributes are worked out.
-        if owner.initialise:
+        if owner.initialise and frame.module.owner == USER:
             owner.initialise.get()
         is_settled = in_init and frame.level == 0 and not isinstance(value, Items | Table)
         is_object = isinstance(value, Instance | Class | Routine | Namespace)
@@ -177,58 +177,44 @@ class Attributes:
         cls, consumer = _class_of(owner), str(site.owner)
         receiver = owner.of if isinstance(owner, Super) else owner
         is_exact = isinstance(receiver, Instance) and receiver.exact
-        if isinstance(owner, Super) and cls.module.owner != consumer:
-            # The provider's mix-in expects a base that the consumer's class does not put after it.
-            later = self._classes.order(cls)[self._classes.order(cls).index(owner.after) + 1 :]
-            if is_exact and not any(
-                isinstance(c, Class) and "__getattr__" in c.names for c in later
-            ):
-                home = Site(cls.module.owner, cls.module.spec.path, cls.node.lineno)
-                wanted = f"{public_name(self._modules, owner.after)}.{name}"
-                return Fault(
-                    "override",
-                    str(cls.module.owner),
-                    consumer,
-                    home,
-                    wanted,
-                    f"{cls.name} has no base after {owner.after.name} with {name}",
-                    f"not {wanted}",
-                    error="AttributeError",
-                )
-            return None
+        is_own = cls.module.owner == consumer
+        if isinstance(owner, Super) and not is_own:
+            return self._unfit_bases(owner, name, consumer) if is_exact else None
         provider = self._classes.provider(cls, consumer)
         if provider is None or (provider.module.owner == PYTHON and not called):
             return None
-        is_foreign = provider is cls or receiver is frame.receiver or cls.module.owner == consumer
-        if not is_foreign:
+        if not is_own and not self._absence.builds_on(consumer, str(cls.module.owner)):
+            return None  # Generic code, which is handed an object that it knows nothing of.
+        if not self._absence.was_dropped(cls, name):
+            if isinstance(receiver, Class):
+                is_sure = not self._classes.is_abstract_base(cls)
+            elif receiver is frame.receiver:  # A mix-in leaves members to its subclasses.
+                is_sure = is_exact or (called and "Mixin" not in cls.name)
+            else:  # A declared base class often stands for whatever behaves like it.
+                is_sure = is_vouched_for(frame, receiver)
+                is_sure = is_sure and (is_exact or not self._absence.is_base(cls))
+            if not is_sure:
+                return None
+        if not self._absence.lacks(cls, name, is_exact, called, consumer):
             return None
-        was_dropped = self._absence.was_dropped(cls, name)
-        if not (was_dropped or is_vouched_for(frame, receiver)):
+        what = f"{public_name(self._modules, self._likeliest(cls, provider))}.{name}"
+        parties = consumer, str(provider.module.owner)
+        return Fault("member", *parties, site, what, "", what, error="AttributeError")
+
+    def _unfit_bases(self, owner: Super, name: str, provider: str) -> Fault | None:
+        """The provider's mix-in hands on to a base that the consumer's class has not put after it."""
+        cls = _class_of(owner)
+        if any("__getattr__" in each.names for each in self._classes.known(cls)):
             return None
-        # Within a provider, an object of a dependent's class is the dependent's own affair.
-        if (
-            receiver is frame.receiver
-            and cls.module.owner != consumer
-            and not isinstance(owner, Super)
-        ):
-            return None
-        if not self._absence.lacks(
-            cls, name, is_exact or isinstance(owner, Super), called, consumer
-        ):
-            return None
-        what = f"{public_name(self._modules, self._likeliest(cls, provider, name))}.{name}"
+        home = Site(cls.module.owner, cls.module.spec.path, cls.node.lineno)
+        what = f"{public_name(self._modules, owner.after)}.{name}"
+        detail = f"no base of {cls.name} after {owner.after.name} has it"
+        parties = str(cls.module.owner), provider
         return Fault(
-            "member",
-            consumer,
-            str(provider.module.owner),
-            site,
-            what,
-            "",
-            what,
-            error="AttributeError",
+            "override", *parties, home, what, detail, f"not {what}", error="AttributeError"
         )
 
-    def _likeliest(self, cls: Class, provider: Class, name: str) -> Class:
+    def _likeliest(self, cls: Class, provider: Class) -> Class:
         """Of several bases of the provider's, the one that is no mere mix-in."""
         bases = [c for c in self._classes.known(cls) if c.module.owner == provider.module.owner]
         return next((base for base in bases if "Mixin" not in base.name), provider)

@@ -123,18 +123,18 @@ class Classes:
 
     def unimplemented(self, cls: Class) -> Iterator[Routine]:
         """The abstract methods that keep a class from being instantiated."""
-        if None in self.order(cls) or not any(map(self._is_abstract_base, self.known(cls))):
-            return
+        if not all(isinstance(each, Class) for each in self.order(cls)):
+            return  # A built-in base makes the object, and does not look.
         for base in self.known(cls):
             for node in base.node.body:
                 is_method = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
                 if is_method and "abstractmethod" in decorator_names(node):
                     home, value = self.find(cls, node.name) or (None, None)
                     routine = routine_of(value)
-                    if home is base and routine and self._is_abstract_base(base):
+                    if home is base and routine and self.is_abstract_base(base):
                         yield routine
 
-    def _is_abstract_base(self, cls: Class) -> bool:
+    def is_abstract_base(self, cls: Class) -> bool:
         for each in self.known(cls):
             named = (*each.node.bases, *(keyword.value for keyword in each.node.keywords))
             if any((dotted(node) or [""])[-1] in ("ABC", "ABCMeta") for node in named):

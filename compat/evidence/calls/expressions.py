@@ -51,6 +51,9 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 class Guesser(Protocol):
     fuel: float
 
+    def is_curious(self, name: str) -> bool:
+        """Whether it is worth asking ty whose member that is."""
+
     def guess(self, frame: Frame, name: str, arguments: Arguments, on: Value) -> None:
         """Go on from a call of which only the name is known."""
 
@@ -123,7 +126,7 @@ class Expressions:
     def _owner(self, frame: Frame, node: ast.Attribute, called: bool) -> Value:
         """The object of an attribute. ty is asked if it is unknown, or may not be the one here."""
         owner = self.evaluate(frame, node.value)
-        if frame.mode != "judge" or node.attr.startswith("__"):
+        if frame.mode != "judge" or node.attr.startswith("__") or not self._guesser.is_curious(node.attr):
             return owner
         is_dropped = node.attr in self._attributes.dropped
         if owner is None and (
@@ -174,8 +177,6 @@ class Expressions:
                 return Instance(typed.of, forks=frame.path.forks)
         if isinstance(value, Instance) and value.typed_at:
             return Instance(value.of, forks=frame.path.forks)
-        if isinstance(value, Class) and frame.mode == "judge":
-            self._guesser.may_be_made(frame, value)
         return value
 
     def _arguments(self, frame: Frame, node: ast.Call) -> Arguments:
@@ -198,6 +199,8 @@ class Expressions:
         for keyword in node.keywords:
             if keyword.arg:
                 value = self._argument(frame, keyword.value)
+                if isinstance(value, Class):
+                    self._guesser.may_be_made(frame, value)
                 arguments.keywords[keyword.arg] = Item(value, frame.site(keyword.value))
             else:
                 self._unpack(frame, node, self.evaluate(frame, keyword.value), arguments)
@@ -301,6 +304,8 @@ class Expressions:
                 else found
             )
         (found,) = undecided(frame, value, [rest], BRANCH, exhaustive=False) or [None]
+        if isinstance(found, Class) and stops_at and value is None:
+            return found  # `given or Default`: what is given is of the same kind.
         # `unknown and False` is false all the same.
         settled = truth(found)
         if settled and settled.value == stops_at and not stops_at:

@@ -7,7 +7,7 @@ import contextlib
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -53,15 +53,17 @@ from compat.evidence.calls.typed import Typed
 from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import Known
 from compat.knowledge.matrix import Matrix
+from compat.model.graph import DependencyGraph
 from compat.symbols.contents import Contents
 from compat.symbols.signatures import keyword_names
 from compat.symbols.types import Types
 
-_FUEL = 4000  # Expressions that one value may take to work out.
+_FUEL = 2000  # Expressions that one value may take to work out.
 _DEEPEST_VALUE = 8  # Calls within calls, for one value.
 _DEEPEST_WAIT = 40  # Values that wait for one another.
 _LONGEST_COMPUTED = 70  # Lines of a function whose result is worked out.
 _MOST_VISITS = 4  # Of one function, with different arguments.
+_MOST_FRUITLESS = 3  # Tries at the result of a function that gave none.
 _MOST_GUESSES = 8
 
 
@@ -83,6 +85,8 @@ class Task(NamedTuple):
 
 class Route:
     """Which calls a walk follows. This one follows only arguments that are passed on."""
+
+    is_thorough = False  # Whether every result is worked out, and ty asked about every object.
 
     def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
         is_passed_on = routine.node.args.kwarg and any(
@@ -110,7 +114,7 @@ class Follower:
     ) -> None:
         self.modules = modules = Modules(self, importer)
         self.classes = classes = Classes(self, modules)
-        absence = Absence(classes, contents, matrix, own_texts)
+        absence = Absence(classes, contents, matrix, DependencyGraph(importer.target), own_texts)
         typed = Typed(modules, contents, types)
         self.attributes = attributes = Attributes(self, modules, classes, absence)
         library = Library(self, modules, classes, attributes)
@@ -124,6 +128,7 @@ class Follower:
         self.judged: set[str | None] = set()  # The distributions of which a function was.
         self._waiting = self._computing = 0
         self._results: dict[object, Value] = {}
+        self._fruitless: Counter[ast.AST] = Counter()
         self._order = itertools.count()
         self.begin(Route())
 
@@ -156,11 +161,24 @@ class Follower:
             self.fuel = float("inf")
             work(Frame(module, Scope({}), "judge", path))
 
-    def run_module(self, module: Namespace, name: str) -> None:
-        """Judge a module's own statements, as they run when it is imported under that name."""
+    def run_lines(self, module: Namespace, lines: Collection[int]) -> None:
+        """Judge those of a module's own statements that have one of these lines."""
 
         def work(frame: Frame) -> None:
-            frame.scope.names["__name__"] = Known(name)
+            frame.scope = Scope({}, self.modules.scope(module))
+            for node in module.outline.statements or ():
+                first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+                is_import = isinstance(node, ast.Import | ast.ImportFrom)  # The linker's to judge.
+                if not is_import and any(first <= line <= (node.end_lineno or 0) for line in lines):
+                    self.block(frame, [node])
+
+        self.start(module, work, Path())
+
+    def run_script(self, module: Namespace) -> None:
+        """Judge all of a file of the user's."""
+
+        def work(frame: Frame) -> None:
+            frame.scope.names["__name__"] = Known("__main__")
             self.block(frame, module.outline.statements or ())
 
         self.start(module, work, Path())
@@ -261,10 +279,16 @@ class Follower:
             return None
         if routine.module.spec.path.endswith(".pyi") or not is_init and not _is_small(routine):
             return None
+        is_test = all(isinstance(value, Known) for value in arguments.values)
+        if frame.mode == "judge" and not (is_test or self.route.is_thorough):
+            return None
         is_simple = all(v is None or isinstance(v, Known) for v in arguments.values)
         key = routine, _label(arguments)
         if is_simple and key in self._results:
             return containers.copied(self._results[key], frame.level)
+        if self._fruitless[routine.node] >= _MOST_FRUITLESS and not (is_init or frame.handled):
+            return None
+        self._fruitless[routine.node] += 1
         inner = Frame(routine.module, routine.scope, "compute", Path(forks=frame.path.forks))
         outermost = self.fuel == float("inf")
         self.fuel = _FUEL if outermost else self.fuel
@@ -286,6 +310,8 @@ class Follower:
             self._computing -= 1
             self.fuel = float("inf") if outermost else self.fuel
         value = either_of(inner.returned)
+        if value is not None:
+            self._fruitless[routine.node] = -_MOST_FRUITLESS
         if is_simple and not isinstance(value, Instance | Routine):
             self._results[key] = value
         return containers.copied(value, frame.level)
@@ -317,9 +343,12 @@ class Follower:
             for name, (caller, arguments) in list(self._unanswered.items()):
                 self._guess_in(caller, cls, name, arguments)
 
+    def is_curious(self, name: str) -> bool:
+        return self.route.is_thorough or bool(self.route.named(name))
+
     def guess(self, frame: Frame, name: str, arguments: Arguments, on: Value) -> None:
         named = self.route.named(name)
-        if not named:
+        if not named or (name.startswith("__") and name != "__call__"):
             return
         blind = unknown_arguments(arguments.at or arguments.site)
         for routine in named[:_MOST_GUESSES]:

@@ -38,7 +38,6 @@ from compat.evidence.calls.objects import (
 )
 from compat.evidence.calls.typed import Typed
 from compat.evidence.imports.values import Known, Named
-from compat.model.graph import DependencyGraph
 from compat.symbols.signatures import (
     Mismatch,
     defaults_of,
@@ -69,7 +68,6 @@ class Invocation:
     ) -> None:
         self._run, self._agenda, self._modules, self._classes = run, agenda, modules, classes
         self._absence, self._library, self._typed = absence, library, typed
-        self._graph = DependencyGraph(modules.importer.target)
 
     def call(self, frame: Frame, callee: Value, arguments: Arguments, wanted: bool) -> Value:
         if isinstance(callee, Bound):
@@ -124,6 +122,7 @@ class Invocation:
         calls = self._classes.find(metaclass, "__call__") if isinstance(metaclass, Class) else None
         maker, new = self._classes.find(cls, "__new__") or (None, None)
         is_plain = metaclass is not None and not (calls and calls[0])
+        is_plain &= maker is None or None not in self._classes.order(cls)  # Such as an enum.
         instance = Instance(cls, is_plain and maker is None, forks=frame.path.forks)
         if not is_plain:
             self._hand_over(frame, arguments)
@@ -276,6 +275,8 @@ class Invocation:
             ):
                 return False
             if not receiver.exact and receiver is not frame.receiver:
+                if forwarded and frame.routine and not frame.routine.wraps:
+                    return False
                 if self._absence.is_overridden(receiver.of, routine.name, frame.module.owner):
                     return False
         home = routine.home.name if routine.home else routine.module.spec.name.rpartition(".")[2]
@@ -292,7 +293,7 @@ class Invocation:
         bases = self._classes.known(routine.home) if routine.home else ()
         if any(base.module.owner == caller for base in bases):
             return True
-        return caller in self._graph.below(callee) and callee not in self._graph.below(caller)
+        return not self._absence.builds_on(caller, callee)
 
     def _override_fault(
         self, routine: Routine, site: Site, wrong: Mismatch, arguments: Arguments

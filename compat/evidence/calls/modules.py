@@ -112,12 +112,10 @@ class Modules:
             return (self._as_version(module, name, found[0]),)
         if submodule := self._submodule(module, name):
             return (submodule,)
-        if found or self.lacks(module, name):
+        if found or module.owner == USER or not self.importer.names.is_lazy(module.spec):
             return found
-        if module.owner == USER or not self.importer.names.is_lazy(module.spec):
-            return None
         if found := self.lookup(Scope(module.promised, None, module.promised_stars), name):
-            return found
+            return None if self.lacks(module, name) else found
         if stub := self.stub(module):
             found = self.lookup(self.scope(stub), name)
             # A lazy loader's stub imports each name from its home.
@@ -167,7 +165,8 @@ class Modules:
             return value if isinstance(value, Known | Named) else None
         if found := self.member(owner, name):
             return found[0]
-        if owner.owner != frame.module.owner and self.lacks(owner, name):
+        matters = frame.mode == "judge" or frame.handled
+        if matters and owner.owner != frame.module.owner and self.lacks(owner, name):
             dotted = f"{owner.spec.name}.{name}"
             fault = Fault("name", str(site.owner), str(owner.owner), site, dotted, "", dotted)
             self._run.fail(frame, fault._replace(error=error), site)

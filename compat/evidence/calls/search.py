@@ -33,9 +33,10 @@ from compat.evidence.calls.sweep import Sweep
 from compat.evidence.imports.entries import EntryPoint
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
+from compat.symbols.finder import Finder, Spec
 
 # How many functions are followed: beyond the suspects, from the user's code, and from ordinary use.
-_UNSUSPECTED, _FROM_CODE, _FROM_USE = 2000, 3000, 1500
+_UNSUSPECTED, _FROM_CODE, _FROM_USE = 1500, 3000, 1500
 _MOST_ROOTS = 40  # Of one package.
 _CHECKS_VERSIONS = re.compile(r"(?i)version|require|depend")
 
@@ -55,6 +56,8 @@ class Leads(Route):
     places: Places
     by_name: dict[str, list[Place]] = field(default_factory=dict)
     freely: Collection[str | None] = ()  # The distributions in which every call is followed.
+
+    is_thorough: bool = False
 
     def add(self, place: Place) -> None:
         for word in {place.function, place.called_as}:
@@ -94,13 +97,13 @@ class Search:
     ) -> None:
         self._follower, self._matrix, self._graph = follower, matrix, graph
         self._report, self._places = report, Places(follower.modules)
-        self._sweep = Sweep(follower, self._places, matrix)
+        self._sweep = Sweep(follower, matrix)
         self._by_owner: dict[str | None, list[Namespace]] = {}
         for module in loaded:
             self._by_owner.setdefault(module.owner, []).append(module)
         self._loaded = loaded
         self._leads = Leads(self._places)
-        self._on_import: dict[Namespace, None] = {}
+        self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
 
     def corners(self, requested: Collection[str]) -> list[Found]:
         """The faults of functions taken alone."""
@@ -108,17 +111,29 @@ class Search:
         started: dict[tuple[Place, Class | None], None] = {}
         for done, module in enumerate(self._loaded):
             self._report("Reading calls", done, len(self._loaded))
-            for suspect in self._sweep.suspects(module):
-                started[places.at(suspect.module, suspect.line), suspect.receiver] = None
-        started |= dict.fromkeys((place, None) for place in self._unsuspected(requested))
+            importer = follower.modules.importer
+            uses = importer.names.sources.uses(
+                module.spec.path, own_package(module.spec, importer.finder)
+            )
+            if uses is None:
+                continue
+            for at in uses.checks if module.spec.name.count(".") < 3 else ():
+                self._on_import.setdefault(module, set()).add(
+                    module.outline.text.count("\n", 0, at) + 1
+                )
+            for suspect in self._sweep.suspects(module, uses, module.owner in requested):
+                place = places.at(suspect.module, suspect.line)
+                if place.function:
+                    started[place, suspect.receiver] = None
+                elif suspect.receiver is None:
+                    self._on_import.setdefault(suspect.module, set()).add(suspect.line)
+        unsuspected = dict.fromkeys(self._unsuspected(requested))
+        started |= dict.fromkeys((place, None) for place in unsuspected)
         found: list[Found] = []
         for done, (place, receiver) in enumerate(started):
             self._report("Following calls", done, len(started))
-            routine = places.routine(place) if place.function else None
-            if not place.function:
-                self._on_import[place.module] = None
-            elif routine:
-                follower.begin(Route())
+            if routine := places.routine(place):
+                follower.begin(_Thorough() if place in unsuspected else Route())
                 self._start(routine, follower.receivers(routine, receiver), False)
                 follower.finish(20)
                 met = [each for each in follower.met if each.fault.kind != "refusal"]
@@ -132,7 +147,7 @@ class Search:
     def _unsuspected(self, requested: Collection[str]) -> Iterator[Place]:
         """As many more functions of the requested packages as there is time for, in even shares."""
         sizes = {name: len(self._by_owner.get(name, ())) for name in sorted(requested)}
-        left = _UNSUSPECTED
+        left = max(_UNSUSPECTED - sum(sizes.values()), 0)  # Large ones take their time as it is.
         for index, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
             share = left // (len(sizes) - index)
             modules = sorted(self._by_owner.get(name, ()), key=lambda m: m.spec.name.count("."))
@@ -158,10 +173,9 @@ class Search:
     def on_import(self) -> Iterator[tuple[Namespace, Met]]:
         """The faults that surely strike as a module is imported."""
         follower = self._follower
-        checking = (m for m in self._loaded if _checks_versions(m))
-        for module in dict.fromkeys((*self._on_import, *checking)):
+        for module, lines in self._on_import.items():
             follower.begin(_Certain())
-            follower.run_module(module, module.spec.name)
+            follower.run_lines(module, lines)
             follower.finish(60)
             yield from ((module, met) for met in follower.met if not met.path.doubt)
 
@@ -169,9 +183,9 @@ class Search:
         """The faults on paths from the user's files."""
         follower = self._follower
         free = {USER, *(name for name, needs in self._graph.dependencies.items() if needs)}
-        follower.begin(Leads(self._places, self._leads.by_name, free))
+        follower.begin(Leads(self._places, self._leads.by_name, free, is_thorough=True))
         for module in own:
-            follower.run_module(module, "__main__")
+            follower.run_script(module)
         follower.finish(_FROM_CODE)
         return [Found(met, "code") for met in follower.met]
 
@@ -228,7 +242,11 @@ class Search:
                     follower.call(frame, method, unknown_arguments(site, by_default=True), False)
 
 
-class _Certain(Route):
+class _Thorough(Route):
+    is_thorough = True
+
+
+class _Certain(_Thorough):
     """A route along the calls that are surely made."""
 
     def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
@@ -236,18 +254,7 @@ class _Certain(Route):
         return not path.doubt and bool(is_check or super().admits(routine, arguments, path))
 
 
-_AT_TOP = re.compile(
-    r"\n(?:(?:if|for|assert) [^\n]*|(?:\w+ = )?[\w.]*)(?i:version|require|depend|check)\w*[^\n]*\n"
-)
-
-
-def _checks_versions(module: Namespace) -> bool:
-    """Whether a module's own statements may test a version."""
-    text = module.outline.text
-    return any(
-        not re.match(r"\n(?:__version__|if sys\.version)", m[0])
-        and "(" in m[0]
-        or m[0][1:3] in ("if", "as", "fo")
-        and "sys.version" not in m[0]
-        for m in _AT_TOP.finditer(text)
-    )
+def own_package(spec: Spec, finder: Finder) -> str:
+    """A module's top-level package, unless other distributions have modules in it too."""
+    top = finder.find(spec.name.partition(".")[0])
+    return top.name if top and top.owner == spec.owner else ""

@@ -89,8 +89,6 @@ class Statements:
         value = self._evaluate(frame, node.value)
         if value is None and self._is_about_software(frame, node.value):
             value = VARYING
-        if isinstance(value, Instance) and isinstance(node.value, ast.Call):
-            value.forks = max(value.forks, frame.path.forks) if value.exact else value.forks
         for target in targets:
             assign(self._run, frame, target, value)
 

@@ -1,7 +1,7 @@
-"""Narrow an environment to the functions worth following, by a quick reading of its text.
+"""Narrow an environment to the lines worth following.
 
-A function is a suspect if it names something of another distribution's that is not there, or
-calls it with arguments that do not seem to fit. The follower then decides.
+A line is a suspect if it names something of another distribution's that is not there, or calls it
+with arguments that do not seem to fit. The follower then decides.
 """
 
 from __future__ import annotations
@@ -23,21 +23,14 @@ from compat.evidence.calls.objects import (
     innermost,
     routine_of,
 )
-from compat.evidence.calls.places import Places
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.symbols.history import Stdlib
-from compat.symbols.outline import parse
 from compat.symbols.signatures import CallShape, is_narrower, keyword_names, mismatch
+from compat.symbols.source.uses import CallText, Uses, call_text
 
-_FROM = re.compile(r"from (?<!\wfrom )([A-Za-z_][\w.]*) import (?:\(([^)]*)\)|([^\n#;]*))")
-_IMPORT = re.compile(r"\n[ \t]*import ([^\n#;]+)")
-_ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
-_COMMENT = re.compile(r"#[^\n]*")
-_CLASS = re.compile(r"\nclass (\w+)\(([^)]*)")
-_OWN_MEMBER = re.compile(r"(?:self|super\([\w, ]*\))\.(\w+)(\(?)")
-_BRACKET = re.compile(r"""[()]|#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
-_LONGEST_CALL = 4000
+_OWN_MEMBER = re.compile(r"s(?:elf|uper\([\w, ]*\))\.(\w+)(\(?)")
+_METHOD = re.compile(r"\n    (?:async )?def (\w+)")
 
 
 class Suspect(NamedTuple):
@@ -47,70 +40,63 @@ class Suspect(NamedTuple):
 
 
 class Sweep:
-    def __init__(self, follower: Follower, places: Places, matrix: Matrix) -> None:
-        self._modules, self._classes, self._places = follower.modules, follower.classes, places
-        self._finder = follower.modules.importer.finder
-        self._stdlib = Stdlib(follower.modules.importer.target, matrix)
-        self._dropped = follower.attributes.dropped
-        self._resolve = cache(self._resolved)
+    def __init__(self, follower: Follower, matrix: Matrix) -> None:
+        self._modules, self._classes = follower.modules, follower.classes
+        self._importer = follower.modules.importer
+        self._stdlib = Stdlib(self._importer.target, matrix)
+        self._resolve, self._is_wrong = cache(self._resolved), cache(self._seems_wrong)
+        self._owner = cache(self._owner_of)
+        self._derived: set[tuple[str | None, str]] = set()  # Classes that have a foreign base.
         self.unfinished: list[Class] = []  # Those that lack an abstract method of another's.
 
-    def suspects(self, module: Namespace) -> Iterator[Suspect]:
-        text = module.outline.text
-        aliases: dict[str, str] = {}
-        for alias, dotted, at in self._foreign_imports(module):
-            aliases[alias] = dotted
-            if self._resolve(dotted) is None:
-                yield Suspect(module, text.count("\n", 0, at) + 1)
-        if not aliases:
-            return
-        uses = re.compile(rf"(?<![\w.])({'|'.join(aliases)})\b((?:\.\w+)*)(\(?)")
-        for use in uses.finditer(text):
-            if use[2] or use[3]:
-                found = self._resolve(aliases[use[1]] + use[2])
-                if found is None or (use[3] and self._misfits(found[0], text, use.end())):
-                    yield Suspect(module, text.count("\n", 0, use.start()) + 1)
-        is_foreign = {a for a, dotted in aliases.items() if not self._is_stdlib(dotted)}
-        for header in _CLASS.finditer(text) if is_foreign else ():
-            if not is_foreign.isdisjoint(re.findall(r"\w+", header[2])):
-                cls = forced(self._modules.scope(module).names.get(header[1]))
+    def suspects(self, module: Namespace, uses: Uses, thorough: bool) -> Iterator[Suspect]:
+        """With `thorough`, subclasses of other distributions' classes are gone through too."""
+        for (dotted, call), offsets in uses.names.items():
+            if dotted[0] == ".":
+                name = dotted.lstrip(".")
+                dotted = module.spec.absolute(len(dotted) - len(name), name) or ""
+            if self._is_wrong(dotted, call, module.owner):
+                text = module.outline.text
+                yield from (Suspect(module, text.count("\n", 0, at) + 1) for at in offsets)
+        for name, bases in uses.subclasses if thorough else ():
+            owners = {self._owner(base) for base in bases if "." in base or base.islower()}
+            is_below = any(
+                (module.owner, base.rpartition(".")[2]) in self._derived for base in bases
+            )
+            if is_below or owners - {module.owner, PYTHON, None}:
+                self._derived.add((module.owner, name))
+                cls = forced(self._modules.scope(module).names.get(name))
                 if isinstance(cls, Class) and cls.module is module:
-                    yield from self.of_class(cls)
+                    yield from self._of_class(cls)
 
-    def _is_stdlib(self, dotted: str) -> bool:
-        spec = self._finder.find(dotted.partition(".")[0])
-        return spec is None or spec.kind == "stdlib"
+    def _owner_of(self, dotted: str) -> str | None:
+        parts = dotted.split(".")
+        for length in range(1, len(parts) + 1):
+            spec = self._importer.finder.find(".".join(parts[:length]))
+            if spec is None or spec.kind != "namespace":
+                return spec and (PYTHON if spec.kind == "stdlib" else spec.owner)
+        return None
 
-    def _foreign_imports(self, module: Namespace) -> Iterator[tuple[str, str, int]]:
-        """Each name that the file imports from elsewhere, what that is, and where in the text."""
-        text, own = module.outline.text, module.spec.name.partition(".")[0]
-        is_shared = (top := self._finder.find(own)) is None or top.owner != module.owner
-
-        def is_foreign(dotted: str) -> bool:
-            first = dotted.partition(".")[0]
-            if first == own and not is_shared:
-                return False
-            return self._finder.find(first) is not None or bool(self._stdlib.pythons_with(first))
-
-        for found in _FROM.finditer(text):
-            if is_foreign(found[1]):
-                for name, alias in _ALIAS.findall(_COMMENT.sub("", found[2] or found[3])):
-                    yield alias or name, f"{found[1]}.{name}", found.start()
-        for found in _IMPORT.finditer(text):
-            for name, alias in _ALIAS.findall(found[1]):
-                if is_foreign(name):
-                    yield name.partition(".")[0] + "_" * bool(alias), name, found.end()
-                    yield (
-                        (alias, name, found.end())
-                        if alias
-                        else (name.partition(".")[0],) * 2 + (found.end(),)
-                    )
+    def _seems_wrong(self, dotted: str, call: CallText | None, consumer: str | None) -> bool:
+        owner = self._owner(dotted)
+        if owner is None:
+            return bool(self._stdlib.pythons_with(dotted.partition(".")[0]))
+        if owner == consumer and not call:
+            return False
+        found = self._resolve(dotted)
+        if found is None or call is None:
+            return found is None
+        callee = found[0]
+        if isinstance(callee, Named):
+            callee = self._modules.definition(callee) if call.keywords else None
+        defined = callee if isinstance(callee, Class) else innermost(routine_of(callee))
+        return bool(defined and defined.module.owner != consumer and self._misfits(callee, call))
 
     def _resolved(self, dotted: str) -> tuple[Value] | None:
         """What a dotted name refers to; None if a part of it seems to be missing."""
         above, _, name = dotted.rpartition(".")
         if not above:
-            spec = self._finder.find(name)
+            spec = self._importer.finder.find(name)
             return spec and (Named(name) if spec.kind == "stdlib" else self._modules.of(spec),)
         if (found := self._resolve(above)) is None:
             return None
@@ -122,92 +108,64 @@ class Sweep:
             member = self._modules.member(owner, name)
             return member or (None if self._modules.lacks(owner, name) else (None,))
         if isinstance(owner, Class):
-            member = self._classes.find(owner, name)
-            return member and (member[1],)
+            inherited = self._classes.find(owner, name)
+            return inherited and (inherited[1],)
         return (None,)
 
-    def _misfits(self, callee: Value, text: str, start: int, bound: int = 0) -> bool:
-        """Whether the call whose arguments start there may not fit."""
-        if isinstance(callee, Named):
-            if not re.match(r"[^()]*\w=", text[start : start + 200]):
-                return False
-            callee = self._modules.definition(callee)
-        parameters = None
+    def _misfits(self, callee: Value, call: CallText, bound: bool = False) -> bool:
+        parameters: ast.arguments | None = None
         if isinstance(callee, Class):
             generated = self._classes.generated_init(callee)
-            parameters, bound = generated and generated[1], 1
-            callee = (
-                None if generated else (self._classes.find(callee, "__init__") or (None, None))[1]
+            _, init = self._classes.find(callee, "__init__") or (None, None)
+            parameters, callee, bound = (
+                generated and generated[1],
+                None if generated else init,
+                True,
             )
-        if isinstance(callee, Descriptor):
-            bound = int(callee.kind == "classmethod")
-        if routine := innermost(routine_of(callee)):
-            parameters = routine.node.args
-        call = _call_at(text, start) if parameters else None
-        if not (parameters and call):
+        elif isinstance(callee, Descriptor):
+            bound = callee.kind == "classmethod"
+        routine = innermost(routine_of(callee))
+        if (parameters := routine.node.args if routine else parameters) is None:
             return False
-        keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
-        plain = sum(not isinstance(argument, ast.Starred) for argument in call.args)
-        unpacks = len(keywords) < len(call.keywords)
-        if parameters.kwarg:
-            is_passed_on = routine and not keyword_names(parameters).issuperset(keywords)
-            if is_passed_on and routine and routine.name == "__init__":
+        if parameters.kwarg and routine and routine.name == "__init__":  # For its base.
+            if not keyword_names(parameters).issuperset(call.keywords):
                 return True
-        elif unpacks and not (routine and routine.module.owner == PYTHON):
-            return True  # Its keywords are made elsewhere.
-        shape = CallShape(plain + bound, keywords, (), plain < len(call.args), unpacks)
+        shape = CallShape(call.positional + bound, call.keywords, (), *call[2:])
         return mismatch(parameters, shape) is not None
 
-    def of_class(self, cls: Class) -> Iterator[Suspect]:
+    def _of_class(self, cls: Class) -> Iterator[Suspect]:
         """The suspects among the methods of a class that has another distribution's base."""
         module, classes = cls.module, self._classes
-        if (
-            provider := classes.provider(cls, module.owner)
-        ) is None or provider.module.owner == PYTHON:
-            return
         text = module.outline.text_of(cls.node)
+        own = set(_METHOD.findall(text))
         for use in _OWN_MEMBER.finditer(text):
-            home, value = found = classes.find(cls, use[1], None if use[0][1] == "e" else cls) or (
-                cls,
-                cls,
+            is_inherited = use[0][1] == "u"
+            if (use[1] in own and not is_inherited) or not use[2]:
+                continue
+            found = classes.find(cls, use[1], cls if is_inherited else None)
+            home, value = found or (None, None)
+            call = (
+                call_text(text, use.end()) if home and home.module.owner != module.owner else None
             )
-            is_lost = value is cls and not classes.assigned(cls, use[1])
-            is_foreign = home is not None and home.module.owner != module.owner
-            if is_lost or (is_foreign and use[2] and self._misfits(value, text, use.end(), 1)):
+            is_lost = found is None and not classes.assigned(cls, use[1])
+            if is_lost or (call and self._misfits(value, call, bound=True)):
                 yield Suspect(module, cls.node.lineno + text.count("\n", 0, use.start()))
-        for name in list(cls.names):
-            override = (
-                innermost(routine_of(forced(cls.names[name]))) if name != "__init__" else None
-            )
-            home, inherited = (classes.find(cls, name, cls) if override else None) or (None, None)
+        for name in sorted(own - {"__init__"}):
+            home, inherited = classes.find(cls, name, cls) or (None, None)
             base = innermost(routine_of(inherited))
-            if override and base and home and home.module.owner != module.owner:
-                if is_narrower(override.node.args, base.node.args):
-                    yield from self._callers(cls, name)
+            if base and home and home.module.owner not in (module.owner, PYTHON):
+                override = innermost(routine_of((classes.find(cls, name) or (None, None))[1]))
+                if override and is_narrower(override.node.args, base.node.args):
+                    yield from self._callers(cls, name, override.node.args)
         if any(each.module.owner != module.owner for each in classes.unimplemented(cls)):
             self.unfinished.append(cls)
 
-    def _callers(self, cls: Class, name: str) -> Iterator[Suspect]:
+    def _callers(self, cls: Class, name: str, parameters: ast.arguments) -> Iterator[Suspect]:
+        """The bases' calls of a method that its override does not seem to take."""
         for base in self._classes.known(cls):
-            text = (
-                base.module.outline.text_of(base.node)
-                if base.module.owner != cls.module.owner
-                else ""
-            )
-            for call in re.finditer(rf"self\.{name}\(", text):
-                yield Suspect(
-                    base.module, base.node.lineno + text.count("\n", 0, call.start()), cls
-                )
-
-
-def _call_at(text: str, start: int) -> ast.Call | None:
-    """The call whose arguments start there."""
-    depth = 1
-    for mark in _BRACKET.finditer(text, start, start + _LONGEST_CALL):
-        depth += {"(": 1, ")": -1}.get(mark[0], 0)
-        if depth == 0:
-            match parse(f"f({text[start : mark.end()]}"):
-                case [ast.Expr(value=ast.Call() as call)]:
-                    return call
-            break
-    return None
+            text = base.module.outline.text_of(base.node)
+            for found in re.finditer(rf"self\.{name}\(", text):
+                call = call_text(text, found.end())
+                if call and mismatch(parameters, CallShape(call[0] + 1, call[1], (), *call[2:])):
+                    line = base.node.lineno + text.count("\n", 0, found.start())
+                    yield Suspect(base.module, line, cls)

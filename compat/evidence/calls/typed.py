@@ -30,6 +30,8 @@ class Typed:
 
     def value(self, module: Namespace, node: ast.expr) -> Instance | Either | None:
         """The object that an expression is, where ty knows its class."""
+        if not isinstance(node, ast.Name | ast.Attribute | ast.Call):
+            return None
         place = Position(
             self._disk.watch(module.spec.path), node.end_lineno or 1, (node.end_col_offset or 1) - 1
         )
