@@ -97,7 +97,7 @@ def scan(
         wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
         importer, results, met, unread = link({})
         wait()
-        calls = CallScan(importer, matrix, contents, graph, files, report)
+        calls = CallScan(importer, matrix, contents, graph, requested, files, report)
         with contextlib.closing(calls):
             if foreseen := calls.on_import(requested):
                 importer, results, met, unread = link(foreseen)

@@ -16,6 +16,7 @@ from compat.symbols.source.summary import (
     REPLACES_ITSELF,
     WRITES_CALLERS,
     WRITES_GLOBALS,
+    WRITES_SPELLED,
     Summary,
 )
 from compat.symbols.sources import Sources
@@ -117,6 +118,8 @@ class Names(Modules):
             return False
         if self.quotes(spec, name):
             return False  # It may hand a table of names to code that defines them.
+        if self._may_write_spelled(spec, summary, name):
+            return False
         if ADDS_MODULES in summary.traits and indirect.replaces_itself_by_name(self, spec):
             return False
         if _is_filled(stub, summary) or indirect.is_given(self, spec, summary, name):
@@ -136,12 +139,20 @@ class Names(Modules):
         complete = bool(spec.folders) and _is_complete(stub, summary)
         return not unsure or (complete and self._nowhere_spelled(name, spec, unsure))
 
+    def _may_write_spelled(self, spec: Spec, summary: Summary, name: str) -> bool:
+        if WRITES_SPELLED not in summary.traits:
+            return False
+        enums = self.takes_names_from(spec) if b".value)" in self.text(spec) else ()
+        return any(self.mentions(each.path, name) for each in (spec, *enums))
+
     def _star_sources(
         self, spec: Spec, summary: Summary, name: str, seen: set[str]
     ) -> Iterator[Spec | None]:
         """Every module from which `import *` may bring the name. None for one that is not found."""
         for origin in summary.stars:
             source = self.finder.resolve(spec, origin)
+            if source is None and origin.level and origin not in summary.imports:
+                continue  # A slip in what only type checkers read.
             if source is None or source.kind in ("stdlib", "opaque"):
                 yield None
             elif source.name not in seen:
@@ -160,6 +171,7 @@ class Names(Modules):
             return not (
                 served
                 or _writes_names(spec, summary)
+                or self._may_write_spelled(spec, summary, name)
                 or indirect.is_given(self, spec, summary, name)
             )
         return spec.kind == "extension" and self._extension_lacks(spec, name)

@@ -20,6 +20,7 @@ _SETS_ANY = re.compile(
     r"setattr(?:__)?\([\w.]+, *[^\s\"']|__dict__(?:\.update\(|\[| *=[^=])|vars\("
 )
 _PIECES = re.compile(r"""["'](\w{2,})(?:[{%]|["'] *\+)|(?:\}|%s|\+ *["'])(\w{2,})["']""")
+_SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
 _MOST_SUBCLASSES = 3000
 
 
@@ -34,6 +35,7 @@ class Absence:
     ) -> None:
         self._classes, self._contents, self._matrix = classes, contents, matrix
         self._graph, self._own_texts = graph, own_texts
+        self._settings = cache(self._lines_that_set)
         self._sources = cache(self._read_sources)
         self._spelling = cache(self._files_that_spell)
         tables = (words for each in matrix.interfaces.values() for words in each.members.values())
@@ -62,6 +64,8 @@ class Absence:
         if any(self._is_open(each, name, called) for each in hierarchy):
             return False
         if self._is_set(name, owners):
+            return False
+        if not exact and self._spelling(consumer, f"def {name}("):
             return False
         return exact or not any(self._subclass_has(cls, name, owner) for owner in owners)
 
@@ -95,21 +99,26 @@ class Absence:
 
     def _is_set(self, name: str, owners: Iterable[str | None]) -> bool:
         """Whether any file of those distributions gives some object an attribute of that name."""
-        word = re.escape(name.encode())
-        pattern = re.compile(
-            rb"""\.%b *(?::[^=\n]+)?=[^=]|(?:setattr|register\w*|add\w*)\([^\n]*["']%b["']"""
-            % (word, word)
-        )
-        return any(map(pattern.search, self._texts(name, owners)))
+        return any(self._settings(owner, name) for owner in {USER, *owners})
 
     def is_patched(self, name: str, homes: Sequence[str], owners: Iterable[str | None]) -> bool:
         """Whether any file of those distributions puts its own `name` on one of those objects."""
-        parts = b"|".join(re.escape(home.encode()) for home in homes), re.escape(name.encode())
-        pattern = re.compile(
-            rb"""(?:%b)\.%b *=[^=]|(?:setattr|object)\(\s*[\w.]*(?:%b),\s*["']%b["']"""
-            % (parts * 2)
+        lines = (line for owner in {USER, *owners} for line in self._settings(owner, name))
+        home = re.compile(rf"(?:{'|'.join(map(re.escape, homes))})(?:\.|, *[\"']){name}\b".encode())
+        return any(map(home.search, lines))
+
+    def _lines_that_set(self, owner: str | None, name: str) -> list[bytes]:
+        word = re.escape(name.encode())
+        setting = re.compile(
+            rb"""%b(?:(?<=\.%b) *(?::[^=\n]+)?=[^=]|(?<=["']%b)["'])""" % ((word,) * 3)
         )
-        return any(map(pattern.search, self._texts(name, owners)))
+        lines = []
+        for text in self._spelling(owner, name):
+            for found in setting.finditer(text):
+                line = text[text.rfind(b"\n", 0, found.start()) + 1 : found.end()]
+                if b"=" in found[0] or _SETTER.search(line):
+                    lines.append(line)
+        return lines
 
     def may_take(self, routine: Routine, keyword: str) -> bool:
         """Whether a class's decorator or metaclass may take a keyword that its method does not."""
@@ -170,10 +179,6 @@ class Absence:
                 if match[1].decode() not in below:
                     below.append(match[1].decode())
         return False
-
-    def _texts(self, name: str, owners: Iterable[str | None]) -> Iterator[bytes]:
-        for owner in {USER, *owners}:
-            yield from self._spelling(owner, name)
 
     def _files_that_spell(self, owner: str | None, word: str) -> list[bytes]:
         return [text for text in self._sources(owner) if word.encode() in text]

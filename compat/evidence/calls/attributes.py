@@ -183,6 +183,8 @@ class Attributes:
         provider = self._classes.provider(cls, consumer)
         if provider is None or (provider.module.owner == PYTHON and not called):
             return None
+        if is_own and "Mixin" in self._likeliest(cls, provider).name:
+            return None
         if not is_own and not self._absence.builds_on(consumer, str(cls.module.owner)):
             return None  # Generic code, which is handed an object that it knows nothing of.
         if not self._absence.was_dropped(cls, name):

@@ -51,7 +51,7 @@ class Definitions:
         if frame.mode == "judge":
             for expression in (*node.args.defaults, *filter(None, node.args.kw_defaults)):
                 self._run.evaluate(frame, expression)
-            self._apply_for_faults(frame, node, routine)
+            self._apply_for_faults(frame, node)
             self._roots.may_be_called(frame, routine, frame.site(node))
         if _ACCESSORS.intersection(decorator_names(node)):
             frame.scope.names.setdefault(node.name, None)
@@ -62,12 +62,11 @@ class Definitions:
             Lazy(lambda: decorate() or Disguised(routine)) if node.decorator_list else routine
         )
 
-    def _apply_for_faults(
-        self, frame: Frame, node: FunctionNode | ast.ClassDef, defined: Value
-    ) -> None:
+    def _apply_for_faults(self, frame: Frame, node: FunctionNode | ast.ClassDef) -> None:
         for expression in node.decorator_list:
             decorator = self._run.evaluate(frame, expression)
-            self._run.call(frame, decorator, Arguments(frame.site(expression), [defined]), False)
+            # The function is not handed over, since applying a decorator does not call it.
+            self._run.call(frame, decorator, Arguments(frame.site(expression), [None]), False)
 
     def _decorated(self, frame: Frame, node: FunctionNode, routine: Routine) -> Value:
         value: Value = routine
@@ -116,7 +115,7 @@ class Definitions:
         if frame.mode == "judge":
             for expression in node.bases:
                 self._run.evaluate(frame, expression)
-            self._apply_for_faults(frame, node, cls)
+            self._apply_for_faults(frame, node)
             scope, defining = frame.scope, frame.defining
             frame.scope, frame.defining = Scope({}, scope), cls
             try:

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from compat.evidence.calls import containers
 from compat.evidence.calls.attributes import Attributes, is_feature_flag
 from compat.evidence.calls.branches import assign, undecided
-from compat.evidence.calls.frames import BRANCH, Frame, OutOfFuel, Runner
+from compat.evidence.calls.frames import Frame, OutOfFuel, Runner
 from compat.evidence.calls.library import truth
 from compat.evidence.calls.modules import Modules
 from compat.evidence.calls.objects import (
@@ -33,6 +33,10 @@ from compat.evidence.calls.objects import (
     Value,
     either_of,
     unknown_from,
+)
+from compat.evidence.calls.odds import (
+    BRANCH,
+    branch_doubts,
 )
 from compat.evidence.calls.typed import Typed
 from compat.evidence.imports import values
@@ -126,7 +130,11 @@ class Expressions:
     def _owner(self, frame: Frame, node: ast.Attribute, called: bool) -> Value:
         """The object of an attribute. ty is asked if it is unknown, or may not be the one here."""
         owner = self.evaluate(frame, node.value)
-        if frame.mode != "judge" or node.attr.startswith("__") or not self._guesser.is_curious(node.attr):
+        if (
+            frame.mode != "judge"
+            or node.attr.startswith("__")
+            or not self._guesser.is_curious(node.attr)
+        ):
             return owner
         is_dropped = node.attr in self._attributes.dropped
         if owner is None and (
@@ -319,7 +327,7 @@ class Expressions:
         branches = [
             lambda each=each: self.evaluate(frame, each) for each in (node.body, node.orelse)
         ]
-        found = undecided(frame, test, branches, BRANCH)
+        found = undecided(frame, test, branches, branch_doubts(node.test))
         return either_of(found) if found else VARYING
 
     def _comprehension(self, frame: Frame, node: Comprehension) -> Value:

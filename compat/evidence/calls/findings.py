@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
+from compat.evidence.calls.bounds import Bound
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
+from compat.evidence.calls.odds import (
+    LIKELY,
+    PLAUSIBLE,
+)
 from compat.evidence.calls.search import Found
 from compat.evidence.imports.findings import OWN_CODE, provider_term
 from compat.evidence.imports.own_code import OwnFile
@@ -14,8 +19,6 @@ from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severit
 from compat.model.target import Target
 from compat.symbols.contents import Contents
 
-# The most doubt that a path may have for its fault to be an error, or a warning.
-LIKELY, PLAUSIBLE = 12, 20
 _SLUGS = {
     "keyword": "call-arguments",
     "positional": "call-arguments",
@@ -29,13 +32,14 @@ _SLUGS = {
     "refusal": "version-check",
     "import": "failing-import",
 }
+_INSTALLERS = ("pip", "setuptools")  # They carry copies of what their extras name.
 _MOST_SHOWN = 3
 _LONGEST_CHAIN = 7
 
 
 def severity_of(found: Found) -> Severity | None:
     doubt, fault = found.met.path.doubt, found.met.fault
-    if fault.kind == "refusal" and doubt:
+    if fault.kind == "declined" or (fault.kind == "refusal" and doubt):
         return None  # It refuses a feature, which nothing shows to be asked for.
     if found.reach == "code":
         is_own = fault.site.owner == USER or found.met.at.owner == USER
@@ -117,6 +121,48 @@ class Findings:
             missing=tuple(dict.fromkeys(each.probe for each in faults if each.probe)),
             location=file.location(entry.line) if file and entry else None,
         )
+
+    def of_bounds(
+        self,
+        bounds: Iterable[Bound],
+        found: Sequence[Found],
+        requested: Collection[str],
+        imported: Collection[str],
+    ) -> Iterator[Constraint]:
+        """An error if the user's code imports the provider, and leads to where it is turned down."""
+        for bound in {(bound.consumer, bound.provider): bound for bound in bounds}.values():
+            consumer, provider = parties = bound[:2]
+            declined = (
+                each
+                for each in found
+                if each.reach == "code" and each.met.path.doubt <= LIKELY and provider in imported
+                if each.met.fault.kind in ("declined", "refusal") and each.met.fault[1:3] == parties
+            )
+            reached = next(declined, None)
+            is_wanted = consumer in requested and (bound.is_tabled or provider in requested)
+            if not (reached or consumer in requested) or consumer in _INSTALLERS:
+                continue
+            entry = reached and reached.met.path.entry(reached.met.at)
+            file = self._files.get(entry.path) if entry else None
+            yield Constraint(
+                terms=(
+                    PackageTerm.exactly(self._target.packages[consumer]),
+                    PackageTerm((provider,), bound.versions, outside=True, as_final=True),
+                ),
+                code=f"{consumer}/optional-bound",
+                severity="error" if reached else "warning" if is_wanted else "note",
+                origin="calls",
+                basis="inspected",
+                message=f"{{{consumer}}} works with {provider}{bound.versions}, and not {{{provider}}}",
+                why=f"It says so in {bound.source}, which installers do not apply. "
+                + (
+                    "Your code reaches where it turns this release down."
+                    if reached
+                    else "What it does with that package may fail."
+                ),
+                evidence=tuple(self._evidence([reached], [reached.met.fault]) if reached else ()),
+                location=file.location(entry.line) if file and entry else None,
+            )
 
     def _why(self, found: Found) -> str:
         chain = found.met.path.chain

@@ -19,8 +19,6 @@ from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.definitions import Definitions
 from compat.evidence.calls.expressions import Expressions
 from compat.evidence.calls.frames import (
-    CALLBACK,
-    GUESS,
     Fault,
     Frame,
     Left,
@@ -48,8 +46,14 @@ from compat.evidence.calls.objects import (
     routine_of,
     unknown_arguments,
 )
-from compat.evidence.calls.statements import Statements
+from compat.evidence.calls.odds import (
+    CALLBACK,
+    GUESS,
+    PLAUSIBLE,
+)
+from compat.evidence.calls.statements import ERRORS, Statements
 from compat.evidence.calls.typed import Typed
+from compat.evidence.imports.failures import ANY_ERROR
 from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import Known
 from compat.knowledge.matrix import Matrix
@@ -65,6 +69,7 @@ _LONGEST_COMPUTED = 70  # Lines of a function whose result is worked out.
 _MOST_VISITS = 4  # Of one function, with different arguments.
 _MOST_FRUITLESS = 3  # Tries at the result of a function that gave none.
 _MOST_GUESSES = 8
+_MOST_URGENT = 600  # Functions beyond the budget.
 
 
 class Met(NamedTuple):
@@ -145,8 +150,20 @@ class Follower:
         """Follow what is waiting. Returns how much is left of a budget of functions."""
         while self._tasks:
             _, routine, arguments, path = heapq.heappop(self._tasks)
-            if budget > 0 or routine.module.owner == USER or self.route.is_urgent(routine):
+            is_urgent = budget > -_MOST_URGENT and self.route.is_urgent(routine)
+            if budget > 0 or routine.module.owner == USER or is_urgent:
                 budget -= routine.module.owner != USER
+                if __import__("os").environ.get("TRACE"):
+                    print(
+                        "TRACE",
+                        type(self.route).__name__,
+                        path.doubt,
+                        path.depth,
+                        routine.label,
+                        "<",
+                        path.chain and path.chain.before and path.chain.before.label,
+                        sorted(path.caught)[:1],
+                    )
                 self.judged.add(routine.module.owner)
                 with contextlib.suppress(Left, OutOfFuel, RecursionError):
                     self.fuel = float("inf")
@@ -232,11 +249,10 @@ class Follower:
         self.attributes.set(frame, owner, name, value)
 
     def fail(self, frame: Frame, fault: Fault, at: Site) -> None:
-        handlers = tuple(frame.handled | frame.path.caught)
-        if frame.mode != "judge" or fault.error in handlers or "?" in handlers:
-            raise Raised(fault.error)
-        if fault.error == "?" and handlers:
-            raise Raised(fault.error)
+        error = fault.error if fault.error in ERRORS else ANY_ERROR
+        if fault.kind != "declined":
+            if frame.mode != "judge" or error in frame.handled | frame.path.caught:
+                raise Raised(fault.error)
         self.met.append(Met(fault, frame.path, at, frame.routine))
 
     def visit(self, frame: Frame, routine: Routine, arguments: Arguments, doubt: int = 0) -> None:
@@ -251,7 +267,7 @@ class Follower:
             before.caught | frame.handled,
             frozenset() if doubt else before.about,
         )
-        if self.route.admits(routine, arguments, path):
+        if path.doubt <= PLAUSIBLE and self.route.admits(routine, arguments, path):
             self.schedule(routine, arguments, path)
 
     def schedule(self, routine: Routine, arguments: Arguments, path: Path) -> None:

@@ -30,11 +30,9 @@ FaultKind = Literal[
     "name",  # The provider's module lacks a name.
     "module",
     "refusal",  # The consumer tests the provider's version, and raises.
+    "declined",  # It tests the provider's version, and goes on as if that were not installed.
     "import",  # A module that the function imports fails, as the import linker found.
 ]
-
-# What each step adds to a path's doubt, by how seldom a program takes it.
-BRANCH, CALLBACK, GUESS, RARE = 1, 1, 2, 4
 
 
 class Fault(NamedTuple):

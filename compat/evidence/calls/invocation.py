@@ -11,7 +11,7 @@ from compat.evidence.calls import containers
 from compat.evidence.calls.absence import Absence
 from compat.evidence.calls.attributes import is_tested_for, is_vouched_for
 from compat.evidence.calls.classes import Classes
-from compat.evidence.calls.frames import CALLBACK, Fault, Frame, Raised, Runner
+from compat.evidence.calls.frames import Fault, Frame, Raised, Runner
 from compat.evidence.calls.library import Library
 from compat.evidence.calls.modules import Modules
 from compat.evidence.calls.names import public_name
@@ -35,6 +35,9 @@ from compat.evidence.calls.objects import (
     routine_of,
     unknown_arguments,
     unknown_from,
+)
+from compat.evidence.calls.odds import (
+    CALLBACK,
 )
 from compat.evidence.calls.typed import Typed
 from compat.evidence.imports.values import Known, Named
@@ -80,8 +83,8 @@ class Invocation:
                 return modelled[0]
         if isinstance(callee, Named):
             callee = self._modules.definition(callee)
-            if isinstance(callee, Routine | Class):
-                self._hand_over(frame, arguments)
+            if isinstance(callee, Class):
+                self._hand_over(frame, copy_of(arguments))
         if isinstance(callee, Routine):
             if fault := self.fault(frame, callee, callee.node.args, arguments):
                 self._run.fail(frame, fault, arguments.at or arguments.site)
@@ -104,8 +107,11 @@ class Invocation:
         if routine.module.owner != PYTHON:
             self._agenda.visit(frame, routine, arguments)
             result = self._agenda.result(frame, routine, arguments) if wanted else None
-        for value in arguments.values:
-            containers.escape(value)
+        if routine.module.owner == USER or arguments.forwarded:
+            for value in arguments.values:
+                containers.escape(value)
+        else:
+            self._hand_over(frame, arguments)
         return result if result is not None else unknown_from(*arguments.values)
 
     def _hand_over(self, frame: Frame, arguments: Arguments) -> None:

@@ -36,6 +36,7 @@ class Modules:
         self._own_texts: dict[str, str] = {}
         self._searching: set[tuple[Namespace, str]] = set()
         self.links_imports = False  # Whether a function's imports are followed to their ends.
+        self.imported_by_user: set[str] = set()  # Distributions.
         self.unparsed: set[Namespace] = set()
 
     def of(self, spec: Spec, owner: str | None = None) -> Namespace:
@@ -204,6 +205,8 @@ class Modules:
         module = self.resolve(frame.module, level, name)
         absolute = frame.module.spec.absolute(level, name)
         is_own = isinstance(module, Namespace) and module.owner == USER
+        if site.owner == USER and isinstance(module, Namespace):
+            self.imported_by_user.add(str(module.owner))
         thorough = frame.mode == "judge" and self.links_imports
         if absolute and not is_own and not (level and site.owner == USER):
             if module is None or thorough or (frame.handled and absolute in self.importer.modules):

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from compat.evidence import Progress
+from compat.evidence.calls.bounds import in_tables, under_extras
 from compat.evidence.calls.findings import Findings, claim
 from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.objects import USER
 from compat.evidence.calls.search import Found, Search
-from compat.evidence.imports.entries import EntryPoint
+from compat.evidence.imports.entries import EntryPoint, public_modules
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.own_code import OwnFile, folders_beside
@@ -20,6 +21,9 @@ from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents
 from compat.symbols.types import Types
+
+# The most modules of a package that is read whole, and not only as far as its imports go.
+_MOST_UNLOADED, _MOST_WITH_CODE = 150, 1000
 
 
 def types_of(target: Target, contents: Contents) -> Types:
@@ -45,10 +49,12 @@ class CallScan:
         matrix: Matrix,
         contents: Contents,
         graph: DependencyGraph,
+        requested: Collection[str],
         files: Sequence[OwnFile],
         report: Progress,
     ) -> None:
         self._importer, self._contents, self._files = importer, contents, files
+        self._matrix, self._graph, self._requested = matrix, graph, requested
         self._types = types_of(importer.target, contents)
         texts = [file.text.encode(errors="replace") for file in files]
         self._follower = follower = Follower(importer, matrix, contents, self._types, texts)
@@ -59,7 +65,16 @@ class CallScan:
             if module.spec.kind == "source" and module.spec.owner and module.summary
             if not module.summary.generated and ignored.isdisjoint(module.spec.name.split(".")[1:])
         ]
-        self._search = Search(follower, matrix, graph, loaded, report)
+        for name in sorted(requested):  # What is loaded lazily, or by a computed name.
+            modules = [
+                m for m in public_modules(contents.files.get(name, {}), ignored, private=True)
+            ]
+            if len(modules) <= (_MOST_WITH_CODE if files else _MOST_UNLOADED):
+                loaded += filter(
+                    None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
+                )
+        loaded = [m for m in dict.fromkeys(loaded) if m.spec.kind == "source"]
+        self._search = Search(follower, matrix, graph, loaded, bool(files), report)
         self._found: list[Found] = []
         self.examined = {str(module.owner) for module in loaded}
 
@@ -69,7 +84,8 @@ class CallScan:
         failures: dict[str, list[ImportFailure]] = {}
         for module, (fault, path, at, _) in self._search.on_import():
             is_seen = fault.kind in ("name", "module", "import") and not path.depth
-            if not is_seen and not self._importer.modules[module.spec.name].failures:
+            linked = self._importer.modules.get(module.spec.name)
+            if not is_seen and not (linked and linked.failures):
                 kind = "refusal" if fault.kind == "refusal" else "call"
                 what = fault.detail if kind == "refusal" else claim(fault)
                 failure = ImportFailure(
@@ -94,8 +110,21 @@ class CallScan:
             for file in self._files
         ]
         found += self._search.from_code(own) if own else ()
-        kept = (each for each in found if _is_new(each, patches))
-        return [*Findings(self._importer.target, self._contents, self._files).constraints(kept)]
+        kept = [
+            each
+            for each in found
+            # A mere dependency's corner matters only where something is seen to reach it.
+            if each.reach != "corner" or each.met.fault.consumer in self._requested
+            if _is_new(each, patches)
+        ]
+        target = self._importer.target
+        findings = Findings(target, self._contents, self._files)
+        extras = under_extras(target, self._graph, self._matrix)
+        bounds = [*extras, *in_tables(self._search.tables, modules, self._matrix)]
+        return [
+            *findings.constraints(kept),
+            *findings.of_bounds(bounds, kept, self._requested, modules.imported_by_user),
+        ]
 
     def not_checked(self) -> Iterator[NotChecked]:
         if self._types.failure:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from compat.evidence import Progress
@@ -28,6 +29,9 @@ from compat.evidence.calls.objects import (
     routine_of,
     unknown_arguments,
 )
+from compat.evidence.calls.odds import (
+    OPTION,
+)
 from compat.evidence.calls.places import Place, Places
 from compat.evidence.calls.sweep import Sweep
 from compat.evidence.imports.entries import EntryPoint
@@ -36,7 +40,8 @@ from compat.model.graph import DependencyGraph
 from compat.symbols.finder import Finder, Spec
 
 # How many functions are followed: beyond the suspects, from the user's code, and from ordinary use.
-_UNSUSPECTED, _FROM_CODE, _FROM_USE = 1500, 3000, 1500
+_UNSUSPECTED, _FROM_CODE, _FROM_USE = 1500, 3000, 100
+_OFFERS = re.compile(r"(?m)^\s*(?:class |def [a-z]|from \S+ import (?!_|annotations|\w*version))")
 _MOST_ROOTS = 40  # Of one package.
 _CHECKS_VERSIONS = re.compile(r"(?i)version|require|depend")
 
@@ -93,6 +98,7 @@ class Search:
         matrix: Matrix,
         graph: DependencyGraph,
         loaded: Sequence[Namespace],
+        has_code: bool,
         report: Progress,
     ) -> None:
         self._follower, self._matrix, self._graph = follower, matrix, graph
@@ -101,8 +107,9 @@ class Search:
         self._by_owner: dict[str | None, list[Namespace]] = {}
         for module in loaded:
             self._by_owner.setdefault(module.owner, []).append(module)
-        self._loaded = loaded
+        self._loaded, self._has_code = loaded, has_code
         self._leads = Leads(self._places)
+        self.tables: dict[Namespace, Collection[str]] = {}  # Of minimum versions, by name.
         self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
 
     def corners(self, requested: Collection[str]) -> list[Found]:
@@ -117,6 +124,8 @@ class Search:
             )
             if uses is None:
                 continue
+            if uses.tables:
+                self.tables[module] = uses.tables
             for at in uses.checks if module.spec.name.count(".") < 3 else ():
                 self._on_import.setdefault(module, set()).add(
                     module.outline.text.count("\n", 0, at) + 1
@@ -136,9 +145,13 @@ class Search:
                 follower.begin(_Thorough() if place in unsuspected else Route())
                 self._start(routine, follower.receivers(routine, receiver), False)
                 follower.finish(20)
-                met = [each for each in follower.met if each.fault.kind != "refusal"]
+                met = [
+                    each for each in follower.met if each.fault.kind not in ("refusal", "declined")
+                ]
                 found += (Found(each, "corner") for each in met)
                 if met:
+                    if receiver:
+                        self._leads.add(Place(receiver.module, receiver.name))
                     self._lead_to(place, {each.fault.consumer for each in met}, requested)
         for cls in self._sweep.unfinished:
             self._lead_to(Place(cls.module, cls.name), (), requested)
@@ -147,7 +160,7 @@ class Search:
     def _unsuspected(self, requested: Collection[str]) -> Iterator[Place]:
         """As many more functions of the requested packages as there is time for, in even shares."""
         sizes = {name: len(self._by_owner.get(name, ())) for name in sorted(requested)}
-        left = max(_UNSUSPECTED - sum(sizes.values()), 0)  # Large ones take their time as it is.
+        left = _UNSUSPECTED if self._has_code else max(_UNSUSPECTED - len(self._loaded) // 2, 0)
         for index, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
             share = left // (len(sizes) - index)
             modules = sorted(self._by_owner.get(name, ()), key=lambda m: m.spec.name.count("."))
@@ -177,7 +190,11 @@ class Search:
             follower.begin(_Certain())
             follower.run_lines(module, lines)
             follower.finish(60)
-            yield from ((module, met) for met in follower.met if not met.path.doubt)
+            yield from (
+                (module, met)
+                for met in follower.met
+                if not met.path.doubt and met.fault.kind != "declined"
+            )
 
     def from_code(self, own: Sequence[Namespace]) -> list[Found]:
         """The faults on paths from the user's files."""
@@ -192,54 +209,63 @@ class Search:
     def from_use(self, entries: Sequence[EntryPoint]) -> Iterator[Found]:
         """The faults that ordinary use of the packages reaches."""
         follower = self._follower
+        leads = {place for places in self._leads.by_name.values() for place in places}
         for owner in dict.fromkeys(entry.owner for entry in entries):
+            if not any(place.module.owner == owner for place in leads):
+                continue
             follower.begin(self._leads)
-            for module, used in list(self._ordinary([e for e in entries if e.owner == owner]))[
-                :_MOST_ROOTS
-            ]:
-                follower.start(module, partial(self._use, used), Path())
-            follower.finish(_FROM_USE // 10)
+            offered = self._offered([e for e in entries if e.owner == owner], leads)
+            for used in islice(dict.fromkeys(offered), _MOST_ROOTS):
+                follower.start(used.module, partial(self._use, used), Path())
+            follower.finish(_FROM_USE)
             yield from (Found(met, "use", owner) for met in follower.met)
 
-    def _ordinary(
-        self, entries: Sequence[EntryPoint]
-    ) -> Iterator[tuple[Namespace, Class | Routine]]:
-        """The classes and functions that a package offers at its front, and that lead to a fault."""
-        modules = self._follower.modules
-        front = [e for e in entries if e.rank != "side"]
-        spaces = [m for m in (modules.find(e.module) for e in front) if m]
-        if not any(
-            re.search(r"\n(?:from|import|class|def) ", f"\n{m.outline.text}") for m in spaces[:1]
-        ):
-            spaces += filter(None, (modules.find(e.module) for e in entries if e.rank == "side"))
-        seen = set()
-        for module in spaces:
-            for name in self._leads.by_name.keys() | self._lead_classes():
-                if (
-                    name[:1] != "_"
-                    and name
-                    and (name in module.outline.text or "import *" in module.outline.text)
+    def _offered(
+        self, entries: Sequence[EntryPoint], leads: Collection[Place]
+    ) -> Iterator[Class | Routine]:
+        """The classes and functions at a package's front that lead to a fault.
+
+        A package whose top level offers nothing has its public modules for a front.
+        """
+        modules, owner = self._follower.modules, entries[0].owner
+        own = [place for place in leads if place.module.owner == owner]
+        names = sorted({place.class_name or place.function for place in own})
+        front = [m for e in entries if e.rank != "side" and (m := modules.find(e.module))]
+        if not any(_OFFERS.search(module.outline.text) for module in front[:1]):
+            public = {p.module for p in own if "._" not in p.module.spec.name}
+            front += sorted(
+                public, key=lambda module: (module.spec.name.count("."), module.spec.name)
+            )
+        for module in front:
+            for name in names:
+                if name[0] != "_" and (
+                    name in module.outline.text or "import *" in module.outline.text
                 ):
                     (value,) = modules.member(module, name) or (None,)
                     used = value if isinstance(value, Class) else innermost(routine_of(value))
-                    if used and used.module.owner == module.owner and used not in seen:
-                        seen.add(used)
-                        yield module, used
-
-    def _lead_classes(self) -> set[str]:
-        return {place.class_name for places in self._leads.by_name.values() for place in places}
+                    if used and used.module.owner == owner:
+                        yield used
 
     def _use(self, used: Class | Routine, frame: Frame) -> None:
-        follower = self._follower
+        """Call a function, or make an object and call its public methods, with their defaults."""
+        follower, main = self._follower, self._matrix.calls.main_methods
         site = Site(used.module.owner, used.module.spec.path, used.node.lineno)
-        made = follower.call(
-            frame, used, unknown_arguments(site, by_default=True), isinstance(used, Class)
-        )
-        if isinstance(used, Class) and isinstance(made, Instance):
-            for name in self._matrix.calls.main_methods:
-                if (follower.classes.find(used, name) or (None,))[0]:
-                    method = follower.attribute(frame, made, name, site)
-                    follower.call(frame, method, unknown_arguments(site, by_default=True), False)
+        made = follower.call(frame, used, unknown_arguments(site, by_default=True), False)
+        if not isinstance(used, Class):
+            return
+        for name in sorted(self._leads.by_name):
+            is_public = name in main or name[:1] not in ("", "_")
+            method = (
+                routine_of((follower.classes.find(used, name) or (None, None))[1])
+                if is_public
+                else None
+            )
+            if method and self._leads.is_urgent(method):
+                first = (made,) if isinstance(made, Instance) else (Instance(used),)
+                bound = follower.receivers(innermost(method) or method, used)
+                first = first if bound and isinstance(bound[0], Instance) else bound
+                arguments = unknown_arguments(site, *first, by_default=True)
+                follower.visit(frame, method, arguments, 0 if name in main else OPTION)
 
 
 class _Thorough(Route):

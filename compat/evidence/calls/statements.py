@@ -13,7 +13,7 @@ from compat.evidence.calls import containers
 from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.definitions import Definitions
 from compat.evidence.calls.expressions import Expressions
-from compat.evidence.calls.frames import BRANCH, RARE, Fault, Frame, Left, LeftLoop, Raised, Runner
+from compat.evidence.calls.frames import Fault, Frame, Left, LeftLoop, Raised, Runner
 from compat.evidence.calls.library import truth
 from compat.evidence.calls.modules import Modules
 from compat.evidence.calls.objects import (
@@ -22,6 +22,11 @@ from compat.evidence.calls.objects import (
     Instance,
     Table,
     unknown_from,
+)
+from compat.evidence.calls.odds import (
+    BRANCH,
+    SPECIAL,
+    branch_doubts,
 )
 from compat.evidence.imports.failures import catches
 from compat.evidence.imports.values import Known
@@ -119,6 +124,11 @@ class Statements:
             raise Left
         value = self._evaluate(frame, node.value) if node.value else Known(None)
         if isinstance(value, Known):
+            site, gives_up = frame.site(node), frame.mode == "judge" and not value.value
+            for provider in frame.path.about - {site.owner} if gives_up else ():
+                self._run.fail(
+                    frame, Fault("declined", str(site.owner), provider, site, "", error=""), site
+                )
             value = Known(value.value, value.about | frame.path.about)
         frame.returned.append(value)
         raise Left
@@ -168,7 +178,8 @@ class Statements:
             test = VARYING
         blocks = node.body, node.orelse
         doubts = [
-            RARE if block and isinstance(block[-1], ast.Raise) else BRANCH for block in blocks
+            SPECIAL if block and isinstance(block[-1], ast.Raise) else doubt
+            for block, doubt in zip(blocks, branch_doubts(node.test), strict=True)
         ]
         narrowed = _narrowed(frame, node.test)
         frame.scope.names |= dict.fromkeys(narrowed)
@@ -293,7 +304,7 @@ class Statements:
                 frame,
                 VARYING if is_fallback else None,
                 [partial(self.block, frame, handler.body)],
-                RARE,
+                SPECIAL,
                 exhaustive=False,
             )
             frame.mode = mode

@@ -127,17 +127,30 @@ class Sweep:
         routine = innermost(routine_of(callee))
         if (parameters := routine.node.args if routine else parameters) is None:
             return False
-        if parameters.kwarg and routine and routine.name == "__init__":  # For its base.
-            if not keyword_names(parameters).issuperset(call.keywords):
+        if parameters.kwarg and routine and routine.home and routine.name == "__init__":
+            if self._bases_refuse(routine.home, set(call.keywords)):
                 return True
         shape = CallShape(call.positional + bound, call.keywords, (), *call[2:])
         return mismatch(parameters, shape) is not None
+
+    def _bases_refuse(self, cls: Class, keywords: set[str]) -> bool:
+        """Whether keywords that are handed up from `__init__` to `__init__` find no taker."""
+        for each in self._classes.known(cls):
+            each.members.get()
+            if init := innermost(routine_of(forced(each.names.get("__init__")))):
+                keywords -= keyword_names(init.node.args)
+                if not init.node.args.kwarg:
+                    return bool(keywords)
+        return False
 
     def _of_class(self, cls: Class) -> Iterator[Suspect]:
         """The suspects among the methods of a class that has another distribution's base."""
         module, classes = cls.module, self._classes
         text = module.outline.text_of(cls.node)
-        own = set(_METHOD.findall(text))
+        own, whole = set(_METHOD.findall(text)), module.outline.text
+        for made in re.finditer(rf"{cls.name}\((?<!class {cls.name}\()", whole):
+            if (call := call_text(whole, made.end())) and self._misfits(cls, call):
+                yield Suspect(module, whole.count("\n", 0, made.start()) + 1)
         for use in _OWN_MEMBER.finditer(text):
             is_inherited = use[0][1] == "u"
             if (use[1] in own and not is_inherited) or not use[2]:

@@ -48,17 +48,18 @@ def requested_packages(target: Target, graph: DependencyGraph, disk: Disk) -> se
     return packages.keys() - required | (marked if marks_are_telling else set())
 
 
-def _own_modules(
-    files: Mapping[str, str], ignored: frozenset[str]
+def public_modules(
+    files: Mapping[str, str], ignored: frozenset[str], private: bool = False
 ) -> Iterator[tuple[list[str], bool]]:
-    """The parts of each public module's name, and whether it is a package."""
+    """The parts of each public, or also `private`, module's name, and whether it is a package."""
     for relative in files:
         *folders, file = relative.split("/")
         stem = file.partition(".")[0]
         is_library = not file.endswith(".py") and stem.startswith("lib")
         parts = folders if stem == "__init__" else [*folders, stem]
         public = all(
-            p.isidentifier() and p[0] != "_" and p.lower() not in ignored for p in parts[1:]
+            p.isidentifier() and (private or p[0] != "_") and p.lower() not in ignored
+            for p in parts[1:]
         )
         if (
             parts
@@ -75,7 +76,7 @@ def entries_of(
 ) -> Iterator[EntryPoint]:
     names = matrix.imports.submodules
     ignored = frozenset(names.ignored)
-    modules = list(_own_modules(contents.files.get(release.name, {}), ignored))
+    modules = list(public_modules(contents.files.get(release.name, {}), ignored))
     packages = {tuple(parts) for parts, is_package in modules if is_package}
     roots: Counter[str] = Counter()
     children: Counter[tuple[str, str]] = Counter()

@@ -294,7 +294,11 @@ def compare(left: Value, name: str, right: Value) -> Known | None:
         )
     elif str in kinds and (left.about or right.about) and name not in ("In", "NotIn"):
         # A `__version__` may be a subclass of str that compares as a version, as torch's does.
-        return None
+        as_versions = [compute(Version, [side]) for side in (left, right)]
+        found = compute(_COMPARISONS[name], [left, right])
+        return (
+            found if kinds == {str} and found == compute(_COMPARISONS[name], as_versions) else None
+        )
     return compute(_COMPARISONS[name], [left, right])
 
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from compat.symbols.source.expressions import dotted
 from compat.symbols.source.instructions import Expression, Python, Steps
+from compat.symbols.source.own_writes import without_spelled_writes
 from compat.symbols.source.steps import ImportedName, StepCompiler, is_type_checking
 from compat.symbols.source.strip import mask_long_strings, strip_functions
 from compat.symbols.source.syntax import may_be_rejected
 
 # What a module may do, anywhere in its text, that its statements do not show.
 WRITES_GLOBALS = "writes-globals"
+WRITES_SPELLED = "writes-spelled"  # It gives itself names that it, or what it imports, spells.
 WRITES_CALLERS = "writes-callers"  # It gives names to a module that calls it.
 SHARES_GLOBALS = "shares-globals"  # It may give its own names to the module of a function.
 WRITES_PACKAGE = "writes-package"  # It gets hold of the package that it is in.
@@ -110,6 +112,10 @@ def summarise(text: str, python: Python, whole: bool = False) -> Summary:
         tree = ast.parse(text)
     steps = compiler.block(tree.body)
     traits = {trait for trait, pattern in _TRAITS if pattern.search(masked)}
+    if WRITES_GLOBALS in traits:
+        rest = without_spelled_writes(masked)
+        if not any(trait == WRITES_GLOBALS and pattern.search(rest) for trait, pattern in _TRAITS):
+            traits ^= {WRITES_GLOBALS, WRITES_SPELLED}
     if _FINDS_ITSELF.search(stripped):
         traits.add(WRITES_GLOBALS)
     if "__path__" in compiler.bound:

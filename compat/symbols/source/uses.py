@@ -25,6 +25,7 @@ _BASES = re.compile(r"\nclass (\w+)\(([^)]*)")
 _CHECK = re.compile(
     r"\n(?:(?:if|for|assert|try:\s+) ?[^\n]*|(?:\w+ = )?[\w.]*)(?i:version|require|depend)[^\n]*"
 )
+_MINIMUMS = re.compile(r"\n(_?(?i:versions|\w*min\w*_versions?))(?::[^=\n]*)? = \{")
 _LONGEST_CALL = 4000
 _SHIMS = re.compile(r"compat|fixes|import|optional")  # Modules that hand other packages' names on.
 
@@ -43,6 +44,7 @@ class Uses(NamedTuple):
     names: dict[tuple[str, CallText | None], list[int]]
     subclasses: tuple[tuple[str, tuple[str, ...]], ...]  # Each class, with its bases.
     checks: tuple[int, ...]  # Where a statement of the module's own may test a version.
+    tables: tuple[str, ...]  # The dictionaries that are named as tables of minimum versions are.
 
 
 def uses_in(text: str, package: str) -> Uses:
@@ -65,7 +67,7 @@ def uses_in(text: str, package: str) -> Uses:
         for name, bases in _BASES.findall(masked)
     )
     checks = (m.start() + 1 for m in _CHECK.finditer(masked) if _may_refuse(m[0]))
-    return Uses(names, subclasses, tuple(checks))
+    return Uses(names, subclasses, tuple(checks), tuple(_MINIMUMS.findall(masked)))
 
 
 def _may_refuse(line: str) -> bool:
