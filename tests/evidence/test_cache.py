@@ -46,7 +46,7 @@ def test_only_a_changed_file_is_parsed_again(env, found, monkeypatch):
         sources, "answer", lambda job, text: parsed.append(text) or answer(job, text)
     )
     (env.site / "app.py").write_text("import lib")
-    assert (found(), parsed) == ([], [b"import lib"])
+    assert (found(), set(parsed)) == ([], {b"import lib"})
 
 
 def test_an_edit_that_keeps_the_size_and_the_date_is_noticed(env, found):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from compat.evidence.calls.classes import Classes, decorator_names
@@ -13,6 +14,8 @@ from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
 from compat.symbols.contents import Contents
 from compat.symbols.history import once_had_member
+from compat.symbols.outline import parse
+from compat.symbols.signatures import CallShape, mismatch
 
 _SERVES_ANY = ("__getattr__", "__getattribute__")
 _PLAIN_DECORATORS = frozenset({"dataclass", "deprecated", "final", "set_module", "total_ordering"})
@@ -21,7 +24,9 @@ _SETS_ANY = re.compile(
 )
 _PIECES = re.compile(r"""["'](\w{2,})(?:[{%]|["'] *\+)|(?:\}|%s|\+ *["'])(\w{2,})["']""")
 _SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
-_MOST_SUBCLASSES = 3000
+_SIGNATURE = re.compile(rb"(?s)(?:async )?def .*?\)(?: *->[^:]*)?:(?= *(?:\.\.\.|#[^\n]*)?\r?\n)")
+_LONGEST_SIGNATURE = 3000
+_CLASS = re.compile(rb"\nclass (\w+)(?:\[[^\]]*\])?(\([^)]*)?")
 
 
 class Absence:
@@ -36,6 +41,7 @@ class Absence:
         self._classes, self._contents, self._matrix = classes, contents, matrix
         self._graph, self._own_texts = graph, own_texts
         self._settings = cache(self._lines_that_set)
+        self._subclasses = cache(self._read_subclasses)
         self._sources = cache(self._read_sources)
         self._spelling = cache(self._files_that_spell)
         tables = (words for each in matrix.interfaces.values() for words in each.members.values())
@@ -56,6 +62,8 @@ class Absence:
         if (name.startswith("__") and not name.endswith("__")) or self._classes.assigned(cls, name):
             return False
         owners = {consumer, *(each.module.owner for each in hierarchy)}
+        if not exact and any(self.in_subclasses(cls, name, consumer)):
+            return False
         if self.was_dropped(cls, name):
             declared = (each.module.outline.text_of(each.node) for each in hierarchy)
             if any(re.search(rf"\n    {name}:", text) for text in declared):
@@ -65,9 +73,7 @@ class Absence:
             return False
         if self._is_set(name, owners):
             return False
-        if not exact and self._spelling(consumer, f"def {name}("):
-            return False
-        return exact or not any(self._subclass_has(cls, name, owner) for owner in owners)
+        return exact or not self._spelling(consumer, f"def {name}(")
 
     def _is_open(self, cls: Class, name: str, called: bool) -> bool:
         """Whether a class may come by members in a way that its body does not show."""
@@ -84,7 +90,7 @@ class Absence:
         is_built = (
             re.search(rf"\w\((?:cls|{cls.name}),", outline.text)
             or _SETS_ANY.search(outline.text_of(cls.node))
-            or set(decorator_names(cls.node)) - _PLAIN_DECORATORS
+            or is_rebuilt(cls)
             or (metaclass and not _is_plain_metaclass(metaclass[0]))
         )
         return bool(is_built) and (not called or self._may_be_spelled(name, cls))
@@ -134,9 +140,7 @@ class Absence:
 
     def is_base(self, cls: Class) -> bool:
         """Whether a class is there to be derived from, as several of its distribution's do."""
-        derived = re.compile(rb"\nclass \w+\([^)]*\b%b\b" % cls.name.encode())
-        texts = self._spelling(cls.module.owner, cls.name)
-        count = sum(len(derived.findall(text)) for text in texts)
+        count = len(self._subclasses(cls.module.owner).get(cls.name.encode(), ()))
         return count > 1 or cls.module.owner == PYTHON or self._classes.is_abstract_base(cls)
 
     def builds_on(self, consumer: str, provider: str) -> bool:
@@ -153,32 +157,47 @@ class Absence:
             self._spelling(consumer, f"{word} {top}") for top in tops for word in ("import", "from")
         )
 
-    def is_overridden(self, cls: Class, name: str, consumer: str | None) -> bool:
-        """Whether a subclass has its own version of a method."""
-        owners = {consumer, *(each.module.owner for each in self._classes.known(cls))}
-        return any(self._subclass_has(cls, name, owner) for owner in owners)
+    def in_subclasses(self, cls: Class, name: str, consumer: str | None) -> Iterator[bytes]:
+        """The start of each definition of a member that a subclass has, or mixes in."""
+        owners = {consumer, USER, cls.module.owner}
+        defines = re.compile(
+            rb"\n(?: {2}| {4}|\t)((?:async )?def %b\(|%b *[:=])" % ((name.encode(),) * 2)
+        )
+        inherited = {each.name.encode() for each in self._classes.known(cls)}
+        subclasses = self._below({cls.name.encode()}, owners)
+        for text in (text for owner in owners for text in self._spelling(owner, name)):
+            for match in defines.finditer(text):
+                holder = _CLASS.match(text, max(text.rfind(b"\nclass ", 0, match.start()), 0))
+                if holder and holder[1] not in inherited:
+                    if not subclasses.isdisjoint(self._below({holder[1]}, owners)):
+                        yield text[match.start(1) : match.end() + _LONGEST_SIGNATURE]
 
-    def _subclass_has(self, cls: Class, name: str, owner: str | None) -> bool:
-        """Whether a class of that distribution defines the member and derives from this one."""
-        defines = re.compile(rb"\n\s+(?:def %b\(|%b *[:=])" % ((re.escape(name.encode()),) * 2))
-        holders = {
-            found[0].decode()
-            for text in self._spelling(owner, name)
-            for match in defines.finditer(text)
-            if (found := re.findall(rb"\n[ \t]*class (\w+)", text[: match.start()])[-1:])
-        }
-        below = [cls.name]
-        for base in below if holders else ():
-            derived = re.compile(rb"class (\w+)(?:\[[^\]]*\])?\([^)]*\b%b\b([^)]*)" % base.encode())
-            for match in (
-                m for text in self._spelling(owner, base) for m in derived.finditer(text)
-            ):
-                mixed_in = set(re.findall(r"\w+", match[0].decode(errors="replace")))
-                if mixed_in & holders - {cls.name} or len(below) > _MOST_SUBCLASSES:
-                    return True
-                if match[1].decode() not in below:
-                    below.append(match[1].decode())
+    def subclass_takes(self, cls: Class, name: str, call: CallShape, consumer: str | None) -> bool:
+        """Whether a subclass's own version of a method may take a call."""
+        for text in self.in_subclasses(cls, name, consumer):
+            header = _SIGNATURE.match(text)
+            match header and parse(header[0].decode(errors="replace") + " 0"):
+                case [ast.FunctionDef(args=parameters) | ast.AsyncFunctionDef(args=parameters)]:
+                    if mismatch(parameters, call):
+                        continue
+            return True
         return False
+
+    def _below(self, classes: set[bytes], owners: Collection[str | None]) -> set[bytes]:
+        """Those classes and all that derive from them, by name."""
+        found, pending = set(classes), list(classes)
+        for base in pending:
+            for owner in owners:
+                pending += self._subclasses(owner).get(base, set()) - found
+                found.update(self._subclasses(owner).get(base, ()))
+        return found
+
+    def _read_subclasses(self, owner: str | None) -> dict[bytes, set[bytes]]:
+        subclasses: dict[bytes, set[bytes]] = {}
+        for name, bases in (m for text in self._sources(owner) for m in _CLASS.findall(text)):
+            for base in re.findall(rb"\w+", bases):
+                subclasses.setdefault(base, set()).add(name)
+        return subclasses
 
     def _files_that_spell(self, owner: str | None, word: str) -> list[bytes]:
         return [text for text in self._sources(owner) if word.encode() in text]
@@ -189,6 +208,11 @@ class Absence:
         files = self._contents.files.get(owner or "", {})
         paths = (p for name, p in files.items() if name.endswith(".py") and "/tests/" not in name)
         return [*filter(None, map(self._contents.disk.read, paths))]
+
+
+def is_rebuilt(cls: Class) -> bool:
+    """Whether a decorator may have changed a class."""
+    return not _PLAIN_DECORATORS.issuperset(decorator_names(cls.node))
 
 
 def _is_plain_metaclass(metaclass: object) -> bool:

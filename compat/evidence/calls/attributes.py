@@ -96,7 +96,7 @@ class Attributes:
             return  # They are set as its attributes are worked out.
         if owner.initialise and frame.module.owner == USER:
             owner.initialise.get()
-        is_settled = in_init and frame.level == 0 and not isinstance(value, Items | Table)
+        is_settled = in_init and frame.level == 0 and getattr(value, "level", -1) < 0
         is_object = isinstance(value, Instance | Class | Routine | Namespace)
         is_first = owner.attributes.get(name, Known(None)) == Known(None)
         owner.attributes[name] = value if is_settled or (is_object and is_first) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from compat.evidence.calls.frames import Frame
 from compat.evidence.calls.objects import (
@@ -121,7 +122,12 @@ def escape(value: Value) -> None:
 
 def copied(value: Value, level: int = 0) -> Value:
     if isinstance(value, Table):
-        return Table(dict(value.items), value.more, level, value.origin)
+        return Table(
+            dict(value.items),
+            value.more,
+            min(level, value.level) if value.level < 0 else level,
+            value.origin,
+        )
     if isinstance(value, Items):
         return Items([*value.values], value.more, level, value.origin)
     return value
@@ -142,6 +148,17 @@ def update(frame: Frame, table: Table, other: Value) -> None:
         )
 
 
+def without(table: Table, others: Value, level: int) -> Value:
+    """The difference of two sets. A set of a dictionary's keys stands as that dictionary."""
+    keys = others.items if isinstance(others, Table) and _is_settled(others) else None
+    if keys is None and (listed := constant(others)) and isinstance(listed.value, tuple):
+        keys = dict.fromkeys(listed.value)
+    if keys is None:
+        return None
+    rest = {key: item for key, item in table.items.items() if key not in keys}
+    return Table(rest, table.more, level, table.origin)
+
+
 def table_of(frame: Frame, arguments: Arguments) -> Table:
     """`dict(...)`."""
     table = Table({}, arguments.more_positional, frame.level)
@@ -153,7 +170,7 @@ def table_of(frame: Frame, arguments: Arguments) -> Table:
 
 def call_method(frame: Frame, container: Items | Table, name: str, arguments: Arguments) -> Value:
     if name == "copy":
-        return copied(container, frame.level)
+        return replace(copied(container), level=frame.level)  # type: ignore[type-var]
     if isinstance(container, Items):
         if name == "append" and frame.level == container.level and not container.more:
             container.values += arguments.positional[:1]
@@ -173,9 +190,11 @@ def call_method(frame: Frame, container: Items | Table, name: str, arguments: Ar
         return found
     if name == "update":
         update(frame, container, table_of(frame, arguments))
-    elif name in ("items", "keys", "values"):
+    elif name == "keys":
+        return copied(container, frame.level)
+    elif name in ("items", "values"):
         pairs = [(Known(key), entry.value) for key, entry in container.items.items()]
-        views = (Items([k, v]) if name == "items" else k if name == "keys" else v for k, v in pairs)
+        views = (Items([k, v]) if name == "items" else v for k, v in pairs)
         return Items([*views]) if _is_settled(container) else None
     else:
         container.blur()

@@ -18,6 +18,7 @@ from compat.evidence.calls.objects import (
     Descriptor,
     Disguised,
     Instance,
+    Item,
     Items,
     Lazy,
     Routine,
@@ -25,6 +26,7 @@ from compat.evidence.calls.objects import (
     Site,
     Table,
     Value,
+    forced,
     routine_of,
 )
 from compat.evidence.imports.values import Known
@@ -32,6 +34,7 @@ from compat.knowledge.matrix import Matrix
 from compat.symbols.outline import FunctionNode
 from compat.symbols.source.expressions import stored_names
 
+_CHANGES = r"\.(?:add|append|clear|extend|insert|pop|remove|setdefault|update)\(|\[[^\n]*\] *=[^=]"
 _ACCESSORS = frozenset({"deleter", "overload", "setter"})
 
 
@@ -145,6 +148,10 @@ class Definitions:
         for target in targets:
             if isinstance(target, ast.Name):
                 names[target.id] = Lazy(partial(self._variable, frame, target.id, whole))
+            elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
+                if (name := target.value.id) in names and isinstance(target.slice, ast.Constant):
+                    key, site = target.slice.value, frame.site(target)
+                    names[name] = Lazy(partial(_with_entry, names[name], key, whole, site))
             elif isinstance(target, ast.Tuple | ast.List):
                 is_flat = all(isinstance(each, ast.Name) for each in target.elts)
                 for index, name in enumerate(stored_names(target)):
@@ -153,12 +160,13 @@ class Definitions:
 
     def _variable(self, frame: Frame, name: str, lazy: Lazy) -> Value:
         value = lazy.get()
-        if isinstance(value, Items | Table):
-            changed = rf"\b{name}(?:\.(?:add|append|clear|extend|insert|pop|remove|setdefault|update)\(|\[[^\n]*\] *=[^=])"
-            if not containers.is_filled(value) or re.search(changed, frame.module.outline.text):
-                return None
-            return containers.copied(value, level=-1)
-        return value
+        if not isinstance(value, Items | Table):
+            return value
+        text = frame.module.outline.text
+        uses = re.findall(rf"(\n?){name}(?:(\[[\"']\w+[\"']\] = )|{_CHANGES})", text)
+        is_filled = containers.is_filled(value) or uses
+        # A line of the module's own that adds an entry is followed, and no other change is.
+        return containers.copied(value, level=-1) if is_filled and all(map(all, uses)) else None
 
     def test(self, frame: Frame, node: ast.expr) -> Value:
         """The value of a branch's test."""
@@ -176,3 +184,10 @@ class Definitions:
 
 def _part(whole: Lazy, index: int) -> Value:
     return containers.item(whole.get(), Known(index))
+
+
+def _with_entry(before: Value | Lazy, key: object, value: Lazy, site: Site) -> Value:
+    table = forced(before)
+    if not isinstance(table, Table):
+        return table
+    return Table({**table.items, key: Item(value.get(), site)}, table.more, table.level)

@@ -193,6 +193,7 @@ class Expressions:
         for argument in node.args:
             if not isinstance(argument, ast.Starred):
                 value = self._argument(frame, argument)
+                arguments.forwarded |= isinstance(value, Table) and value.origin is not None
                 arguments.positional += () if arguments.more_positional else (value,)
                 continue
             spread = self.evaluate(frame, argument.value)
@@ -280,6 +281,8 @@ class Expressions:
 
     def _arithmetic(self, frame: Frame, node: ast.BinOp) -> Value:
         sides = self.evaluate(frame, node.left), self.evaluate(frame, node.right)
+        if isinstance(node.op, ast.Sub) and isinstance(sides[0], Table):
+            return containers.without(sides[0], sides[1], frame.level)
         apply = _ARITHMETIC.get(type(node.op))
         found = values.compute(apply, [*map(containers.constant, sides)]) if apply else None
         return found or unknown_from(*sides)

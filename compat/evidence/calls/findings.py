@@ -42,7 +42,7 @@ def severity_of(found: Found) -> Severity | None:
     if fault.kind == "declined" or (fault.kind == "refusal" and doubt):
         return None  # It refuses a feature, which nothing shows to be asked for.
     if found.reach == "code":
-        is_own = fault.site.owner == USER or found.met.at.owner == USER
+        is_own = found.met.at.owner == USER
         return "error" if is_own or doubt <= LIKELY else "warning" if doubt <= PLAUSIBLE else "note"
     return "warning" if found.reach == "use" and doubt <= PLAUSIBLE else "note"
 
@@ -80,7 +80,7 @@ class Findings:
                 and fault.consumer != fault.provider
                 and fault.provider not in (USER, "None")
             ):
-                own = (fault.kind, fault.what, fault.detail) if fault.consumer == USER else ()
+                own = (fault.site.path, fault.what, fault.detail) if fault.consumer == USER else ()
                 groups.setdefault((fault.consumer, fault.provider, *own), []).append(
                     (severity, each)
                 )

@@ -40,6 +40,7 @@ from compat.evidence.calls.objects import (
     Routine,
     Scope,
     Site,
+    Table,
     Value,
     either_of,
     innermost,
@@ -258,7 +259,8 @@ class Follower:
     def visit(self, frame: Frame, routine: Routine, arguments: Arguments, doubt: int = 0) -> None:
         if frame.mode != "judge" or routine.module.owner in (None, PYTHON):
             return
-        before = frame.path
+        # Every line of the user's is expected to run some day, whatever branch it is in.
+        before = frame.path._replace(doubt=0) if frame.module.owner == USER else frame.path
         path = Path(
             Link(routine.label, arguments.at or arguments.site, before.chain),
             before.doubt + doubt,
@@ -272,14 +274,16 @@ class Follower:
 
     def schedule(self, routine: Routine, arguments: Arguments, path: Path) -> None:
         place = routine.node, routine.wraps
-        entry = path.chain and path.chain.site.owner == USER and path.chain.site
+        # Each line of the user's gets its own answer, as far as its arguments are passed on.
+        is_own = bool(path.chain and path.chain.site.owner == USER)
+        entry = (is_own or arguments.forwarded) and path.chain and path.entry(path.chain.site)
         key = place, path.caught, entry, _label(arguments)
         if self._visited.get(key, path.doubt + 1) <= path.doubt:
             return
         receiver = next(iter(arguments.positional), None)
         counted = place, receiver.of if isinstance(receiver, Instance) else None, path.caught
         self._visits[counted] += 1
-        is_own = entry and routine.module.owner != USER
+        is_own &= routine.module.owner != USER
         if self._visits[counted] > _MOST_VISITS and not is_own and not arguments.forwarded:
             if self._visited.get(counted, 0) <= path.doubt:
                 return
@@ -419,6 +423,8 @@ def _label(arguments: Arguments) -> object:
             return repr(value)
         if isinstance(value, Instance):
             return value.of, value.exact
+        if isinstance(value, Table):
+            return tuple(value.items)
         return value if isinstance(value, Class | Namespace) else value is None
 
     keywords = ((name, item.sure, label(item.value)) for name, item in arguments.keywords.items())

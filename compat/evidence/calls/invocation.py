@@ -8,9 +8,10 @@ from functools import partial
 from typing import Protocol
 
 from compat.evidence.calls import containers
-from compat.evidence.calls.absence import Absence
+from compat.evidence.calls.absence import Absence, is_rebuilt
 from compat.evidence.calls.attributes import is_tested_for, is_vouched_for
 from compat.evidence.calls.classes import Classes
+from compat.evidence.calls.documented import documented_result
 from compat.evidence.calls.frames import Fault, Frame, Raised, Runner
 from compat.evidence.calls.library import Library
 from compat.evidence.calls.modules import Modules
@@ -32,6 +33,7 @@ from compat.evidence.calls.objects import (
     Site,
     Table,
     Value,
+    innermost,
     routine_of,
     unknown_arguments,
     unknown_from,
@@ -104,9 +106,12 @@ class Invocation:
 
     def _enter(self, frame: Frame, routine: Routine, arguments: Arguments, wanted: bool) -> Value:
         result: Value = None
-        if routine.module.owner != PYTHON:
+        if routine.module.owner != PYTHON and not routine.module.spec.path.endswith(".pyi"):
             self._agenda.visit(frame, routine, arguments)
             result = self._agenda.result(frame, routine, arguments) if wanted else None
+            if wanted and result is None and frame.module.owner == USER:
+                cls = documented_result(self._modules, innermost(routine) or routine)
+                result = Instance(cls, forks=frame.path.forks) if cls else None
         if routine.module.owner == USER or arguments.forwarded:
             for value in arguments.values:
                 containers.escape(value)
@@ -241,14 +246,14 @@ class Invocation:
     ) -> Fault | None:
         """How a call does not fit, if it surely does not and two parties are involved."""
         wrong = mismatch(parameters, arguments.shape)
-        if wrong is None or frame.mode != "judge" or routine.module.spec.path.endswith(".pyi"):
+        if wrong is None or frame.mode != "judge":
             return None
         site = arguments.keywords[wrong.name].site if wrong.kind == "keyword" else arguments.site
         caller, callee = site.owner, routine.module.owner
         if caller == callee or None in (caller, callee) or caller == PYTHON:
             return None
         receiver = arguments.positional[0] if arguments.positional and routine.home else None
-        if not self._is_certain(frame, routine, receiver, wrong, arguments.forwarded):
+        if not self._is_certain(frame, routine, receiver, wrong, arguments):
             return None
         what = public_name(self._modules, routine)
         if self._is_called_back(str(caller), routine):
@@ -266,14 +271,21 @@ class Invocation:
         return Fault(wrong.kind, str(caller), str(callee), site, what, detail, probe, through)
 
     def _is_certain(
-        self, frame: Frame, routine: Routine, receiver: Value, wrong: Mismatch, forwarded: bool
+        self, frame: Frame, routine: Routine, receiver: Value, wrong: Mismatch, arguments: Arguments
     ) -> bool:
         """Whether that very function gets that very call."""
+        forwarded = arguments.forwarded
+        if routine.module.spec.path.endswith(".pyi") and not self._modules.is_cython(
+            routine.module
+        ):
+            return False  # Other stubs often leave out what is deprecated.
         if wrong.kind == "keyword" and (
             self._absence.may_take(routine, wrong.name)
             or (not forwarded and is_tested_for(frame, wrong.name))
         ):
             return False
+        if routine.home and routine.name in ("__init__", "__new__") and is_rebuilt(routine.home):
+            return wrong.kind == "keyword" and routine.name == "__init__"
         is_method = routine.home is not None and not routine.name.startswith(("__", "<"))
         if isinstance(receiver, Instance) and is_method:
             if not (forwarded or is_vouched_for(frame, receiver)) or not self._typed.is_instance(
@@ -283,7 +295,9 @@ class Invocation:
             if not receiver.exact and receiver is not frame.receiver:
                 if forwarded and frame.routine and not frame.routine.wraps:
                     return False
-                if self._absence.is_overridden(receiver.of, routine.name, frame.module.owner):
+                if self._absence.subclass_takes(
+                    receiver.of, routine.name, arguments.shape, frame.module.owner
+                ):
                     return False
         home = routine.home.name if routine.home else routine.module.spec.name.rpartition(".")[2]
         homes = [home, *([receiver.of.name] if isinstance(receiver, Instance) else [])]

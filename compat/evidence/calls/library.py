@@ -79,6 +79,9 @@ class Library:
             "builtins.len": self._len,
             "builtins.list": self._list,
             "builtins.property": lambda _, a: Descriptor("property", _first(a)),
+            "builtins.set": lambda f, a: (
+                containers.copied(_first(a), f.level) if isinstance(_first(a), Table) else None
+            ),
             "builtins.staticmethod": lambda _, a: Descriptor("staticmethod", _first(a)),
             "builtins.super": self._super,
             "builtins.tuple": self._list,

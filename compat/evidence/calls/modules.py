@@ -13,7 +13,9 @@ from compat.evidence.calls.objects import (
     PYTHON,
     USER,
     VARYING,
+    Class,
     Lazy,
+    Routine,
     Namespace,
     Scope,
     Site,
@@ -24,6 +26,7 @@ from compat.evidence.imports.failures import BY_DESIGN, ImportFailure
 from compat.evidence.imports.importer import Activation, Importer
 from compat.evidence.imports.values import Known, Module, Named
 from compat.symbols.finder import Spec
+from compat.symbols.native_names import contains
 from compat.symbols.outline import Outline
 
 
@@ -34,6 +37,7 @@ class Modules:
         self._by_path: dict[tuple[str, str], Namespace] = {}
         self._own_folders: dict[str, Sequence[str]] = {}  # By file, where its imports look first.
         self._own_texts: dict[str, str] = {}
+        self._contains = cache(contains)
         self._searching: set[tuple[Namespace, str]] = set()
         self.links_imports = False  # Whether a function's imports are followed to their ends.
         self.imported_by_user: set[str] = set()  # Distributions.
@@ -113,6 +117,9 @@ class Modules:
             return (self._as_version(module, name, found[0]),)
         if submodule := self._submodule(module, name):
             return (submodule,)
+        if module.spec.kind == "extension" and (stub := self.stub(module)) and self.is_cython(stub):
+            found = self.lookup(self.scope(stub), name)
+            return found if found and isinstance(found[0], Class | Routine) else None
         if found or module.owner == USER or not self.importer.names.is_lazy(module.spec):
             return found
         if found := self.lookup(Scope(module.promised, None, module.promised_stars), name):
@@ -131,6 +138,12 @@ class Modules:
         if path == module.spec.path or not self._disk.is_file(path):
             return None
         return self.of(Spec(module.spec.name, "opaque", path, module.spec.folders, module.owner))
+
+    def is_cython(self, stub: Namespace) -> bool:
+        """Whether a stub is that of a Cython module, whose signatures are Python's."""
+        spec = self._finder.find(stub.spec.name)
+        is_native = spec is not None and spec.kind == "extension"
+        return bool(spec and is_native and self._contains(spec.path, "cython_runtime", self._disk))
 
     def _submodule(self, module: Namespace, name: str) -> Namespace | None:
         if not module.spec.folders:

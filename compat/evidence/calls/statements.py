@@ -171,6 +171,9 @@ class Statements:
             return
         test = self._definitions.test(frame, node.test)
         if decided := truth(test):
+            self._check_refused_keyword(
+                frame, node.test, node.body if decided.value else node.orelse
+            )
             with _under(frame, decided.about):
                 self.block(frame, node.body if decided.value else node.orelse)
             return
@@ -184,6 +187,34 @@ class Statements:
         narrowed = _narrowed(frame, node.test)
         frame.scope.names |= dict.fromkeys(narrowed)
         undecided(frame, test, [partial(self.block, frame, block) for block in blocks], doubts)
+
+    def _check_refused_keyword(
+        self, frame: Frame, test: ast.expr, taken: Sequence[ast.stmt]
+    ) -> None:
+        """Meet a `raise` that a test of another party's `**kwargs` has led to."""
+        if frame.mode != "judge" or frame.level or not (taken and isinstance(taken[-1], ast.Raise)):
+            return
+        nodes = list(ast.walk(test))
+        quoted = [
+            node.value
+            for node in nodes
+            if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        ]
+        tables = (frame.scope.names.get(node.id) for node in nodes if isinstance(node, ast.Name))
+        for table in (each for each in tables if isinstance(each, Table) and each.origin):
+            for key, (_, site, is_sure) in table.items.items():
+                if is_sure and site.owner != frame.module.owner and (key in quoted or not quoted):
+                    links = frame.path.chain.upwards() if frame.path.chain else ()
+                    called = next((link for link in links if link.site.owner == site.owner), None)
+                    what = called.label.removesuffix(".__init__") if called else ""
+                    error = (dotted(getattr(taken[-1].exc, "func", test)) or ["?"])[-1]
+                    parties = str(site.owner), str(frame.module.owner)
+                    self._run.fail(
+                        frame,
+                        Fault("keyword", *parties, site, what, str(key), error=error),
+                        frame.site(test),
+                    )
+                    return
 
     def _match(self, frame: Frame, node: ast.Match) -> None:
         subject = self._evaluate(frame, node.subject)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -106,6 +107,10 @@ class Evaluator:
         else:
             summary = frame.module.summary
             value = None if summary is None or summary.stars else Named(f"builtins.{root}")
+            if value and not hasattr(builtins, root):
+                self._importer.fail_without_import(frame, root, line, "NameError")
+        if attributes and value == Known(None) and not hasattr(None, attributes[0]):
+            self._importer.fail_without_import(frame, root, line, "AttributeError")
         for name in attributes:
             value = self.attribute(frame, value, name, line)
         return value
@@ -180,10 +185,10 @@ class Evaluator:
         frame: Activation,
         python: tuple[int, int],
         text: str,
-        builtins: Sequence[str],
+        names: Sequence[str],
         line: int,
     ) -> None:
-        if all(self._name(frame, name, (), line) == Named(f"builtins.{name}") for name in builtins):
+        if all(self._name(frame, name, (), line) == Named(f"builtins.{name}") for name in names):
             what, fits = f"`{text}` raises TypeError", ">={}.{}".format(*python)
             frame.fail("syntax", line, "TypeError", "python", what, fits)
 

@@ -32,12 +32,14 @@ from compat.symbols.finder import Spec
 from compat.symbols.history import Stdlib
 from compat.symbols.lookup import Symbols
 from compat.symbols.native_names import contains
+from compat.symbols.source.instructions import imports_binding
 from compat.symbols.source.summary import (
     ADDS_MODULES,
     DOUBTFUL_SYNTAX,
     EDITS_PATH,
     EXTENDS_PACKAGE,
     HOOKS_IMPORTS,
+    WRITES_GLOBALS,
     Summary,
 )
 
@@ -280,6 +282,20 @@ class Importer:
                 return None
         frame.doubts += 1
         return None
+
+    def fail_without_import(self, frame: Activation, name: str, line: int, error: str) -> None:
+        """Fail on the use of a name whose import of an optional dependency did not take place."""
+        spec, summary = frame.module.spec, frame.module.summary
+        if summary is None or name in summary.volatile or WRITES_GLOBALS in summary.traits:
+            return
+        for module in imports_binding(summary.steps, name):
+            found = self.finder.find(module.partition(".")[0])
+            if found is None and module.partition(".")[0] not in sys.stdlib_module_names:
+                frame.fail("absent", line, error, self._matrix.provider_of(module), module)
+            elif found and found.owner not in (None, spec.owner):
+                words = f"{error}: it passes over its import of {module}, and then uses `{name}`"
+                frame.fail("refusal", line, error, found.owner, words)
+            return
 
     def lacks(self, module: Module, name: str) -> bool:
         unset = name not in module.names and not module.patched

@@ -283,6 +283,7 @@ class Linker:
         swallows = any(not body or not isinstance(body[-1], Raise) for _, body in handlers)
         left: Left | _LeftLoop | None = None
         met: Failures = {}
+        bound_before, step = set(frame.scopes[0]), None
         frame.failures, start, doubted = met, frame.doubts, False
         try:
             for step in steps:
@@ -301,7 +302,11 @@ class Linker:
             verdicts = ((catches(classes, error), body) for classes, body in handlers)
             caught, handler = next((pair for pair in verdicts if pair[0] is not False), (False, ()))
             if caught:
-                self._handle(frame, reach, met, handler)
+                self._forget(frame, reach.binds)
+                if next(iter(met)).kind == "absent":
+                    for name in _imported(step) - bound_before:
+                        del frame.scopes[0][name]
+                self._handle(frame, met, handler)
                 return
             if swallows and (caught is None or doubted):
                 self.skip(frame, reach)
@@ -315,12 +320,11 @@ class Linker:
             raise left
         self.block(frame, otherwise)
 
-    def _handle(self, frame: Activation, reach: Reach, met: Failures, handler: Steps) -> None:
+    def _handle(self, frame: Activation, met: Failures, handler: Steps) -> None:
         """Run a handler. If it fails too, the failure that led there is the likelier cause."""
         outer = frame.failures
         own: Failures = {}
         frame.failures = own
-        self._forget(frame, reach.binds)
         try:
             self.block(frame, handler)
         finally:
@@ -375,6 +379,13 @@ class Linker:
         scope |= {name: value for name, value in keywords.items() if name in scope}
         value = self.run_to_end(frame, body.steps)
         return value, frame.failures, frame.doubts
+
+
+def _imported(step: object) -> set[str]:
+    """The names that a step binds, if it is an import."""
+    if isinstance(step, Import):
+        return {step.alias or step.module.partition(".")[0]}
+    return {alias for _, alias in step.names} - {"*"} if isinstance(step, ImportFrom) else set()
 
 
 def _expects_other_errors(handlers: Sequence[Handler]) -> bool:

@@ -220,3 +220,13 @@ def parts_of(expression: object) -> Iterator[object]:
     if isinstance(expression, tuple):
         for part in expression:
             yield from parts_of(part)
+
+
+def imports_binding(steps: Steps, name: str) -> Iterator[str]:
+    """The modules of the absolute imports, in any branch, that bind a name."""
+    for step in parts_of(steps):
+        if isinstance(step, Import) and name == (step.alias or step.module.partition(".")[0]):
+            yield step.module
+        elif isinstance(step, ImportFrom) and not step.level:
+            if any(alias == name for _, alias in step.names):
+                yield step.module
