@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from compat.api.evidence import evidence_after, provides
+from compat.api.evidence import evidence_after, suits
 from compat.catalog.candidates import Candidate
+from compat.evidence.boundaries import remember
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.transport import TooLarge
 from compat.index.unpack import unpacked
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
+from compat.model.release import Release
 from compat.model.target import Target
 from compat.plan.planner import GaveUp
 
@@ -28,6 +30,8 @@ class CandidateFiles:
     matrix: Matrix
     code: Sequence[str]
     progress: Callable[[str], None]
+    models: Sequence[str] = ()
+    spares_code: bool = False  # What a plan breaks in the user's own lines is only a warning.
 
     def evidence(
         self, after: Target, candidates: Mapping[str, Candidate]
@@ -40,7 +44,16 @@ class CandidateFiles:
                 raise GaveUp(f"The plan's files could not be checked: {failure}.")
         folders = {name: folder for name, folder in found.items() if isinstance(folder, str)}
         self.progress("checking the plan's files")
-        seen, constraints = evidence_after(self.target, after, folders, self.matrix, code=self.code)
+        seen, constraints = evidence_after(
+            self.target, after, folders, self.matrix, code=self.code, models=self.models
+        )
+        if self.spares_code:
+            constraints = [
+                replace(c, severity="warning")
+                if c.code.startswith("code/") and c.severity == "error"
+                else c
+                for c in constraints
+            ]
         return seen, constraints, [name for name in candidates if name not in folders]
 
     def provides(self, candidate: Candidate, dotted: str) -> bool | None:
@@ -50,7 +63,11 @@ class CandidateFiles:
             folder = self._folder(candidate)
         except IndexUnavailable:
             return None
-        return provides(folder, dotted, self.target) if folder else None
+        release = Release(candidate.name, candidate.version)
+        answer = suits(self.target, release, folder, dotted, self.matrix) if folder else None
+        if answer is not None:
+            remember(candidate.name, candidate.version, dotted, answer)
+        return answer
 
     def _folder(self, candidate: Candidate) -> str | None:
         """The unpacked wheel. None for an sdist, or for a vendor's build with borrowed files."""

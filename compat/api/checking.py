@@ -40,6 +40,7 @@ def check(
     code: OneOrMany = (),
     ignore: OneOrMany = (),
     baseline: StrPath | None = None,
+    model: OneOrMany = (),
     **options: Unpack[TargetKeywords],
 ) -> Report:
     """Check a file, or with none an installed environment. `options` are TargetOptions' fields.
@@ -47,7 +48,9 @@ def check(
     The project's `[tool.compat]` and inline ignores apply. Raises CompatError on bad input.
     """
     inputs, chosen = [] if source is None else [source], TargetOptions.of(options)
-    reports = check_all(inputs, chosen, quick=quick, code=code, ignore=ignore, baseline=baseline)
+    reports = check_all(
+        inputs, chosen, quick=quick, code=code, ignore=ignore, baseline=baseline, model=model
+    )
     if len(reports) != 1:
         raise CompatError(f"this describes {len(reports)} targets; use check_all()")
     return reports[0]
@@ -64,6 +67,7 @@ def check_all(
     write_baseline: StrPath | None = None,
     fail_on: FailOn | None = None,
     progress: Progress | None = None,
+    model: OneOrMany = (),
 ) -> list[Report]:
     """A report for each target. With `write_baseline`, every finding becomes a known one."""
     options = options or TargetOptions()
@@ -72,7 +76,10 @@ def check_all(
     checkers = load_inputs(as_strings(inputs), options, options.load_matrix(), asked, tell)
     if write_baseline:
         checkers = [replace(c, policy=replace(c.policy, baseline=None)) for c in checkers]
-    reports = [each.report for each in run_checks(checkers, quick, as_strings(code), progress)]
+    reports = [
+        each.report
+        for each in run_checks(checkers, quick, as_strings(code), progress, as_strings(model))
+    ]
     if write_baseline:
         for gap in (gap for report in reports for gap in report.gaps):
             raise CompatError(f"the check is incomplete, so no baseline was written: {gap.reason}")
@@ -91,7 +98,11 @@ class Checked(NamedTuple):
 
 
 def run_checks(
-    checkers: Sequence[Checker], quick: bool, code: Sequence[str], progress: Progress | None
+    checkers: Sequence[Checker],
+    quick: bool,
+    code: Sequence[str],
+    progress: Progress | None,
+    models: Sequence[str] = (),
 ) -> list[Checked]:
     """Read the files of each input, and check it."""
     results = []
@@ -104,7 +115,7 @@ def run_checks(
         alike = (id(target.packages), target.python, target.platform, target.machine, target.needs)
         if checker.loaded.manifest or alike not in judged:
             seen, found = with_evidence(
-                target, checker.matrix, quick=quick, code=code, progress=progress
+                target, checker.matrix, quick=quick, code=code, models=models, progress=progress
             )
             checker = checker.seeing(seen)
             judge = partial(checker.ungraded, found)

@@ -42,10 +42,10 @@ from compat.model.requirements import marker_truth
 from compat.model.target import Target
 from compat.model.versions import minor, normalize_name, parse_requirement, parse_version, within
 from compat.plan.goal import Request
-from compat.plan.leftovers import with_leftovers
+from compat.plan.leftovers import with_leftovers, with_lines_to_change
 from compat.plan.nearest import alternatives
 from compat.plan.outcome import Outcome
-from compat.plan.planner import FORWARD, ROUTES, Planner, PlannerServices
+from compat.plan.planner import FORWARD, ROUTES, SMALLEST, Planner, PlannerServices
 from compat.predict.assume import with_interpreter
 from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.loaded import LoadedInput
@@ -78,6 +78,7 @@ def fix(
     route: str = "smallest",
     baseline: StrPath | None = None,
     fail_on: FailOn | None = None,
+    model: OneOrMany = (),
     **options: Unpack[TargetKeywords],
 ) -> Outcome:
     """Plan for a file, or with none an installed environment. `options` are TargetOptions' fields.
@@ -86,7 +87,14 @@ def fix(
     """
     policy = PolicyOptions(as_strings(ignore), baseline, fail_on)
     asked = FixOptions(
-        as_strings(want), as_strings(keep), as_strings(code), quick, verify, route, policy
+        as_strings(want),
+        as_strings(keep),
+        as_strings(code),
+        quick,
+        verify,
+        route,
+        policy,
+        as_strings(model),
     )
     inputs = [] if source is None else [os.fspath(source)]
     planned = fix_all(inputs, TargetOptions.of(options), asked)
@@ -107,7 +115,9 @@ def fix_all(
     matrix = options.load_matrix()
     checkers = load_inputs(inputs, options, matrix, asked.policy, progress, may_be_new=may_be_new)
     planned = []
-    for checked in run_checks(checkers, asked.quick, asked.code, lambda doing, *_: progress(doing)):
+    for checked in run_checks(
+        checkers, asked.quick, asked.code, lambda doing, *_: progress(doing), asked.model
+    ):
         checker = _failing_choice(checked)
         project = _project(checker)
         if project and (wants or any(f.reaches("warning") for f in checked.report.findings)):
@@ -193,12 +203,12 @@ def _plan(
         target, request = _unresolved(target, request)
     catalog = IndexCatalog(index, matrix)
     sources = PlannerServices(catalog, checker, has_modules=cache(catalog.has_modules))
+    files = None
     if target.interpreter and not asked.quick:
         from compat.api.candidates import CandidateFiles
 
-        sources = replace(
-            sources, files=CandidateFiles(target, index, matrix, asked.code, progress)
-        )
+        files = CandidateFiles(target, index, matrix, asked.code, progress, asked.model)
+        sources = replace(sources, files=files)
     if asked.verify:
         from compat.apply.verify import Verification
 
@@ -207,6 +217,11 @@ def _plan(
     def plan(request: Request) -> Outcome:
         planner = Planner(target, request, sources, evidence, _new_python(wants, target))
         outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
+        if files and wants and asked.code and outcome.kind in ("impossible", "undecided"):
+            sparing = replace(sources, files=replace(files, spares_code=True), verify=None)
+            other = Planner(target, request, sparing, evidence, planner.python)
+            if edited := with_lines_to_change(outcome, other.outcome([SMALLEST])):
+                return edited
         if outcome.kind == "impossible":
             return replace(outcome, alternatives=alternatives(planner))
         return outcome if wants else with_own_python(outcome, planner)

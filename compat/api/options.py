@@ -79,6 +79,7 @@ class FixOptions:
     verify: bool = False
     route: str = "smallest"
     policy: PolicyOptions = PolicyOptions()
+    model: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.route not in get_args(Route):

@@ -12,6 +12,7 @@ from compat.cli.options import (
     Code,
     Ignored,
     Inputs,
+    Models,
     Output,
     Quick,
     Requirements,
@@ -26,6 +27,7 @@ from compat.settings.project import SettingsFinder
 EXAMPLES = """
 compat check                                  the active environment
 compat check --python .venv --need large-tensor
+compat check --code src/ --model model.pkl
 compat check requirements.txt --python-version 3.11 --platform linux-x86_64
 compat check . --output-format github         every requirements, project and lock file here
 compat check 'pyproject.toml[gpu]'            with just that extra or group
@@ -40,6 +42,7 @@ def command(
     requirements: Requirements = None,
     quick: Quick = False,
     code: Code = None,
+    model: Models = None,
     fail_on: Threshold = None,
     ignore: Ignored = None,
     baseline: BaselineFile = None,
@@ -62,6 +65,7 @@ def command(
             replace(options, skip_unrelated=skip_unrelated),
             quick=quick,
             code=code or (),
+            model=model or (),
             ignore=ignore or (),
             baseline=baseline,
             write_baseline=write_baseline,

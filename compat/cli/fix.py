@@ -14,6 +14,7 @@ from compat.cli.options import (
     Code,
     Ignored,
     Inputs,
+    Models,
     Output,
     Quick,
     Requirements,
@@ -57,6 +58,7 @@ def command(
     baseline: BaselineFile = None,
     fail_on: Threshold = None,
     code: Code = None,
+    model: Models = None,
     quick: Quick = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Build the plan in a throwaway venv and import it.")
@@ -94,7 +96,9 @@ def command(
         flag = "--undo" if undo else "--apply"
         raise CompatError(f"{flag} asks first, and there is no terminal to ask on; add --yes")
     policy = PolicyOptions(ignore or (), baseline, fail_on)
-    asked = FixOptions(want or (), keep or (), code or (), quick, verify, route, policy)
+    asked = FixOptions(
+        want or (), keep or (), code or (), quick, verify, route, policy, model or ()
+    )
 
     def plan() -> list[Planned]:
         with progress_bar() as bar:

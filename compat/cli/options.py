@@ -33,7 +33,12 @@ Verbose = Annotated[
 ]
 
 Code = Annotated[
-    list[str] | None, typer.Option(metavar="PATH", help="Your own code's imports count too.")
+    list[str] | None,
+    typer.Option(metavar="PATH", help="Your own code's imports and calls count too."),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="A saved model that has to load. Repeatable."),
 ]
 Ignored = Annotated[
     list[str] | None,

@@ -29,6 +29,7 @@ class Evidence:
     facts: dict[str, dict[str, Any]] = field(default_factory=dict)  # By distribution.
     not_checked: list[NotChecked] = field(default_factory=list)
     examined: set[str] = field(default_factory=set)  # The distributions whose files were read.
+    followed: set[str] = field(default_factory=set)  # Those whose calls were.
 
     def added_to(self, target: Target) -> Target:
         """The target with the facts of its files, and with what could not be read."""
@@ -38,6 +39,7 @@ class Evidence:
                 facts={**release.facts, **self.facts.get(name, {})},
                 inspected=release.inspected.union(self.facts.get(name, ())),
                 examined=name in self.examined,
+                followed=name in self.followed,
             )
             for name, release in target.packages.items()
         )

@@ -9,12 +9,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compat.evidence import Progress
-from compat.evidence.calls.scan import CallScan
+from compat.evidence.calls.follower import Follower
+from compat.evidence.calls.probes import suits
+from compat.evidence.calls.scan import CallScan, types_of
 from compat.evidence.calls.search import own_package
 from compat.evidence.imports.entries import EntryPoint, entries_of, requested_packages
 from compat.evidence.imports.failures import Failures, ImportFailure
 from compat.evidence.imports.findings import import_constraints
 from compat.evidence.imports.importer import Importer
+from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.own_code import CodeLinker, own_files
 from compat.evidence.imports.reach import Patches, ReachedFailure, weigh
 from compat.evidence.native.failures import Loading
@@ -25,6 +28,7 @@ from compat.evidence.native.system import system_failures
 from compat.evidence.remembered import Evidence
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
+from compat.model.release import Release
 from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents, read_contents, replace_contents
 from compat.symbols.disk import Disk
@@ -92,7 +96,7 @@ def scan(
         met += linker.link_files(files, symbols.sources, contents.disk, aside, unread)
         return Linked(linker.importer, results, met, unread)
 
-    with contextlib.closing(symbols), _deep_and_uncollected():
+    with contextlib.closing(symbols), deep_and_uncollected():
         read = _read_ahead((entry.module for entry in entries), symbols, report)
         wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
         importer, results, met, unread = link({})
@@ -118,6 +122,7 @@ def scan(
     evidence.constraints += (failure.weighed(libraries, loading) for failure in failures)
     evidence.constraints += import_constraints(met, target, contents, graph)
     evidence.constraints += of_calls
+    evidence.followed = calls.examined
     evidence.not_checked += _unread(importer.unparsed, contents)
     return evidence
 
@@ -129,8 +134,20 @@ def contents_after(target: Target, changed: Target, folders: Mapping[str, str]) 
     return contents
 
 
+def try_probe(
+    target: Target, release: Release, folder: str, probe: str, matrix: Matrix
+) -> bool | None:
+    """Whether the release that is unpacked in a folder would end a fault with that probe."""
+    changed = target.with_releases(release)
+    symbols = Symbols(changed, contents_after(target, changed, {release.name: folder}))
+    types = types_of(changed, symbols.contents)
+    with contextlib.closing(symbols), contextlib.closing(types), deep_and_uncollected():
+        importer = Linker(changed, matrix, symbols).importer
+        return suits(Follower(importer, matrix, symbols.contents, types), probe)
+
+
 @contextlib.contextmanager
-def _deep_and_uncollected() -> Iterator[None]:
+def deep_and_uncollected() -> Iterator[None]:
     """The linker recurses as imports do. It makes little garbage, and looking for it is slow."""
     limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, _STACK_FRAMES))

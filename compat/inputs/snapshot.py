@@ -38,6 +38,7 @@ class StoredRelease(Struct):
     editable: bool = False
     custom_build: bool = False
     examined: bool = False
+    followed: bool = False
     facts: dict[str, Any] = {}
 
 
@@ -153,6 +154,7 @@ def _release(stored: StoredRelease) -> Release:
         inspected=frozenset(stored.facts),
         custom_build=stored.custom_build,
         examined=stored.examined,
+        followed=stored.followed,
         installation=Installation(ENVIRONMENT, "", stored.installer, stored.editable),
     )
 

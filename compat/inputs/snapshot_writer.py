@@ -80,6 +80,7 @@ def _release(release: Release) -> dict[str, Any]:
         "editable": files and files.editable,
         "custom_build": release.custom_build,
         "examined": release.examined,
+        "followed": release.followed,
         "facts": {key: release.facts[key] for key in sorted(release.inspected)},
     }
     always = {"name": release.name, "version": _text(release.version), "requires": requires}
@@ -89,6 +90,8 @@ def _release(release: Release) -> dict[str, Any]:
 def _constraint(constraint: Constraint, target: Target) -> dict[str, Any]:
     keys = ("code", "severity", "origin", "basis", "message", "why", "advice", "evidence", "cause")
     told = {key: getattr(constraint, key) for key in (*keys, "missing", "subjects")}
+    if constraint.origin == "calls":  # Format 1 has one origin for all that source files show.
+        told["origin"] = "imports"
     terms = constraint.terms
     told["packages"] = [_term(term, target) for term in terms if isinstance(term, PackageTerm)]
     told["givens"] = [

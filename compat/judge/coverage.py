@@ -23,6 +23,7 @@ def means_of(release: Release, matrix: Matrix) -> tuple[Means, ...]:
         "metadata": release.requires is not None and not release.requires_partial,
         "matrix": any(not names.isdisjoint(matrix.entries(part)) for part in _SECTIONS),
         "files": release.examined,
+        "calls": release.followed,
     }
     return tuple(means for means, is_used in used.items() if is_used)
 

@@ -15,7 +15,7 @@ from compat.model.finding import Finding, Report
 from compat.model.target import NotChecked, Target
 
 # Most telling first.
-_ORIGINS = ("rule", "fact", "declared", "binary", "imports", "calls", "log")
+_ORIGINS = ("rule", "fact", "declared", "binary", "imports", "calls", "model", "log")
 
 
 def judge(
@@ -67,7 +67,7 @@ def _merged(findings: list[Finding]) -> list[Finding]:
     seen = set()
     for finding in findings:
         parties = frozenset(finding.subjects)
-        if finding.origin in FROM_FILES and parties in by_parties:
+        if finding.origin in FROM_FILES and finding.origin != "model" and parties in by_parties:
             told = kept[by_parties[parties]]
             evidence = tuple(dict.fromkeys(told.evidence + finding.evidence))
             kept[by_parties[parties]] = replace(told, evidence=evidence)

@@ -43,7 +43,7 @@ def to_finding(constraint: Constraint, target: Target) -> Finding:
         subjects=subjects,
         message=message,
         why=constraint.why,
-        remedies=tuple(map(Remedy, constraint.advice)),
+        remedies=(*constraint.remedies, *map(Remedy, constraint.advice)),
         evidence=constraint.evidence,
         sources=constraint.sources,
         cause=constraint.cause,

@@ -72,6 +72,7 @@ class Matrix:
     imports = TopLevelFile(tables.Imports)
     interfaces = TopLevelFile(dict[str, tables.Dropped])
     ledger = TopLevelFile(tables.Ledger)
+    models = TopLevelFile(tables.Models)
     rocm = TopLevelFile(tables.Rocm)
     stdlib = TopLevelFile(tables.StdlibNames)
     symptoms = TopLevelFile(tables.Symptoms)

@@ -178,6 +178,27 @@ class Calls(Table, frozen=True):
     side_extras: Strings = ()
 
 
+class ModelBreak(Table, frozen=True):
+    """Models that some releases of a package saved, and that others fail on."""
+
+    package: str
+    saved: SpecifierSet
+    loader: SpecifierSet
+    effect: str
+    why: str
+    severity: Severity = "error"
+    formats: Strings = ()
+    modules: Strings = ()  # Only models that import one of these.
+
+
+class Models(Table, frozen=True):
+    """models.toml."""
+
+    version_keys: dict[str, str] = {}  # The package whose version a model keeps under each key.
+    same_series: dict[str, str] = {}  # The packages that support only their own, and why.
+    breaks: tuple[ModelBreak, ...] = ()
+
+
 class StdlibNames(Table, frozen=True):
     """stdlib.toml: names separated by spaces, under the range of Pythons that has them."""
 

@@ -11,15 +11,15 @@ from typing import Any, Literal, Protocol
 from packaging.specifiers import SpecifierSet
 
 from compat.model.release import Location, Release
-from compat.model.remedy import Bounds
+from compat.model.remedy import Bounds, Remedy
 from compat.model.versions import ANY_VERSION, final, within
 
 Severity = Literal["error", "warning", "note"]
-Origin = Literal["declared", "rule", "fact", "binary", "imports", "calls", "log"]
+Origin = Literal["declared", "rule", "fact", "binary", "imports", "calls", "model", "log"]
 Basis = Literal["reproduced", "inspected", "documented"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")  # Gravest first.
-FROM_FILES: tuple[Origin, ...] = ("binary", "imports", "calls")
+FROM_FILES: tuple[Origin, ...] = ("binary", "imports", "calls", "model")
 
 
 PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")  # `{numpy}` in a message or a title.
@@ -157,11 +157,12 @@ class Constraint:
     sources: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()  # Remedies that are no change of version.
     evidence: tuple[str, ...] = ()  # Files, lines, symbols, import chains.
-    missing: tuple[str, ...] = ()  # The dotted modules and names that the provider lacks.
+    missing: tuple[str, ...] = ()  # The dotted names that the provider lacks, or calls that fail.
     cause: str = ""  # Constraints with one cause are told once in a text report.
     location: Location | None = None  # Where it is not the line of one of its packages.
     subjects: tuple[str, ...] | None = None  # Where the parties are not just the terms' subjects.
     outgrown: bool = False  # The sufferer is too old for another, so an older one is no remedy.
+    remedies: tuple[Remedy, ...] = ()  # Versions that its source names, and its terms do not.
 
     def truth(self, target: PackageSet) -> Truth:
         result = Truth.TRUE

@@ -59,6 +59,7 @@ class Release:
     installation: Installation | None = None
     examined: bool = False  # Its modules and native files were read.
     origin: str = ""  # The URL or repository that it was installed from, if not from an index.
+    followed: bool = False  # Its calls into other distributions were checked.
 
     @cached_property
     def variant(self) -> str:

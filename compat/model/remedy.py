@@ -90,6 +90,8 @@ class Remedy:
     edit: FileEdit | None = None
 
     @classmethod
-    def of(cls, name: str, versions: str | SpecifierSet, reason: Reason | None = None) -> Remedy:
+    def of(
+        cls, name: str, versions: str | SpecifierSet, reason: Reason | None = None, text: str = ""
+    ) -> Remedy:
         """The remedy that bounds one package."""
-        return cls(bounds=(Bounds.of(name, versions),), reason=reason)
+        return cls(text, bounds=(Bounds.of(name, versions),), reason=reason)

@@ -46,6 +46,30 @@ def with_leftovers(outcome: Outcome, checker: Checker, report: Report) -> Outcom
     )
 
 
+def with_lines_to_change(outcome: Outcome, sparing: Outcome) -> Outcome | None:
+    """An outcome with no plan, told as the user's lines that stand in the way, if that is all.
+
+    `sparing` was planned with the faults of those lines as mere warnings.
+    """
+    plan = sparing.plans[0] if sparing.plans else None
+    before = {(finding.code, finding.location) for finding in outcome.findings}
+    own = (f for f in (plan.warnings if plan else ()) if f.code.startswith("code/"))
+    broken = [replace(f, severity="error") for f in own if (f.code, f.location) not in before]
+    if plan is None or not broken:
+        return None
+    broken.sort(key=lambda f: (f.location.file, f.location.line) if f.location else ("", 0))
+    lines = (f"{f.location}: {'; '.join((f.message, *f.evidence))}" for f in broken)
+    rest = tuple(f for f in plan.warnings if replace(f, severity="error") not in broken)
+    return replace(
+        outcome,
+        kind="impossible",
+        findings=(*outcome.findings, *broken),
+        reasons=("That change breaks these lines of yours.", *lines),
+        scope="",
+        alternatives=(Alternative("once those lines are changed", replace(plan, warnings=rest)),),
+    )
+
+
 def _newly_unused(plan: Plan, checker: Checker, before: Report) -> list[Finding]:
     """The warnings that block, for ignores whose findings the plan ends along the way."""
     target, policy = checker.loaded.target, checker.policy

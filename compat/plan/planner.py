@@ -35,6 +35,7 @@ SMALLEST, FORWARD = ROUTES = ("smallest", "forward")
 TIME_LIMIT = 240.0
 _SEEDS = ("pip", "setuptools", "wheel")
 _MOST_ATTEMPTS = 12
+_MOST_DETOURS = 3  # Further plans that are tried to avoid a call that ordinary use would fail on.
 
 # Builds a plan for real. Returns the conflicts that showed, and what it could not confirm.
 Verifier = Callable[[Plan], tuple[Sequence[Constraint], Sequence[str]]]
@@ -80,6 +81,7 @@ class Planner:
         self.target, self.request, self.sources = target, request, sources
         self.evidence, self.python = evidence, python
         self.conflict: list[Clause] = []
+        self._priced = {c.terms for c in evidence if c.origin == "calls"}
         self._checker, self._matrix = sources.checker, sources.checker.matrix
         self._blocks = sources.checker.policy.blocks
         self._deadline = time.monotonic() + TIME_LIMIT
@@ -182,7 +184,8 @@ class Planner:
         """The cheapest plan that passes its recheck. Only a `thorough` one has its wheels read."""
         label = SMALLEST if forward is None else FORWARD
         errors: list[Finding] = []
-        for _ in range(_MOST_ATTEMPTS):
+        detours = 0
+        for _ in range(_MOST_ATTEMPTS + _MOST_DETOURS):
             choice = self._solve(forward)
             if choice is None:
                 return None
@@ -195,6 +198,13 @@ class Planner:
             errors = [*filter(self._blocks, findings)]
             if errors:
                 self._learn(errors, evidence, after)
+                continue
+            if detours < _MOST_DETOURS and (
+                new := self._new_call_faults(findings, evidence, after)
+            ):
+                detours += 1
+                for constraint in new:
+                    self._learner.learn(constraint, after)
                 continue
             changes = describe_changes(self._search, choice, after, forward or ())
             notes = tuple(notes_on(self._search, changes, candidates, after, unread, thorough))
@@ -214,6 +224,22 @@ class Planner:
                 self._learner.learn(constraint, after)
         last = f"; the last: {errors[0].message}" if errors else ""
         raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault of its own{last}.")
+
+    def _new_call_faults(
+        self, findings: Sequence[Finding], evidence: Sequence[Constraint], after: Target
+    ) -> list[Constraint]:
+        """The warnings of calls that a plan brings, or was meant to end, and that are new to the search."""
+        before = set() if self._only_warnings else {frozenset(f.subjects) for f in self._findings}
+        counted = {frozenset(finding.subjects) for finding in findings} - before
+        new = [
+            constraint
+            for constraint in evidence
+            if constraint.origin == "calls" and len(constraint.terms) > 1
+            if self._checker.weigh(constraint) == "warning" and constraint.terms not in self._priced
+            if frozenset(to_finding(constraint, after).subjects) in counted
+        ]
+        self._priced.update(constraint.terms for constraint in new)
+        return new
 
     def _solve(self, forward: Collection[str] | None) -> Choice | None:
         """The cheapest choice that replaces no package with a placeholder of it."""
@@ -292,6 +318,7 @@ class Planner:
                 teach = (
                     self._learner.forbid
                     if identity(constraint)[1] in ruled
+                    or (constraint.origin == "model" and not constraint.missing)
                     else self._learner.learn
                 )
                 teach(constraint, state)

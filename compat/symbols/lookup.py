@@ -30,10 +30,12 @@ class Symbols:
     def defines(self, dotted: str) -> bool | None:
         """Whether there is a module or name (`numpy.bool8`); None if that cannot be told."""
         parent = None
-        for part in dotted.split("."):
+        parts = dotted.split(".")
+        for depth, part in enumerate(parts, 1):
             spec = self.finder.find(f"{parent.name}.{part}" if parent else part)
             if spec is None:
-                return False if parent is None else self.names.defines(parent, part)
+                found = False if parent is None else self.names.defines(parent, part)
+                return None if found and depth < len(parts) else found  # A class's member.
             parent = spec
         return True
 

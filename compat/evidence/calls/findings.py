@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from compat.evidence.calls.bounds import Bound
+from compat.evidence.calls.directions import ways_out
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
 from compat.evidence.calls.odds import (
@@ -15,6 +16,7 @@ from compat.evidence.calls.odds import (
 from compat.evidence.calls.search import Found
 from compat.evidence.imports.findings import OWN_CODE, provider_term
 from compat.evidence.imports.own_code import OwnFile
+from compat.knowledge.matrix import Matrix
 from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severity, Term
 from compat.model.target import Target
 from compat.symbols.contents import Contents
@@ -64,8 +66,10 @@ def claim(fault: Fault) -> str:
 
 
 class Findings:
-    def __init__(self, target: Target, contents: Contents, files: Sequence[OwnFile]) -> None:
-        self._target, self._contents = target, contents
+    def __init__(
+        self, target: Target, matrix: Matrix, contents: Contents, files: Sequence[OwnFile]
+    ) -> None:
+        self._target, self._matrix, self._contents = target, matrix, contents
         self._files = {file.path: file for file in files}
 
     def constraints(self, found: Iterable[Found]) -> Iterator[Constraint]:
@@ -105,6 +109,7 @@ class Findings:
         ]
         terms += [PackageTerm.exactly(through)] if consumer and through else []
         subject = f"{{{consumer.name}}}" if consumer else self._shown(fault.site).rpartition(":")[0]
+        remedies, advice = ways_out(fault, self._target, self._matrix)
         way = f", through {{{through.name}}}" if through else ""
         faults = list(
             {(f.met.fault.what, f.met.fault.detail): f.met.fault for f in reversed(group)}.values()
@@ -117,6 +122,8 @@ class Findings:
             basis="inspected",
             message=f"{subject} {claim(fault)}{way}",
             why=self._why(first) if consumer else "",
+            remedies=tuple(remedies),
+            advice=tuple(advice),
             evidence=tuple(self._evidence(group, faults)),
             missing=tuple(dict.fromkeys(each.probe for each in faults if each.probe)),
             location=file.location(entry.line) if file and entry else None,

@@ -293,7 +293,7 @@ class Follower:
         heapq.heappush(self._tasks, Task(rank, routine, copy_of(arguments), path))
 
     def result(self, frame: Frame, routine: Routine, arguments: Arguments) -> Value:
-        node, outline = routine.node, routine.module.outline
+        node = routine.node
         is_init = routine.name == "__init__"
         if self._computing >= _DEEPEST_VALUE or isinstance(node, ast.AsyncFunctionDef):
             return None

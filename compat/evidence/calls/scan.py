@@ -118,7 +118,7 @@ class CallScan:
             if _is_new(each, patches)
         ]
         target = self._importer.target
-        findings = Findings(target, self._contents, self._files)
+        findings = Findings(target, self._matrix, self._contents, self._files)
         extras = under_extras(target, self._graph, self._matrix)
         bounds = [*extras, *in_tables(self._search.tables, modules, self._matrix)]
         return [

@@ -290,7 +290,7 @@ class Statements:
         swallowed = {e for e in ERRORS if (h := first_for(e)) and not _always_raises(h.body)}
         if frame.mode != "judge" and node.handlers:
             swallowed.add("")
-        outer, before = frame.handled, frame.scope.names
+        outer = frame.handled
         frame.handled = outer | swallowed
         try:
             try:

@@ -1,0 +1,1 @@
+"""Read saved models without loading them, and judge whether a target can load them."""
