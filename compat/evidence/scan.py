@@ -87,6 +87,7 @@ def scan(
     def link(foreseen: Mapping[str, Sequence[ImportFailure]]) -> Linked:
         linker = CodeLinker(target, matrix, symbols)
         linker.importer.broken_extensions, linker.importer.foreseen = broken, foreseen
+        linker.importer.own_files = [file.path for file in files]
         results = {}
         for done, entry in enumerate(sorted(entries, key=lambda entry: entry.rank != "top")):
             report("Following imports", done, len(entries))

@@ -136,8 +136,26 @@ class Names(Modules):
                 unsure.append(source)
         if _writes_names(spec, summary):
             unsure.append(spec)
+        if unsure == [spec] and not spec.folders and _is_complete(stub, summary):
+            return not self._may_compose(spec, name)
         complete = bool(spec.folders) and _is_complete(stub, summary)
         return not unsure or (complete and self._nowhere_spelled(name, spec, unsure))
+
+    def _may_compose(self, spec: Spec, name: str) -> bool:
+        """Whether a module that fills itself from tables has a name, or a part of it, to hand."""
+        cuts = [at for at, letter in enumerate(name) if letter == "_"]
+        parts = {name, *(name[:at] for at in cuts), *(name[at + 1 :] for at in cuts)} - {""}
+        sources = self.takes_names_from(spec)
+        return (
+            b"dir(" in self.text(spec)
+            or any(self.binds(source, name) for source in sources)
+            or any(
+                self.quotes(each, part)
+                for each in (spec, *sources)
+                for part in parts
+                if len(part) > 4 or part == name or name.startswith(part)
+            )
+        )
 
     def _may_write_spelled(self, spec: Spec, summary: Summary, name: str) -> bool:
         if WRITES_SPELLED not in summary.traits:

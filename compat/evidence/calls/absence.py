@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from compat.evidence.calls.classes import Classes, decorator_names
-from compat.evidence.calls.objects import PYTHON, USER, Class, Routine
+from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Routine
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
@@ -56,6 +57,64 @@ class Absence:
             for each in self._classes.known(cls)
         )
 
+    def sole_losers(
+        self, name: str, alike: Sequence[Class], user: Namespace, modules: Modules
+    ) -> list[Class]:
+        """The classes that have lost a method, if an unknown object can hardly be of another.
+
+        That is so where one of them is also the argument, as in `frame.append(other_frame)`, or
+        where the file imports their package and nobody near defines the name any more.
+        """
+        if any(self.was_dropped(cls, name) for cls in alike):
+            found = list(alike)
+        elif any(hasattr(kind, name) for kind in (dict, list, set, str)):
+            return []
+        else:
+            found = [
+                cls
+                for package, module, class_name in self._losers(name)
+                if re.search(rf"(?:import|from) {module}\b", user.outline.text)
+                if not any(
+                    self._spelling(owner, f"def {name}(")
+                    for owner in self._near(user.owner, package)
+                )
+                if isinstance(cls := self._exported(modules, module, class_name), Class)
+            ]
+        lost = (
+            cls
+            for cls in found
+            if cls.module.owner != user.owner and self._classes.find(cls, name) is None
+        )
+        return [
+            cls
+            for cls in lost
+            if self.was_dropped(cls, name) and self.lacks(cls, name, True, True, str(user.owner))
+        ]
+
+    def _losers(self, name: str) -> Iterator[tuple[str, str, str]]:
+        """Each installed package that has lost a member, its top-level module, and the class."""
+        for package, dropped in self._matrix.interfaces.items():
+            tops = {
+                path.partition("/")[0]
+                for path in self._contents.files.get(package, ())
+                if "/" in path
+            }
+            for class_name, words in dropped.members.items() if tops else ():
+                if name in words.split():
+                    yield from (
+                        (package, top, class_name) for top in sorted(tops) if top.isidentifier()
+                    )
+
+    def _near(self, consumer: str | None, provider: str) -> set[str | None]:
+        return {consumer, provider, USER, *self._graph.dependencies.get(consumer or "", ())} - {
+            "six"
+        }
+
+    def _exported(self, modules: Modules, top: str, name: str) -> object:
+        """A class that a package has at its top level."""
+        module = modules.find(top)
+        return (modules.member(module, name) or (None,))[0] if module else None
+
     def _lacks(self, cls: Class, name: str, exact: bool, called: bool, consumer: str) -> bool:
         """Whether an object surely has no such member, given that no class body defines it."""
         hierarchy = list(self._classes.known(cls))
@@ -71,16 +130,22 @@ class Absence:
             return not self.is_patched(name, [each.name for each in hierarchy], owners)
         if any(self._is_open(each, name, called) for each in hierarchy):
             return False
-        if self._is_set(name, owners):
+        if self._is_set(name, owners, exact):
             return False
         return exact or not self._spelling(consumer, f"def {name}(")
 
     def _is_open(self, cls: Class, name: str, called: bool) -> bool:
         """Whether a class may come by members in a way that its body does not show."""
         outline = cls.module.outline
-        if cls.module.spec.path.endswith(".pyi") or cls.names.keys() & _SERVES_ANY:
+        # A hook that is hidden from type checkers serves data, and leaves the methods as declared.
+        branches = (outline.text_of(n) for n in cls.node.body if isinstance(n, ast.If))
+        is_hidden = called and any("TYPE_CHECKING" in t and "__getattr__" in t for t in branches)
+        if cls.module.spec.path.endswith(".pyi") or (
+            cls.names.keys() & _SERVES_ANY and not is_hidden
+        ):
             return True
-        if re.search(rf"""["']{name}["']|\b{name} *:""", outline.text_of(cls.node)):
+        fields = " ".join(outline.text_of(n) for n in cls.node.body if not hasattr(n, "args"))
+        if re.search(rf"""["']{name}["']|\b{name} *:""", fields):
             return True
         if (not called or cls.module.owner == PYTHON) and _SETS_ANY.search(
             outline.text_of(cls.node)
@@ -97,15 +162,20 @@ class Absence:
 
     def _may_be_spelled(self, name: str, cls: Class) -> bool:
         """Whether the class's distribution has the name, or the pieces to make it from."""
-        pattern = re.compile(rb"""["']%b["']|def %b\(|\b%b=""" % ((name.encode(),) * 3))
+        pattern = re.compile(rb"""["']%b["']|\b%b=[^\n]*\n""" % ((name.encode(),) * 2))
+        defined = self._spelling(cls.module.owner, f"def {name}(")
         pieces = _PIECES.findall(cls.module.outline.text)
-        return any(map(pattern.search, self._spelling(cls.module.owner, name))) or any(
-            name.startswith(start) if start else name.endswith(end) for start, end in pieces
+        texts = self._spelling(cls.module.owner, name)
+        return (
+            bool(defined)
+            or any(map(pattern.search, texts))
+            or any(name.startswith(start) if start else name.endswith(end) for start, end in pieces)
         )
 
-    def _is_set(self, name: str, owners: Iterable[str | None]) -> bool:
-        """Whether any file of those distributions gives some object an attribute of that name."""
-        return any(self._settings(owner, name) for owner in {USER, *owners})
+    def _is_set(self, name: str, owners: Iterable[str | None], exact: bool) -> bool:
+        """Whether a file of those distributions may give the object an attribute of that name."""
+        lines = (line for owner in {USER, *owners} for line in self._settings(owner, name))
+        return any(not exact or b"self.%b" % name.encode() not in line for line in lines)
 
     def is_patched(self, name: str, homes: Sequence[str], owners: Iterable[str | None]) -> bool:
         """Whether any file of those distributions puts its own `name` on one of those objects."""

@@ -28,9 +28,11 @@ from compat.evidence.calls.objects import (
     Super,
     Table,
     Value,
+    forced,
     routine_of,
     unknown_from,
 )
+from compat.evidence.calls.odds import SPECIAL
 from compat.evidence.imports import values
 from compat.evidence.imports.values import Known, Named
 from compat.symbols.signatures import mismatch
@@ -111,6 +113,33 @@ class Attributes:
         for method, is_misfit in zip(methods, misfits, strict=True):
             if not is_misfit or (all(misfits) and not owner.or_else):
                 self._run.call(frame, method, arguments, False)
+
+    def call_on_unknown(
+        self, frame: Frame, name: str, arguments: Arguments, site: Site, wanted: bool
+    ) -> None:
+        """Judge a method's call by its name and arguments, where even ty knows no object."""
+        first = next(iter(arguments.positional), None)
+        if isinstance(first, Instance) and first.exact and name.startswith("__"):
+            for cls in self._classes.known(first.of):  # `base.__method__(self)`, for each base.
+                if (
+                    isinstance(method := forced(cls.names.get(name)), Routine)
+                    and name != "__init__"
+                ):
+                    self._run.call(frame, method, arguments, False)
+        if name in self.dropped and not is_tested_for(frame, name):
+            alike = [
+                value.of for value in arguments.values if isinstance(value, Instance) and wanted
+            ]
+            for cls in self._absence.sole_losers(name, alike, frame.module, self._modules)[:1]:
+                what, parties = (
+                    f"{public_name(self._modules, cls)}.{name}",
+                    (str(site.owner), str(cls.module.owner)),
+                )
+                self._run.fail(
+                    frame,
+                    Fault("member", *parties, site, what, "", what, error="AttributeError"),
+                    site,
+                )
 
     def _has_member(self, instance: Instance, name: str) -> bool:
         return self._classes.find(instance.of, name) is not None
@@ -238,7 +267,9 @@ def is_vouched_for(frame: Frame, receiver: Value) -> bool:
     """Whether an object surely comes here, and was not turned away by a test on its way."""
     if not isinstance(receiver, Instance) or receiver is frame.receiver:
         return True
-    return receiver.typed_at is not None or receiver.forks >= frame.path.forks
+    return receiver.typed_at is not None or not (
+        receiver.is_tested or frame.path.doubt - receiver.doubt >= SPECIAL
+    )
 
 
 def is_tested_for(frame: Frame, name: str) -> bool:

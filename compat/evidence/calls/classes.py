@@ -91,11 +91,14 @@ class Classes:
         if base in order:
             return True
         is_open = None in order or isinstance(base, Named) or base.module.owner == PYTHON
-        return None if is_open or self._decides_membership(base) else False
+        return None if is_open or self.decides_membership(base) else False
 
-    def _decides_membership(self, base: Class | Named) -> bool:
+    def decides_membership(self, base: Class | Named) -> bool:
+        """Whether a class may count objects as its own that do not derive from it."""
         return isinstance(base, Class) and any(
-            each.node.keywords or "runtime_checkable" in decorator_names(each.node)
+            each.node.keywords
+            or each.module.owner == PYTHON
+            or "runtime_checkable" in decorator_names(each.node)
             for each in self.known(base)
         )
 

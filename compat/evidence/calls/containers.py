@@ -19,6 +19,21 @@ from compat.evidence.imports import values
 from compat.evidence.imports.values import Known
 
 _MOST_ROUNDS = 60
+_CHANGES_ITEMS = frozenset(
+    {
+        "add",
+        "append",
+        "clear",
+        "discard",
+        "extend",
+        "insert",
+        "pop",
+        "remove",
+        "reverse",
+        "sort",
+        "update",
+    }
+)
 
 
 def constant(value: Value) -> Known | None:
@@ -174,7 +189,7 @@ def call_method(frame: Frame, container: Items | Table, name: str, arguments: Ar
     if isinstance(container, Items):
         if name == "append" and frame.level == container.level and not container.more:
             container.values += arguments.positional[:1]
-        elif name not in ("count", "index"):
+        elif name in _CHANGES_ITEMS:
             container.values, container.more = [], True
         return None
     first, second, *_ = *arguments.positional, Known(None), Known(None)

@@ -174,12 +174,14 @@ class Definitions:
             return self._run.compute(frame.module, frame.scope, node)
         return self._run.evaluate(frame, node)
 
-    def enter(self, frame: Frame, manager: Value, site: Site) -> Value:
-        """What `with manager as ...` binds."""
-        if not (isinstance(manager, Instance) and self._classes.find(manager.of, "__enter__")):
+    def enter(self, frame: Frame, manager: Value, name: str, site: Site) -> Value:
+        """What `with manager as ...` binds. `name` is `__enter__` or `__aenter__`."""
+        if not (isinstance(manager, Instance) and self._classes.find(manager.of, name)):
             return None
-        method = self._run.attribute(frame, manager, "__enter__", site)
-        return self._run.call(frame, method, Arguments(site))
+        method = self._run.attribute(frame, manager, name, site)
+        entered, routine = self._run.call(frame, method, Arguments(site)), routine_of(method)
+        text = routine.module.outline.text_of(routine.node) if routine else ""
+        return manager if text.rstrip().endswith("return self") else entered
 
 
 def _part(whole: Lazy, index: int) -> Value:

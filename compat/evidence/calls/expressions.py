@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
 from compat.evidence.calls import containers
-from compat.evidence.calls.attributes import Attributes, is_feature_flag
+from compat.evidence.calls.attributes import Attributes, is_feature_flag, is_vouched_for
 from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.frames import Frame, OutOfFuel, Runner
 from compat.evidence.calls.library import truth
@@ -49,6 +50,7 @@ _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
 }
+_PREDICATE = re.compile(r"_*(?:is|has|callable$|type$|getattr$)")
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
@@ -76,7 +78,6 @@ class Expressions:
         self._attributes, self._typed = attributes, typed
         self._by_kind: dict[type[ast.AST], Callable[[Frame, Any], Value]] = {
             ast.Attribute: self._attribute,
-            ast.Await: lambda frame, node: self.evaluate(frame, node.value),
             ast.BinOp: self._arithmetic,
             ast.BoolOp: self._short_circuit,
             ast.Call: self.call,
@@ -141,18 +142,24 @@ class Expressions:
             is_dropped or (called and node.attr not in _EVERYDAY) or frame.module.owner == USER
         ):
             return self._typed.value(frame.module, node.value)
-        if (
-            isinstance(owner, Instance)
-            and owner.forks < frame.path.forks
-            and owner is not frame.receiver
-        ):
-            if owner.of.module.owner != frame.module.owner and not owner.typed_at:
-                typed = self._typed.value(frame.module, node.value)
-                if isinstance(typed, Instance) and typed.of is owner.of:
-                    return replace(owner, forks=frame.path.forks)
+        if isinstance(owner, Instance) and not is_vouched_for(frame, owner):
+            typed = self._typed.value(frame.module, node.value)
+            if isinstance(typed, Instance) and typed.of is owner.of:
+                return replace(owner, doubt=frame.path.doubt, is_tested=False)
         return owner
 
     def call(self, frame: Frame, node: ast.Call, wanted: bool = True) -> Value:
+        result = self._call(frame, node, wanted)
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
+        if frame.mode == "judge" and not isinstance(result, Known) and _PREDICATE.match(name):
+            for argument in node.args[:1]:
+                if isinstance(
+                    tested := self._run.compute(frame.module, frame.scope, argument), Instance
+                ):
+                    tested.is_tested = True
+        return result
+
+    def _call(self, frame: Frame, node: ast.Call, wanted: bool) -> Value:
         function, site = node.func, frame.site(node)
         if not isinstance(function, ast.Attribute):
             callee = self.evaluate(frame, function)
@@ -172,7 +179,10 @@ class Expressions:
         arguments = self._arguments(frame, node)
         if isinstance(owner, Either):
             self._attributes.call_each(frame, owner, name, arguments)
+        if owner is None and frame.mode == "judge":
+            self._attributes.call_on_unknown(frame, name, arguments, _site(frame, function), wanted)
         is_open = callee is None or (isinstance(owner, Instance) and not owner.exact)
+        is_open &= owner is not None or name not in _EVERYDAY
         if is_open and frame.mode == "judge" and not isinstance(owner, Namespace | Named):
             self._guesser.guess(frame, name, arguments, owner)
         return self._run.call(frame, callee, replace(arguments, at=site), wanted)
@@ -182,9 +192,9 @@ class Expressions:
         if value is None and frame.mode == "judge" and frame.module.owner == USER:
             typed = self._typed.value(frame.module, node)
             if isinstance(typed, Instance) and self._typed.is_instance(typed):
-                return Instance(typed.of, forks=frame.path.forks)
+                return Instance(typed.of, doubt=frame.path.doubt)
         if isinstance(value, Instance) and value.typed_at:
-            return Instance(value.of, forks=frame.path.forks)
+            return Instance(value.of, doubt=frame.path.doubt)
         return value
 
     def _arguments(self, frame: Frame, node: ast.Call) -> Arguments:
@@ -201,7 +211,11 @@ class Expressions:
                 arguments.site, arguments.forwarded = spread.origin, True
                 # A test on the way may have been of how many there are.
                 is_sure = frame.path.forks == frame.forks_on_entry
-                arguments.positional += spread.values if is_sure else spread.values[:1]
+                arguments.positional += (
+                    spread.values
+                    if is_sure
+                    else [v for v in spread.values[:1] if isinstance(v, Instance | Class)]
+                )
                 arguments.more_positional = spread.more or not is_sure
             else:
                 arguments.more_positional = True

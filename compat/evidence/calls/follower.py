@@ -52,6 +52,7 @@ from compat.evidence.calls.odds import (
     GUESS,
     PLAUSIBLE,
 )
+from compat.evidence.calls.removed import may_be_remnant
 from compat.evidence.calls.statements import ERRORS, Statements
 from compat.evidence.calls.typed import Typed
 from compat.evidence.imports.failures import ANY_ERROR
@@ -98,7 +99,7 @@ class Route:
         is_passed_on = routine.node.args.kwarg and any(
             name not in keyword_names(routine.node.args) for name in arguments.keywords
         )
-        return bool(is_passed_on or routine.wraps or arguments.forwarded) and path.depth < 6
+        return bool(is_passed_on or routine.wraps or arguments.forwarded) or may_be_remnant(routine)
 
     def is_urgent(self, routine: Routine) -> bool:
         """Whether a function is followed even when the walk has had its share of time."""
@@ -262,7 +263,7 @@ class Follower:
         # Every line of the user's is expected to run some day, whatever branch it is in.
         before = frame.path._replace(doubt=0) if frame.module.owner == USER else frame.path
         path = Path(
-            Link(routine.label, arguments.at or arguments.site, before.chain),
+            Link(routine.label, arguments.at or arguments.site, before.chain, before.forks),
             before.doubt + doubt,
             before.forks + bool(doubt),
             before.depth + 1,

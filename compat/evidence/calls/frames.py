@@ -30,6 +30,7 @@ FaultKind = Literal[
     "name",  # The provider's module lacks a name.
     "module",
     "refusal",  # The consumer tests the provider's version, and raises.
+    "removed",  # The provider's function is left only to raise that it is gone.
     "declined",  # It tests the provider's version, and goes on as if that were not installed.
     "import",  # A module that the function imports fails, as the import linker found.
 ]
@@ -56,6 +57,7 @@ class Link(NamedTuple):
     label: str
     site: Site  # Where it is called.
     before: Link | None = None
+    forks: int = 0  # Those of the path up to the call.
 
     def upwards(self) -> Iterator[Link]:
         link: Link | None = self

@@ -111,7 +111,7 @@ class Invocation:
             result = self._agenda.result(frame, routine, arguments) if wanted else None
             if wanted and result is None and frame.module.owner == USER:
                 cls = documented_result(self._modules, innermost(routine) or routine)
-                result = Instance(cls, forks=frame.path.forks) if cls else None
+                result = Instance(cls, doubt=frame.path.doubt) if cls else None
         if routine.module.owner == USER or arguments.forwarded:
             for value in arguments.values:
                 containers.escape(value)
@@ -134,7 +134,7 @@ class Invocation:
         maker, new = self._classes.find(cls, "__new__") or (None, None)
         is_plain = metaclass is not None and not (calls and calls[0])
         is_plain &= maker is None or None not in self._classes.order(cls)  # Such as an enum.
-        instance = Instance(cls, is_plain and maker is None, forks=frame.path.forks)
+        instance = Instance(cls, is_plain and maker is None, doubt=frame.path.doubt)
         if not is_plain:
             self._hand_over(frame, arguments)
             arguments = unknown_arguments(arguments.site)
@@ -313,7 +313,7 @@ class Invocation:
         bases = self._classes.known(routine.home) if routine.home else ()
         if any(base.module.owner == caller for base in bases):
             return True
-        return not self._absence.builds_on(caller, callee)
+        return self._absence.builds_on(callee, caller)
 
     def _override_fault(
         self, routine: Routine, site: Site, wrong: Mismatch, arguments: Arguments

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 
 from compat.evidence.calls import containers
@@ -10,6 +11,7 @@ from compat.evidence.calls.classes import Classes
 from compat.evidence.calls.frames import Frame, Raised, Runner
 from compat.evidence.calls.modules import Modules
 from compat.evidence.calls.objects import (
+    USER,
     VARYING,
     Arguments,
     Bound,
@@ -99,6 +101,8 @@ class Library:
             "importlib.metadata.distribution": self._distribution,
             "importlib.metadata.version": self._version,
             "importlib.util.find_spec": self._find_spec,
+            "os.environ.get": _variable,
+            "os.getenv": _variable,
             "sys.exit": self._exit,
             "typing.cast": lambda _, a: a.positional[1] if len(a.positional) == 2 else None,
             "warnings.deprecated": lambda _, a: IDENTITY,
@@ -197,7 +201,8 @@ class Library:
         ):
             if plain:
                 return isinstance(value.value, plain)
-            return False if value.value is None and isinstance(cls, Class) else None
+            is_plain = isinstance(cls, Class) and not self._classes.decides_membership(cls)
+            return False if is_plain or (value.value is None and isinstance(cls, Class)) else None
         if isinstance(value, Instance) and isinstance(cls, Class | Named):
             if plain and None not in (order := self._classes.order(value.of)):
                 return cls in order or (False if all(isinstance(c, Class) for c in order) else None)
@@ -247,6 +252,14 @@ class Library:
 
 def _first(arguments: Arguments) -> Value:
     return arguments.positional[0] if arguments.positional else None
+
+
+def _variable(frame: Frame, arguments: Arguments) -> Value:
+    """A package's own switch in the environment is taken to be left at its stated default."""
+    match arguments.positional:
+        case [Known(str(name)), Known(str()) as default] if name not in os.environ:
+            return default if frame.module.owner != USER else None
+    return None
 
 
 def _is_one(arguments: Arguments) -> bool:

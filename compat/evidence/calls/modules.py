@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from importlib.util import decode_source
@@ -79,7 +80,12 @@ class Modules:
             frame = Frame(module, module.scope, "define")
             self._run.quietly(partial(self._run.block, frame, statements or ()))
             summary = self.importer.names.summary(module.spec) if module.owner != USER else None
-            module.scope.names |= dict.fromkeys(summary.volatile if summary else (), None)
+            for name in summary.volatile if summary else ():
+                # A function may put off an import until it is needed, and then keep the module.
+                late = re.search(rf"\n\s+import (?:([\w.]+) as )?{name}\s", module.outline.text)
+                module.scope.names[name] = (
+                    self.resolve(module, 0, late[1] or name) if late else None
+                )
         return module.scope
 
     def lookup(self, scope: Scope | None, name: str) -> tuple[Value] | None:
@@ -112,7 +118,10 @@ class Modules:
 
     def member(self, module: Namespace, name: str) -> tuple[Value] | None:
         """`module.name`; None if no statement or file is seen to supply it."""
-        found = self.lookup(self.scope(module), name)
+        scope = self.scope(module)
+        found = self.lookup(scope, name)
+        if found and name not in scope.names and self.lacks(module, name):
+            return None  # The `__all__` of what it takes all names from leaves this one out.
         if found and (found[0] is not None or not module.spec.folders):
             return (self._as_version(module, name, found[0]),)
         if submodule := self._submodule(module, name):
@@ -129,7 +138,16 @@ class Modules:
             # A lazy loader's stub imports each name from its home.
             home = getattr(found[0], "module", found[0]) if found else None
             return found if home is not stub else None
-        return None
+        return self._listed(module, name)
+
+    def _listed(self, package: Namespace, name: str) -> tuple[Value] | None:
+        """What a lazy package serves from a table of its submodules and their names."""
+        row = re.search(
+            rf"""["']([\w.]+)["']\]? *(?::|=|\.extend\() *\[[^\]]*["']{name}["']""",
+            package.outline.text,
+        )
+        home = self.find(f"{package.spec.name}.{row[1].lstrip('.')}") if row else None
+        return self.member(home, name) if home else None
 
     def stub(self, module: Namespace) -> Namespace | None:
         """The .pyi beside a module."""
@@ -168,6 +186,12 @@ class Modules:
         linked = self.importer.import_module(_probe(module), module.spec.name, 0)
         return isinstance(linked, Module) and self.importer.lacks(linked, name)
 
+    def is_unimported(self, package: Namespace, name: str, user: Namespace) -> bool:
+        """Whether an attribute is a submodule that nothing is seen to import."""
+        if package.owner in (None, USER, PYTHON) or name in self.scope(package).names:
+            return False
+        return self.importer.is_never_imported(package.spec, name, user.spec)
+
     def attribute(
         self, frame: Frame, owner: Namespace | Named, name: str, site: Site, error: str
     ) -> Value:
@@ -177,10 +201,14 @@ class Modules:
             value = self.importer.stdlib_attribute(probe, owner, name, site.line, error)
             self._report(frame, probe, site)
             return value if isinstance(value, Known | Named) else None
-        if found := self.member(owner, name):
+        found = self.member(owner, name)
+        matters = (frame.mode == "judge" or frame.handled) and owner.owner != frame.module.owner
+        is_attribute = error == "AttributeError"
+        if found and not (
+            matters and is_attribute and self.is_unimported(owner, name, frame.module)
+        ):
             return found[0]
-        matters = frame.mode == "judge" or frame.handled
-        if matters and owner.owner != frame.module.owner and self.lacks(owner, name):
+        if matters and (found or self.lacks(owner, name)):
             dotted = f"{owner.spec.name}.{name}"
             fault = Fault("name", str(site.owner), str(owner.owner), site, dotted, "", dotted)
             self._run.fail(frame, fault._replace(error=error), site)

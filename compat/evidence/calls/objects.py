@@ -127,7 +127,8 @@ class Instance:
     exact: bool = False
     attributes: dict[str, Value] = field(default_factory=dict)
     initialise: Lazy | None = None  # Fills `attributes`.
-    forks: int = 0  # Of the path on which it was made.
+    doubt: int = 0  # Of the path on which it was made.
+    is_tested: bool = False  # Some code has asked what it is, and got an answer that is not known.
     typed_at: Position | None = None  # Where ty named its class.
 
 

@@ -28,12 +28,14 @@ from compat.evidence.calls.odds import (
     SPECIAL,
     branch_doubts,
 )
+from compat.evidence.calls.removed import says_removed
 from compat.evidence.imports.failures import catches
 from compat.evidence.imports.values import Known
 from compat.symbols.source.expressions import dotted, stored_names
 from compat.symbols.source.steps import class_names, is_type_checking
 
 ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError", "?")
+_IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError", "PackageNotFoundError"})
 _SUPPRESSES = frozenset({"suppress", "raises", "assertRaises"})
 _ABOUT_SOFTWARE = re.compile(
     r"(?i)version|available|installed|legacy|compat|\bsig\b|signature|supports?_|accepts?_"
@@ -99,8 +101,9 @@ class Statements:
 
     def _is_about_software(self, frame: Frame, node: ast.expr) -> bool:
         """Whether an expression that could not be worked out calls a test of what is installed."""
-        called = node.func if isinstance(node, ast.Call) else None
-        return bool(called and _ABOUT_SOFTWARE.search((dotted(called) or [""])[-1]))
+        if not isinstance(node, ast.Call) or not all(type(a) is ast.Constant for a in node.args):
+            return False
+        return _ABOUT_SOFTWARE.search((dotted(node.func) or [""])[-1]) is not None
 
     def _augment(self, frame: Frame, node: ast.AugAssign) -> None:
         value = self._evaluate(frame, node.value) if frame.mode != "define" else None
@@ -150,7 +153,24 @@ class Statements:
             provider = next((name for name in others if name != PYTHON), PYTHON)
             fault = Fault("refusal", str(site.owner), provider, site, "", detail, error=error)
             self._run.fail(frame, fault, site)
+        elif frame.mode == "judge" and frame.routine:
+            self._check_removed(frame, node, error)
         raise Raised(error)
+
+    def _check_removed(self, frame: Frame, node: ast.stmt, error: str) -> None:
+        """Meet a `raise` that says a function is gone, and that another party's call always hits."""
+        links = [*frame.path.chain.upwards()] if frame.path.chain else []
+        called = next((link for link in links if link.site.owner != frame.module.owner), None)
+        if (
+            called
+            and called.forks == frame.path.forks
+            and says_removed(frame.module.outline.text_of(node))
+        ):
+            parties = str(called.site.owner), str(frame.module.owner)
+            what = called.label.removesuffix(".__init__")
+            self._run.fail(
+                frame, Fault("removed", *parties, called.site, what, error=error), frame.site(node)
+            )
 
     def _assert(self, frame: Frame, node: ast.Assert) -> None:
         if frame.mode == "define":
@@ -264,7 +284,12 @@ class Statements:
             value = self._evaluate(frame, manager) if frame.mode != "define" else None
             if isinstance(manager, ast.Call) and (dotted(manager.func) or [""])[-1] in _SUPPRESSES:
                 suppressed += manager.args
-            entered = self._definitions.enter(frame, value, frame.site(manager))
+            entered = self._definitions.enter(
+                frame,
+                value,
+                "__enter__" if isinstance(node, ast.With) else "__aenter__",
+                frame.site(manager),
+            )
             if item.optional_vars:
                 assign(self._run, frame, item.optional_vars, entered)
         if not suppressed:
@@ -325,6 +350,8 @@ class Statements:
                         frame.scope.names[name] = VARYING
             return
         for handler in node.handlers:
+            if _IMPORT_ERRORS.issuperset(class_names(handler.type) or ("",)):
+                continue  # They would have been seen.
             # One for these errors is written for other releases.
             is_fallback = any(
                 catches(class_names(handler.type), e) is not False for e in ERRORS[:-1]

@@ -23,6 +23,7 @@ from compat.evidence.calls.objects import (
     innermost,
     routine_of,
 )
+from compat.evidence.calls.removed import may_be_remnant
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.symbols.history import Stdlib
@@ -46,11 +47,13 @@ class Sweep:
         self._stdlib = Stdlib(self._importer.target, matrix)
         self._resolve, self._is_wrong = cache(self._resolved), cache(self._seems_wrong)
         self._owner = cache(self._owner_of)
+        self._users: dict[str | None, Namespace] = {}  # A module of each distribution.
         self._derived: set[tuple[str | None, str]] = set()  # Classes that have a foreign base.
         self.unfinished: list[Class] = []  # Those that lack an abstract method of another's.
 
     def suspects(self, module: Namespace, uses: Uses, thorough: bool) -> Iterator[Suspect]:
         """With `thorough`, subclasses of other distributions' classes are gone through too."""
+        self._users[module.owner] = module
         for (dotted, call), offsets in uses.names.items():
             if dotted[0] == ".":
                 name = dotted.lstrip(".")
@@ -78,12 +81,17 @@ class Sweep:
         return None
 
     def _seems_wrong(self, dotted: str, call: CallText | None, consumer: str | None) -> bool:
+        user = self._users[consumer]
         owner = self._owner(dotted)
         if owner is None:
             return bool(self._stdlib.pythons_with(dotted.partition(".")[0]))
         if owner == consumer and not call:
             return False
         found = self._resolve(dotted)
+        package, _, name = dotted.partition(".")
+        if (top := self._modules.find(package)) and owner != PYTHON and name.count("."):
+            if self._modules.is_unimported(top, name.partition(".")[0], user):
+                return True
         if found is None or call is None:
             return found is None
         callee = found[0]
@@ -127,6 +135,8 @@ class Sweep:
         routine = innermost(routine_of(callee))
         if (parameters := routine.node.args if routine else parameters) is None:
             return False
+        if routine and may_be_remnant(routine):
+            return True
         if parameters.kwarg and routine and routine.home and routine.name == "__init__":
             if self._bases_refuse(routine.home, set(call.keywords)):
                 return True

@@ -17,6 +17,7 @@ from compat.evidence.imports.failures import (
     ImportFailure,
 )
 from compat.evidence.imports.protobuf import gencode_failure
+from compat.evidence.imports.submodules import is_never_imported
 from compat.evidence.imports.values import (
     PERHAPS,
     Known,
@@ -104,6 +105,8 @@ class Importer:
         self._populated: set[tuple[str | None, str]] = set()
         self._is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
+        self._unimported: dict[tuple[str, str, str | None], bool] = {}
+        self.own_files: Sequence[str] = ()  # The paths of the user's.
 
     def import_module(self, frame: Activation, name: str, line: int) -> Module | Named | None:
         """Import a module and the packages above it. None if it is missing or unknown."""
@@ -264,6 +267,10 @@ class Importer:
         foreign = spec.owner != frame.module.spec.owner
         if foreign and spec.owner and "version" in name.lower():
             value = self._version(module, name, value)
+        is_attribute = foreign and spec.owner and error == "AttributeError"
+        if is_attribute and self.is_never_imported(spec, name, frame.module.spec):
+            frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
+            return None
         if value is not PERHAPS:
             return value
         if name not in module.names:
@@ -277,7 +284,15 @@ class Importer:
             traits = module.summary.traits if module.summary else frozenset()
             finds_more = spec.folders and traits & {EXTENDS_PACKAGE, HOOKS_IMPORTS}
             elsewhere = error == "ImportError" and finds_more
-            if foreign and spec.owner and not elsewhere and self.lacks(module, name):
+            if (
+                foreign
+                and spec.owner
+                and not elsewhere
+                and (
+                    self.lacks(module, name)
+                    or self.is_never_imported(spec, name, frame.module.spec)
+                )
+            ):
                 frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
                 return None
         frame.doubts += 1
@@ -303,6 +318,23 @@ class Importer:
             return False
         dotted = f"{module.spec.name}.{name}"
         return not any(fnmatchcase(dotted, pattern) for pattern in self._matrix.imports.composed)
+
+    def is_never_imported(self, package: Spec, name: str, consumer: Spec) -> bool:
+        """Whether a name is that of a submodule which nothing is seen to import."""
+        key = package.name, name, consumer.owner
+        if key not in self._unimported:
+            own = (
+                p
+                for p in self._contents.files.get(consumer.owner or "", {}).values()
+                if p.endswith(".py")
+            )
+            loaded = [module.spec for module in self.modules.values()]
+            self._unimported[key] = bool(
+                package.folders and self.finder.find(f"{package.name}.{name}")
+            ) and is_never_imported(
+                package, name, (*own, *self.own_files), loaded, self.names, self._contents
+            )
+        return self._unimported[key]
 
     def _is_filled(self, spec: Spec) -> bool:
         """Whether another module of its distribution gives it names, and no stub says which."""
