@@ -284,15 +284,7 @@ class Importer:
             traits = module.summary.traits if module.summary else frozenset()
             finds_more = spec.folders and traits & {EXTENDS_PACKAGE, HOOKS_IMPORTS}
             elsewhere = error == "ImportError" and finds_more
-            if (
-                foreign
-                and spec.owner
-                and not elsewhere
-                and (
-                    self.lacks(module, name)
-                    or self.is_never_imported(spec, name, frame.module.spec)
-                )
-            ):
+            if foreign and spec.owner and not elsewhere and self.lacks(module, name):
                 frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
                 return None
         frame.doubts += 1
