@@ -76,7 +76,8 @@ class Types:
     def _about(self, method: str, place: Position, text: str) -> Any:
         if self.failure:
             return None
-        uri = Path(place.path).as_uri()
+        # A notebook is given as the one script that its cells make.
+        uri = Path(os.path.abspath(place.path).replace(".ipynb", "_ipynb.py")).as_uri()
         try:
             if self._server is None:
                 self._start()

@@ -6,15 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from compat.evidence.calls.frames import Frame
-from compat.evidence.calls.objects import (
-    Arguments,
-    Item,
-    Items,
-    Site,
-    Table,
-    Value,
-    unknown_from,
-)
+from compat.evidence.calls.objects import Arguments, Item, Items, Site, Table, Value, unknown_from
 from compat.evidence.imports import values
 from compat.evidence.imports.values import Known
 
@@ -214,3 +206,11 @@ def call_method(frame: Frame, container: Items | Table, name: str, arguments: Ar
     else:
         container.blur()
     return None
+
+
+def copy_of(arguments: Arguments) -> Arguments:
+    """The arguments with containers of their own, which the callee may change."""
+    keywords = {
+        k: item._replace(value=copied(item.value)) for k, item in arguments.keywords.items()
+    }
+    return replace(arguments, positional=[*map(copied, arguments.positional)], keywords=keywords)

@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Protocol
 
 from compat.evidence.calls import containers
 from compat.evidence.calls.classes import Classes, decorator_names
@@ -29,6 +28,7 @@ from compat.evidence.calls.objects import (
     forced,
     routine_of,
 )
+from compat.evidence.calls.walk import Walk
 from compat.evidence.imports.values import Known
 from compat.knowledge.matrix import Matrix
 from compat.symbols.outline import FunctionNode
@@ -38,13 +38,9 @@ _CHANGES = r"\.(?:add|append|clear|extend|insert|pop|remove|setdefault|update)\(
 _ACCESSORS = frozenset({"deleter", "overload", "setter"})
 
 
-class Roots(Protocol):
-    def may_be_called(self, frame: Frame, routine: Routine, site: Site) -> None: ...
-
-
 class Definitions:
-    def __init__(self, run: Runner, roots: Roots, classes: Classes, matrix: Matrix) -> None:
-        self._run, self._roots, self._classes = run, roots, classes
+    def __init__(self, run: Runner, walk: Walk, classes: Classes, matrix: Matrix) -> None:
+        self._run, self._walk, self._classes = run, walk, classes
         self._transparent = matrix.calls.transparent_decorators
 
     def define_function(self, frame: Frame, node: FunctionNode) -> None:
@@ -55,7 +51,7 @@ class Definitions:
             for expression in (*node.args.defaults, *filter(None, node.args.kw_defaults)):
                 self._run.evaluate(frame, expression)
             self._apply_for_faults(frame, node)
-            self._roots.may_be_called(frame, routine, frame.site(node))
+            self._walk.may_be_called(frame, routine, frame.site(node))
         if _ACCESSORS.intersection(decorator_names(node)):
             frame.scope.names.setdefault(node.name, None)
             return

@@ -9,10 +9,7 @@ from compat.evidence.calls.bounds import Bound
 from compat.evidence.calls.directions import ways_out
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
-from compat.evidence.calls.odds import (
-    LIKELY,
-    PLAUSIBLE,
-)
+from compat.evidence.calls.odds import LIKELY, PLAUSIBLE
 from compat.evidence.calls.search import Found
 from compat.evidence.imports.findings import OWN_CODE, provider_term
 from compat.evidence.imports.own_code import OwnFile

@@ -139,6 +139,9 @@ class Runner(Protocol):
     def call(self, frame: Frame, callee: Value, arguments: Arguments, wanted: bool = True) -> Value:
         """Check a call and follow it. Its result is worked out only if it is `wanted`."""
 
+    def result(self, frame: Frame, routine: Routine, arguments: Arguments) -> Value:
+        """What a call returns, where that is cheap to work out."""
+
     def attribute(self, frame: Frame, owner: Value, name: str, site: Site) -> Value: ...
 
     def set_attribute(self, frame: Frame, owner: Value, name: str, value: Value) -> None: ...

@@ -168,9 +168,9 @@ class Library:
 
     def _getattr(self, frame: Frame, arguments: Arguments) -> Value:
         match arguments.positional:
-            case [owner, Known(str(name))]:
+            case [owner, Known(str(name))] if name.isidentifier():
                 return self._run.attribute(frame, owner, name, arguments.site)
-            case [owner, Known(str(name)), default]:
+            case [owner, Known(str(name)), default] if name.isidentifier():
                 has = self._attributes.has(frame, owner, name)
                 if not isinstance(has, Known):
                     return has
@@ -183,7 +183,7 @@ class Library:
 
     def _hasattr(self, frame: Frame, arguments: Arguments) -> Value:
         match arguments.positional:
-            case [owner, Known(str(name))]:
+            case [owner, Known(str(name))] if name.isidentifier():
                 return self._attributes.has(frame, owner, name)
         return VARYING if isinstance(_first(arguments), Namespace | Named) else None
 

@@ -23,8 +23,9 @@ from compat.evidence.calls.objects import (
     Value,
     forced,
 )
+from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import BY_DESIGN, ImportFailure
-from compat.evidence.imports.importer import Activation, Importer
+from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import Known, Module, Named
 from compat.symbols.finder import Spec
 from compat.symbols.native_names import contains
@@ -259,7 +260,8 @@ class Modules:
     def _report(self, frame: Frame, probe: Activation, site: Site) -> None:
         for failure in probe.failures:
             if failure.kind in BY_DESIGN or failure.provider is None:
-                if failure.kind == "absent" or frame.handled:
+                # The linker reports what the user's own file lacks, and its other lines still count.
+                if frame.handled or (failure.kind == "absent" and site.owner != USER):
                     raise Raised(failure.error)
                 return
             self._run.fail(frame, _as_fault(failure, site), site)

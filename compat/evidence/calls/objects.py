@@ -63,6 +63,10 @@ class Scope:
     parent: Scope | None = None
     stars: list[Lazy] = field(default_factory=list)  # The modules of `from ... import *`.
 
+    def is_global(self, name: str) -> bool:
+        """Whether no function or class around here binds a name."""
+        return self.parent is None or (name not in self.names and self.parent.is_global(name))
+
 
 @dataclass(eq=False)
 class Namespace:
@@ -225,8 +229,25 @@ class Arguments:
         return [*self.positional, *(item.value for item in self.keywords.values())]
 
     @property
+    def key(self) -> object:
+        """Tells apart the calls that may go differently."""
+        keywords = ((name, item.sure, _key(item.value)) for name, item in self.keywords.items())
+        unpacked = self.more_positional, self.more_keywords, self.by_default
+        return *map(_key, self.positional), *keywords, unpacked
+
+    @property
     def is_plain(self) -> bool:
         return not (self.keywords or self.more_positional or self.more_keywords)
+
+
+def _key(value: Value) -> object:
+    if isinstance(value, Known):
+        return repr(value)
+    if isinstance(value, Instance):
+        return value.of, value.exact
+    if isinstance(value, Table):
+        return tuple(value.items)
+    return value if isinstance(value, Class | Namespace) else value is None
 
 
 def unknown_arguments(site: Site, *first: Value, by_default: bool | None = None) -> Arguments:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from compat.evidence.calls.follower import Follower, Route
+from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.objects import Class, Namespace, Value, routine_of
+from compat.evidence.calls.walk import Route
 
 _PROBE = re.compile(r"(not )?([\w.]+)(\(.*\))?")
 _PATH = "<probe>"
@@ -45,11 +46,11 @@ def _works(follower: Follower, dotted: str, arguments: str) -> bool | None:
         return True
     if not (isinstance(value, Class) or routine_of(value)):
         return None
-    follower.begin(Route())
+    follower.walk.begin(Route())
     follower.run_script(
         modules.add_own(f"{_PATH}{dotted}", f"import {top}\n{dotted}{arguments}", ())
     )
     follower.finish(20)
     return not any(
-        met.fault.kind in ("keyword", "missing", "positional", "twice") for met in follower.met
+        met.fault.kind in ("keyword", "missing", "positional", "twice") for met in follower.walk.met
     )

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from compat.evidence import Progress
-from compat.evidence.calls.follower import Follower, Met, Route
+from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.frames import Frame, Link, Path
 from compat.evidence.calls.objects import (
     PYTHON,
@@ -25,15 +25,15 @@ from compat.evidence.calls.objects import (
     Namespace,
     Routine,
     Site,
+    Value,
     innermost,
     routine_of,
     unknown_arguments,
 )
-from compat.evidence.calls.odds import (
-    OPTION,
-)
+from compat.evidence.calls.odds import OPTION
 from compat.evidence.calls.places import Place, Places
 from compat.evidence.calls.sweep import Sweep
+from compat.evidence.calls.walk import Met, Route
 from compat.evidence.imports.entries import EntryPoint
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
@@ -109,6 +109,9 @@ class Search:
             self._by_owner.setdefault(module.owner, []).append(module)
         self._loaded, self._has_code = loaded, has_code
         self._leads = Leads(self._places)
+        self.left_out = (
+            0  # The functions that the user's code can reach, and that were not followed.
+        )
         self.tables: dict[Namespace, Collection[str]] = {}  # Of minimum versions, by name.
         self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
 
@@ -142,11 +145,13 @@ class Search:
         for done, (place, receiver) in enumerate(started):
             self._report("Following calls", done, len(started))
             if routine := places.routine(place):
-                follower.begin(_Thorough() if place in unsuspected else Route())
-                self._start(routine, follower.receivers(routine, receiver), False)
+                follower.walk.begin(_Thorough() if place in unsuspected else Route())
+                self._start(routine, follower.walk.receivers(routine, receiver), False)
                 follower.finish(20)
                 met = [
-                    each for each in follower.met if each.fault.kind not in ("refusal", "declined")
+                    each
+                    for each in follower.walk.met
+                    if each.fault.kind not in ("refusal", "declined")
                 ]
                 found += (Found(each, "corner") for each in met)
                 if met:
@@ -171,10 +176,10 @@ class Search:
                 if share <= 0:
                     break
 
-    def _start(self, routine: Routine, first: Sequence[object], by_default: bool) -> None:
+    def _start(self, routine: Routine, first: Sequence[Value], by_default: bool) -> None:
         site = Site(routine.module.owner, routine.module.spec.path, routine.node.lineno)
-        arguments = unknown_arguments(site, *first, by_default=by_default)  # type: ignore[arg-type]
-        self._follower.schedule(routine, arguments, Path(Link(routine.label, site)))
+        arguments = unknown_arguments(site, *first, by_default=by_default)
+        self._follower.walk.schedule(routine, arguments, Path(Link(routine.label, site)))
 
     def _lead_to(self, place: Place, consumers: Iterable[str], requested: Collection[str]) -> None:
         owners = {str(place.module.owner), *consumers}
@@ -187,12 +192,12 @@ class Search:
         """The faults that surely strike as a module is imported."""
         follower = self._follower
         for module, lines in self._on_import.items():
-            follower.begin(_Certain())
+            follower.walk.begin(_Certain())
             follower.run_lines(module, lines)
             follower.finish(60)
             yield from (
                 (module, met)
-                for met in follower.met
+                for met in follower.walk.met
                 if not met.path.doubt and met.fault.kind != "declined"
             )
 
@@ -200,11 +205,12 @@ class Search:
         """The faults on paths from the user's files."""
         follower = self._follower
         free = {USER, *(name for name, needs in self._graph.dependencies.items() if needs)}
-        follower.begin(Leads(self._places, self._leads.by_name, free, is_thorough=True))
+        follower.walk.begin(Leads(self._places, self._leads.by_name, free, is_thorough=True))
         for module in own:
             follower.run_script(module)
         follower.finish(_FROM_CODE)
-        return [Found(met, "code") for met in follower.met]
+        self.left_out = follower.walk.left_out
+        return [Found(met, "code") for met in follower.walk.met]
 
     def from_use(self, entries: Sequence[EntryPoint]) -> Iterator[Found]:
         """The faults that ordinary use of the packages reaches."""
@@ -213,12 +219,12 @@ class Search:
         for owner in dict.fromkeys(entry.owner for entry in entries):
             if not any(place.module.owner == owner for place in leads):
                 continue
-            follower.begin(self._leads)
+            follower.walk.begin(self._leads)
             offered = self._offered([e for e in entries if e.owner == owner], leads)
             for used in islice(dict.fromkeys(offered), _MOST_ROOTS):
                 follower.start(used.module, partial(self._use, used), Path())
             follower.finish(_FROM_USE)
-            yield from (Found(met, "use", owner) for met in follower.met)
+            yield from (Found(met, "use", owner) for met in follower.walk.met)
 
     def _offered(
         self, entries: Sequence[EntryPoint], leads: Collection[Place]
@@ -261,11 +267,13 @@ class Search:
                 else None
             )
             if method and self._leads.is_urgent(method):
-                first = (made,) if isinstance(made, Instance) else (Instance(used),)
-                bound = follower.receivers(innermost(method) or method, used)
+                first: tuple[Value, ...] = (
+                    (made,) if isinstance(made, Instance) else (Instance(used),)
+                )
+                bound = follower.walk.receivers(innermost(method) or method, used)
                 first = first if bound and isinstance(bound[0], Instance) else bound
                 arguments = unknown_arguments(site, *first, by_default=True)
-                follower.visit(frame, method, arguments, 0 if name in main else OPTION)
+                follower.walk.visit(frame, method, arguments, 0 if name in main else OPTION)
 
 
 class _Thorough(Route):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import linecache
 import os
 import re
+from functools import cache
 
 from compat.evidence.calls.modules import Modules
 from compat.evidence.calls.objects import Class, Either, Instance, Namespace, Value
@@ -26,6 +26,9 @@ class Typed:
         self._roots = sorted(types.folders, key=len, reverse=True)
         self._answers: dict[Position, tuple[tuple[Class, ...], bool]] = {}
         self._classes: dict[Position, Class | None] = {}
+        self._lines = cache(
+            lambda path: (self._disk.read(path) or b"").decode("latin-1").split("\n")
+        )
         self._texts: dict[str, str] = {}
 
     def value(self, module: Namespace, node: ast.expr) -> Instance | Either | None:
@@ -53,7 +56,8 @@ class Typed:
         return place is None or self._types.is_instance(place, self._texts[place.path])
 
     def _line(self, place: Position) -> str:
-        return linecache.getline(place.path, place.line)
+        lines = self._lines(place.path)
+        return lines[place.line - 1] if place.line <= len(lines) else ""
 
     def _class(self, place: Position) -> Class | None:
         """The class at a place, looked up again by name in the files that would really run."""

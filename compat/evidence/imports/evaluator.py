@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from compat.evidence.imports import values
-from compat.evidence.imports.importer import Activation, Importer
+from compat.evidence.imports.activation import Activation
+from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import (
     PERHAPS,
     Function,

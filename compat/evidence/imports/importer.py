@@ -6,26 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from compat.evidence.imports.failures import (
-    ANY_ERROR,
-    BY_DESIGN,
-    FailureKind,
-    Failures,
-    ImportFailure,
-)
+from compat.evidence.imports.activation import Activation
+from compat.evidence.imports.failures import ANY_ERROR, BY_DESIGN, FailureKind, ImportFailure
 from compat.evidence.imports.protobuf import gencode_failure
 from compat.evidence.imports.submodules import is_never_imported
-from compat.evidence.imports.values import (
-    PERHAPS,
-    Known,
-    Module,
-    Named,
-    Value,
-    system_constants,
-)
+from compat.evidence.imports.values import PERHAPS, Known, Module, Named, Value, system_constants
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
 from compat.symbols.contents import is_native
@@ -44,42 +31,9 @@ from compat.symbols.source.summary import (
     Summary,
 )
 
-MOST_FAILURES = 40  # That one module carries.
 _DEEPEST_IMPORT = 120
 _VENDORED = re.compile("vendor|third|extern|bundled")
 _SUPPLIES_MODULES = frozenset({ADDS_MODULES, EDITS_PATH, HOOKS_IMPORTS})
-
-
-@dataclass
-class Activation:
-    """A module's body, or a call, as it runs."""
-
-    module: Module
-    scopes: tuple[dict[str, Value], ...]  # Innermost first.
-    failures: Failures = field(default_factory=dict)
-    doubts: int = 0  # Counts what may have raised for reasons that cannot be seen.
-    depth: int = 0  # Of calls.
-
-    def fail(
-        self,
-        kind: FailureKind,
-        line: int,
-        error: str,
-        provider: str | None = None,
-        what: str = "",
-        fits: str = "",
-    ) -> None:
-        spec = self.module.spec
-        self.inherit(
-            {ImportFailure(kind, spec.owner, spec.path, line, error, provider, what, fits): ()}
-        )
-
-    def inherit(self, failures: Failures, through: tuple[str, ...] = (), line: int = 0) -> None:
-        """Take on the failures of what that line imports or calls."""
-        for failure, chain in failures.items():
-            self.module.lines.setdefault(failure.place, line or failure.line)
-            if len(self.failures) < MOST_FAILURES:
-                self.failures.setdefault(failure, through + chain)
 
 
 class Importer:

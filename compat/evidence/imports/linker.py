@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from compat.evidence.imports import values
+from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.evaluator import Evaluator
 from compat.evidence.imports.failures import BY_DESIGN, Failures, catches
-from compat.evidence.imports.importer import Activation, Importer
+from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import PERHAPS, Function, Known, Module, Named, Value, truth
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
@@ -83,7 +84,7 @@ class Linker:
 
     def run(self, frame: Activation, summary: Summary) -> None:
         self.run_to_end(frame, summary.steps)
-        _settle(frame, 0, frozenset())
+        frame.settle(0, frozenset())
 
     def run_to_end(self, frame: Activation, steps: Steps) -> Value:
         """Run a module's or a function's body, and give what it returns."""
@@ -248,7 +249,7 @@ class Linker:
         try:
             self.block(frame, then if decided.value else otherwise)
         finally:
-            _settle(frame, before, decided.about)
+            frame.settle(before, decided.about)
 
     def _for(
         self,
@@ -396,20 +397,3 @@ def _expects_other_errors(handlers: Sequence[Handler]) -> bool:
 def _label(value: Value) -> object:
     """Tells values apart as keys, also 1 from True."""
     return repr(value) if isinstance(value, Known) else value
-
-
-def _settle(frame: Activation, first: int, about: frozenset[str]) -> None:
-    """Name the reason for each new `raise`: the version that the test around it was about."""
-    if len(frame.failures) <= first:
-        return
-    settled: Failures = {}
-    for index, (failure, chain) in enumerate(frame.failures.items()):
-        if index >= first and failure.kind == "raise":
-            others = sorted(about - {failure.consumer})
-            provider = next((name for name in others if name != "python"), next(iter(others), None))
-            failure = failure._replace(
-                kind="refusal" if provider else "declined", provider=provider
-            )
-        settled[failure] = chain
-    frame.failures.clear()
-    frame.failures.update(settled)

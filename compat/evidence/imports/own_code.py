@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 
-from compat.evidence.imports.importer import Activation
+from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.notebooks import code_cells
 from compat.evidence.imports.optional import optional_files

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 
+from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import Failures, ImportFailure
 from compat.evidence.imports.findings import import_constraints, listed, provider_term
-from compat.evidence.imports.importer import Activation
 from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.reach import ReachedFailure
 from compat.evidence.imports.values import Module

@@ -1,0 +1,193 @@
+"""The functions that wait to be judged, the likeliest paths first."""
+
+from __future__ import annotations
+
+import ast
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from compat.evidence.calls import containers
+from compat.evidence.calls.classes import Classes, decorator_names
+from compat.evidence.calls.frames import Fault, Frame, Link, Path
+from compat.evidence.calls.objects import (
+    PYTHON,
+    USER,
+    Arguments,
+    Class,
+    Instance,
+    Routine,
+    Site,
+    Value,
+    innermost,
+    routine_of,
+    unknown_arguments,
+)
+from compat.evidence.calls.odds import CALLBACK, GUESS, PLAUSIBLE
+from compat.evidence.calls.removed import may_be_remnant
+from compat.evidence.imports.values import Known
+from compat.symbols.signatures import keyword_names
+
+_MOST_VISITS = 4  # Of one function, with different arguments.
+_MOST_GUESSES = 8
+_MOST_URGENT = 600  # Functions beyond the budget.
+_TAKE_CLASS = ("__class_getitem__", "__init_subclass__", "__new__")
+
+
+class Met(NamedTuple):
+    """A fault, as met on one path."""
+
+    fault: Fault
+    path: Path
+    at: Site
+
+
+class Task(NamedTuple):
+    rank: tuple[float, int]
+    routine: Routine
+    arguments: Arguments
+    path: Path
+
+
+class Route:
+    """Which calls a walk follows. This one follows only arguments that are passed on."""
+
+    is_thorough = False  # Whether every result is worked out, and ty asked about every object.
+
+    def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
+        is_passed_on = routine.node.args.kwarg and any(
+            name not in keyword_names(routine.node.args) for name in arguments.keywords
+        )
+        return bool(is_passed_on or routine.wraps or arguments.forwarded) or may_be_remnant(routine)
+
+    def is_urgent(self, routine: Routine) -> bool:
+        """Whether a function is followed even when the walk has had its share of time."""
+        return False
+
+    def named(self, name: str) -> Sequence[Routine]:
+        """The functions that a call by that name, on an unknown object, is taken to reach."""
+        return ()
+
+
+class Walk:
+    def __init__(self, classes: Classes) -> None:
+        self.classes = classes
+        self._order = itertools.count()
+        self.begin(Route())
+
+    def begin(self, route: Route) -> None:
+        """Start anew."""
+        self.route = route
+        self.met: list[Met] = []
+        self.left_out = 0  # The functions that the budget did not stretch to.
+        self._tasks: list[Task] = []
+        self._visited: dict[object, int] = {}
+        self._visits: Counter[object] = Counter()
+        self._made: list[Class] = []
+        self._unanswered: dict[str, tuple[Frame, Arguments]] = {}
+
+    def tasks(self, budget: int) -> Iterator[Task]:
+        """What is waiting, and what comes to wait meanwhile. The user's functions cost nothing."""
+        while self._tasks:
+            task = heapq.heappop(self._tasks)
+            is_own = task.routine.module.owner == USER
+            if (
+                is_own
+                or budget > 0
+                or (budget > -_MOST_URGENT and self.route.is_urgent(task.routine))
+            ):
+                budget -= not is_own
+                yield task
+            else:
+                self.left_out += 1
+
+    def visit(self, frame: Frame, routine: Routine, arguments: Arguments, doubt: int = 0) -> None:
+        if frame.mode != "judge" or routine.module.owner in (None, PYTHON):
+            return
+        # Every line of the user's is expected to run some day, whatever branch it is in.
+        before = frame.path._replace(doubt=0) if frame.module.owner == USER else frame.path
+        path = Path(
+            Link(routine.label, arguments.at or arguments.site, before.chain, before.forks),
+            before.doubt + doubt,
+            before.forks + bool(doubt),
+            before.depth + 1,
+            before.caught | frame.handled,
+            frozenset() if doubt else before.about,
+        )
+        if path.doubt <= PLAUSIBLE and self.route.admits(routine, arguments, path):
+            self.schedule(routine, arguments, path)
+
+    def schedule(self, routine: Routine, arguments: Arguments, path: Path) -> None:
+        place = routine.node, routine.wraps
+        # Each line of the user's gets its own answer, as far as its arguments are passed on.
+        is_own = bool(path.chain and path.chain.site.owner == USER)
+        entry = (is_own or arguments.forwarded) and path.chain and path.entry(path.chain.site)
+        key = place, path.caught, entry, arguments.key
+        if self._visited.get(key, path.doubt + 1) <= path.doubt:
+            return
+        receiver = next(iter(arguments.positional), None)
+        counted = place, receiver.of if isinstance(receiver, Instance) else None, path.caught
+        self._visits[counted] += 1
+        is_own &= routine.module.owner != USER
+        is_enough = self._visits[counted] > _MOST_VISITS and not (is_own or arguments.forwarded)
+        if is_enough and self._visited.get(counted, 0) <= path.doubt:
+            return
+        self._visited[key] = path.doubt
+        self._visited[counted] = min(path.doubt, self._visited.get(counted, path.doubt))
+        rank = path.doubt + path.depth / 2, next(self._order)
+        heapq.heappush(self._tasks, Task(rank, routine, containers.copy_of(arguments), path))
+
+    def may_be_called(self, frame: Frame, routine: Routine, site: Site) -> None:
+        if frame.mode != "judge" or not (frame.routine or site.owner == USER):
+            return
+        first = self.receivers(routine)
+        arguments = unknown_arguments(site, *first)
+        if site.owner == USER:
+            self.schedule(
+                routine, arguments, frame.path._replace(caught=frozenset(), about=frozenset())
+            )
+        else:
+            self.visit(frame, routine, arguments, CALLBACK)
+
+    def receivers(self, routine: Routine, of: Class | None = None) -> tuple[Value, ...]:
+        """What a method's first parameter is, when nothing is known of the call."""
+        cls, node = of or routine.home, routine.node
+        kinds = decorator_names(node) if not isinstance(node, ast.Lambda) else []
+        if cls is None or "staticmethod" in kinds:
+            return ()
+        is_of_class = "classmethod" in kinds or routine.name in _TAKE_CLASS
+        return (cls if is_of_class else Instance(cls),)
+
+    def may_be_made(self, frame: Frame, cls: Class) -> None:
+        if frame.mode == "judge" and cls not in self._made and cls.module.owner != PYTHON:
+            self._made.append(cls)
+            for name, (caller, arguments) in list(self._unanswered.items()):
+                self._guess_in(caller, cls, name, arguments)
+
+    def is_curious(self, name: str) -> bool:
+        return self.route.is_thorough or bool(self.route.named(name))
+
+    def guess(self, frame: Frame, name: str, arguments: Arguments, on: Value) -> None:
+        named = self.route.named(name)
+        if not named or (name.startswith("__") and name != "__call__"):
+            return
+        blind = unknown_arguments(arguments.at or arguments.site)
+        for routine in named[:_MOST_GUESSES]:
+            if routine.home is None and not isinstance(on, Known):
+                self.visit(frame, routine, blind, GUESS)
+        known = self._unanswered.get(name)
+        if known is None or known[0].path.doubt > frame.path.doubt:
+            self._unanswered[name] = replace(frame), blind
+        for cls in self._made:
+            if not isinstance(on, Instance) or on.of in self.classes.order(cls):
+                self._guess_in(frame, cls, name, blind)
+
+    def _guess_in(self, frame: Frame, cls: Class, name: str, arguments: Arguments) -> None:
+        """Go on into a method of a class of which this walk has seen an object made."""
+        routine = innermost(routine_of((self.classes.find(cls, name) or (None, None))[1]))
+        if routine and routine.home:
+            blind = unknown_arguments(arguments.site, *self.receivers(routine, cls))
+            self.visit(frame, routine, blind, GUESS)
