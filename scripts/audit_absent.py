@@ -22,8 +22,8 @@ from pathlib import Path
 from compat import cache
 from compat.api.options import TargetOptions
 from compat.api.targets import installed_target
+from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import ImportFailure
-from compat.evidence.imports.importer import Activation
 from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.reach import Patches
 from compat.evidence.imports.values import Module

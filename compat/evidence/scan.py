@@ -104,7 +104,7 @@ def scan(
         wait()
         calls = CallScan(importer, matrix, contents, graph, requested, files, report)
         with contextlib.closing(calls):
-            if foreseen := calls.on_import(requested):
+            if foreseen := calls.on_import():
                 importer, results, met, unread = link(foreseen)
             own_paths = [file.path for file in files]
             patches = Patches(list(importer.modules.values()), own_paths, contents.disk)

@@ -228,7 +228,7 @@ class Planner:
     def _new_call_faults(
         self, findings: Sequence[Finding], evidence: Sequence[Constraint], after: Target
     ) -> list[Constraint]:
-        """The warnings of calls that a plan brings, or was meant to end, and that are new to the search."""
+        """The warnings of calls that a plan brings, or was to end, and that the search lacks."""
         before = set() if self._only_warnings else {frozenset(f.subjects) for f in self._findings}
         counted = {frozenset(finding.subjects) for finding in findings} - before
         new = [

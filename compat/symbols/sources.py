@@ -127,7 +127,8 @@ class Sources:
                 missing.append((path, source))
         total = sum(len(source) for _, source in missing)
         if core_count() == 1 or total < _WORTH_A_WORKER:
-            return (self._keep(p, jobs[p], self._compute(jobs[p], text)) for p, text in missing)
+            computed = (self._compute(jobs[path], source) for path, source in missing)
+            return self._keep_all([path for path, _ in missing], jobs, computed)
         missing.sort(key=lambda item: -len(item[1]))
         batches: list[list[tuple[Job, bytes]]] = []
         room = 0
@@ -138,9 +139,14 @@ class Sources:
             batches[-1].append((jobs[path], source))
             room -= len(source)
         answers = chain.from_iterable(self._workers.map(batches))
-        return (
-            self._keep(p, jobs[p], found) for (p, _), found in zip(missing, answers, strict=True)
-        )
+        return self._keep_all([path for path, _ in missing], jobs, answers)
+
+    def _keep_all(
+        self, paths: Iterable[str], jobs: Mapping[str, Job], answers: Iterable[bytes]
+    ) -> Iterator[None]:
+        for path, found in zip(paths, answers, strict=True):
+            self._keep(path, jobs[path], found)
+            yield
 
     def close(self) -> None:
         self._workers.close()

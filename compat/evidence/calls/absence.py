@@ -203,9 +203,9 @@ class Absence:
             decorators = " ".join(map(cls.module.outline.text_of, cls.node.decorator_list))
             if keyword in decorators:
                 return True
-            if metaclass and isinstance(metaclass[0], Class):
-                if re.search(rf"""["']{keyword}["']""", metaclass[0].module.outline.text):
-                    return True
+            maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
+            if maker and re.search(rf"""["']{keyword}["']""", maker.module.outline.text):
+                return True
         return False
 
     def is_base(self, cls: Class) -> bool:
@@ -238,9 +238,10 @@ class Absence:
         for text in (text for owner in owners for text in self._spelling(owner, name)):
             for match in defines.finditer(text):
                 holder = _CLASS.match(text, max(text.rfind(b"\nclass ", 0, match.start()), 0))
-                if holder and holder[1] not in inherited:
-                    if not subclasses.isdisjoint(self._below({holder[1]}, owners)):
-                        yield text[match.start(1) : match.end() + _LONGEST_SIGNATURE]
+                if holder is None or holder[1] in inherited:
+                    continue
+                if not subclasses.isdisjoint(self._below({holder[1]}, owners)):
+                    yield text[match.start(1) : match.end() + _LONGEST_SIGNATURE]
 
     def subclass_takes(self, cls: Class, name: str, call: CallShape, consumer: str | None) -> bool:
         """Whether a subclass's own version of a method may take a call."""

@@ -233,7 +233,7 @@ class Attributes:
         return Fault("member", *parties, site, what, "", what, error="AttributeError")
 
     def _unfit_bases(self, owner: Super, name: str, provider: str) -> Fault | None:
-        """The provider's mix-in hands on to a base that the consumer's class has not put after it."""
+        """The provider's mix-in hands on to a base that the consumer's class lacks after it."""
         cls = _class_of(owner)
         if any("__getattr__" in each.names for each in self._classes.known(cls)):
             return None

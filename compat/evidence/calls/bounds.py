@@ -72,10 +72,11 @@ def in_tables(
                     normalize_name(key)
                 )
                 versions = SpecifierSet(f">={minimum}")
-                if provider and provider.version and provider.name != module.owner:
-                    if not within(final(provider.version), versions):
-                        source = f"its table {module.spec.name}.{name}"
-                        yield Bound(str(module.owner), provider.name, versions, source, True)
+                if provider is None or provider.name == module.owner:
+                    continue
+                if provider.version and not within(final(provider.version), versions):
+                    source = f"its table {module.spec.name}.{name}"
+                    yield Bound(str(module.owner), provider.name, versions, source, True)
 
 
 def _minimums(table: object) -> Iterable[tuple[str, str]]:

@@ -20,6 +20,7 @@ from compat.evidence.calls.objects import (
     routine_of,
 )
 from compat.evidence.imports.values import Known, Named
+from compat.symbols.outline import FunctionNode
 from compat.symbols.source.expressions import dotted
 
 Base = Class | Named | None
@@ -130,8 +131,7 @@ class Classes:
             return  # A built-in base makes the object, and does not look.
         for base in self.known(cls):
             for node in base.node.body:
-                is_method = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-                if is_method and "abstractmethod" in decorator_names(node):
+                if isinstance(node, FunctionNode) and "abstractmethod" in decorator_names(node):
                     home, value = self.find(cls, node.name) or (None, None)
                     routine = routine_of(value)
                     if home is base and routine and self.is_abstract_base(base):
@@ -225,7 +225,3 @@ def _merged(lines: Sequence[Sequence[Base]]) -> list[Base]:
         order.append(head)
         pending = [rest for line in pending if (rest := [b for b in line if b != head])]
     return order
-
-
-def is_none(value: Value) -> bool:
-    return isinstance(value, Known) and value.value is None

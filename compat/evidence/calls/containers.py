@@ -11,21 +11,7 @@ from compat.evidence.imports import values
 from compat.evidence.imports.values import Known
 
 _MOST_ROUNDS = 60
-_CHANGES_ITEMS = frozenset(
-    {
-        "add",
-        "append",
-        "clear",
-        "discard",
-        "extend",
-        "insert",
-        "pop",
-        "remove",
-        "reverse",
-        "sort",
-        "update",
-    }
-)
+_CHANGES_ITEMS = frozenset({*dir(list), *dir(set)}) - {*dir(tuple), *dir(frozenset)}
 
 
 def constant(value: Value) -> Known | None:
@@ -157,10 +143,11 @@ def update(frame: Frame, table: Table, other: Value) -> None:
 
 def without(table: Table, others: Value, level: int) -> Value:
     """The difference of two sets. A set of a dictionary's keys stands as that dictionary."""
-    keys = others.items if isinstance(others, Table) and _is_settled(others) else None
-    if keys is None and (listed := constant(others)) and isinstance(listed.value, tuple):
-        keys = dict.fromkeys(listed.value)
-    if keys is None:
+    if isinstance(others, Table) and _is_settled(others):
+        keys = tuple(others.items)
+    elif (listed := constant(others)) and isinstance(listed.value, tuple):
+        keys = listed.value
+    else:
         return None
     rest = {key: item for key, item in table.items.items() if key not in keys}
     return Table(rest, table.more, level, table.origin)

@@ -1,7 +1,8 @@
-"""Turn the faults of calls into constraints: one for each pair of parties, or line of the user's."""
+"""Turn the faults of calls into constraints: one for a pair of parties, or a line of the user's."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -52,7 +53,7 @@ def claim(fault: Fault) -> str:
     provider, what, detail = f"{{{fault.provider}}}", fault.what, fault.detail
     return {
         "keyword": f"passes `{detail}` to {what}(), which {provider} does not take",
-        "positional": f"passes {what}() more than the {detail} positional arguments that it takes in {provider}",
+        "positional": f"passes {what}() too many positional arguments: {provider} takes {detail}",
         "missing": f"calls {what}() without `{detail}`, which {provider} requires",
         "twice": f"passes `{detail}` to {what}() by keyword, and in {provider} by position too",
         "override": f"does not fit how {provider} calls {what}(): {detail}",
@@ -62,6 +63,12 @@ def claim(fault: Fault) -> str:
         "import": f"has a module that fails to import with {provider}",
         "module": f"imports {what}, which {provider} does not have",
     }.get(fault.kind, f"uses {what}, which {provider} does not have")
+
+
+def _as_written(fault: Fault) -> str:
+    """The call that fails, with dots for its arguments' values; or else the fault's detail."""
+    call = fault.probe.removeprefix("not ").replace("*_, ", "").replace(", **_", "")
+    return re.sub(r"\b_\b", "...", call) or fault.detail
 
 
 class Findings:
@@ -135,7 +142,7 @@ class Findings:
         requested: Collection[str],
         imported: Collection[str],
     ) -> Iterator[Constraint]:
-        """An error if the user's code imports the provider, and leads to where it is turned down."""
+        """An error if the user's code imports the provider, and leads to its refusal."""
         for bound in {(bound.consumer, bound.provider): bound for bound in bounds}.values():
             consumer, provider = parties = bound[:2]
             declined = (
@@ -150,6 +157,7 @@ class Findings:
                 continue
             entry = reached and reached.met.path.entry(reached.met.at)
             file = self._files.get(entry.path) if entry else None
+            wanted = f"{provider}{bound.versions}"
             yield Constraint(
                 terms=(
                     PackageTerm.exactly(self._target.packages[consumer]),
@@ -159,7 +167,7 @@ class Findings:
                 severity="error" if reached else "warning" if is_wanted else "note",
                 origin="calls",
                 basis="inspected",
-                message=f"{{{consumer}}} works with {provider}{bound.versions}, and not {{{provider}}}",
+                message=f"{{{consumer}}} works with {wanted}, and not {{{provider}}}",
                 why=f"It says so in {bound.source}, which installers do not apply. "
                 + (
                     "Your code reaches where it turns this release down."
@@ -197,19 +205,7 @@ class Findings:
                 yield f"also at {', '.join(others)}"
         else:
             for fault in faults[:_MOST_SHOWN]:
-                detail = (
-                    fault.probe.removeprefix("not ").replace("*_, ", "").replace(", **_", "")
-                    or fault.detail
-                )
-                yield ": ".join(
-                    filter(
-                        None,
-                        (
-                            self._shown(fault.site),
-                            detail.replace("_,", "...,").replace("_)", "...)"),
-                        ),
-                    )
-                )
+                yield ": ".join(filter(None, (self._shown(fault.site), _as_written(fault))))
         links = [*first.path.chain.upwards()][::-1] if first.path.chain else []
         own = max((at for at, link in enumerate(links) if link.site.owner == USER), default=None)
         labels = [label for label, _ in groupby(link.label for link in links[own or 0 :])]
@@ -218,9 +214,3 @@ class Findings:
             labels[3 : 4 - _LONGEST_CHAIN] = ["..."]
         if len(labels) > 1 and first.at.owner != USER:
             yield f"by {' > '.join(labels)}"
-        import os
-
-        if os.environ.get("CALLS_DEBUG"):
-            yield f"DOUBT {first.path.doubt} {group[0].reach} " + " > ".join(
-                f"{l.label}@{os.path.basename(l.site.path)}:{l.site.line}" for l in links
-            )

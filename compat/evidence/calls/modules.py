@@ -250,17 +250,18 @@ class Modules:
         if site.owner == USER and isinstance(module, Namespace):
             self.imported_by_user.add(str(module.owner))
         thorough = frame.mode == "judge" and self.links_imports
-        if absolute and not is_own and not (level and site.owner == USER):
-            if module is None or thorough or (frame.handled and absolute in self.importer.modules):
-                probe = _probe(frame.module)
-                self.importer.import_module(probe, absolute, site.line)
-                self._report(frame, probe, site)
+        if not absolute or is_own or (level and site.owner == USER):
+            return module
+        if module is None or thorough or (frame.handled and absolute in self.importer.modules):
+            probe = _probe(frame.module)
+            self.importer.import_module(probe, absolute, site.line)
+            self._report(frame, probe, site)
         return module
 
     def _report(self, frame: Frame, probe: Activation, site: Site) -> None:
         for failure in probe.failures:
             if failure.kind in BY_DESIGN or failure.provider is None:
-                # The linker reports what the user's own file lacks, and its other lines still count.
+                # The linker reports what the user's own file lacks. Its other lines still count.
                 if frame.handled or (failure.kind == "absent" and site.owner != USER):
                     raise Raised(failure.error)
                 return
@@ -322,9 +323,9 @@ class Modules:
             return self._submodule(source, name)
         value = self.attribute(frame, source, name, site, "ImportError")
         home = value if isinstance(value, Namespace) else getattr(value, "module", None)
-        if frame.mode == "judge" and self.links_imports and home and home is not source:
-            if home.owner not in (USER, PYTHON) and home.spec.kind == "source":
-                self.run_import(frame, 0, home.spec.name, site)
+        is_linked = frame.mode == "judge" and self.links_imports and home is not source
+        if is_linked and home and home.owner not in (USER, PYTHON) and home.spec.kind == "source":
+            self.run_import(frame, 0, home.spec.name, site)  # A lazy package imports it now.
         return value
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 
 from compat.evidence import Progress
 from compat.evidence.calls.bounds import in_tables, under_extras
 from compat.evidence.calls.findings import Findings, claim
 from compat.evidence.calls.follower import Follower
+from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import USER
 from compat.evidence.calls.search import Found, Search
 from compat.evidence.imports.entries import EntryPoint, public_modules
-from compat.evidence.imports.failures import ImportFailure
+from compat.evidence.imports.failures import FailureKind, ImportFailure
 from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.own_code import OwnFile, folders_beside
 from compat.evidence.imports.reach import Patches
@@ -29,17 +31,9 @@ _MOST_UNLOADED, _MOST_WITH_CODE = 150, 1000
 def types_of(target: Target, contents: Contents) -> Types:
     """A ty that sees the target's packages, with those of a plan before the installed ones."""
     python = (target.python.major, target.python.minor) if target.python else (3, 0)
-    own = contents.interpreter.stdlib
-    sites = [
-        p
-        for p in contents.path
-        if p in contents.interpreter.site_dirs
-        or "-packages" in p
-        or not p.startswith(own.rpartition("python")[0] or own)
-    ]
-    return Types(
-        [*contents.unpacked, *sites], python, (target.markers or {}).get("sys_platform", "all")
-    )
+    stdlib = os.path.realpath(contents.interpreter.stdlib)  # ty has stubs for it.
+    folders = [*contents.unpacked, *(folder for folder in contents.path if folder != stdlib)]
+    return Types(folders, python, (target.markers or {}).get("sys_platform", "all"))
 
 
 class CallScan:
@@ -66,9 +60,7 @@ class CallScan:
             if not module.summary.generated and ignored.isdisjoint(module.spec.name.split(".")[1:])
         ]
         for name in sorted(requested):  # What is loaded lazily, or by a computed name.
-            modules = [
-                m for m in public_modules(contents.files.get(name, {}), ignored, private=True)
-            ]
+            modules = list(public_modules(contents.files.get(name, {}), ignored, private=True))
             if len(modules) <= (_MOST_WITH_CODE if files else _MOST_UNLOADED):
                 loaded += filter(
                     None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
@@ -78,25 +70,18 @@ class CallScan:
         self._found: list[Found] = []
         self.examined = {str(module.owner) for module in loaded}
 
-    def on_import(self, requested: Collection[str]) -> dict[str, list[ImportFailure]]:
-        """Follow the suspects. Returns, by module, what fails on import beyond the linker's sight."""
-        self._found += self._search.corners(requested)
+    def on_import(self) -> dict[str, list[ImportFailure]]:
+        """Follow the suspects. Returns, by module, what fails on import that the linker missed."""
+        self._found += self._search.corners(self._requested)
         failures: dict[str, list[ImportFailure]] = {}
-        for module, (fault, path, at, _) in self._search.on_import():
+        for module, (fault, path, _) in self._search.on_import():
             is_seen = fault.kind in ("name", "module", "import") and not path.depth
             linked = self._importer.modules.get(module.spec.name)
             if not is_seen and not (linked and linked.failures):
-                kind = "refusal" if fault.kind == "refusal" else "call"
-                what = fault.detail if kind == "refusal" else claim(fault)
-                failure = ImportFailure(
-                    kind,
-                    fault.consumer,
-                    fault.site.path,
-                    fault.site.line,
-                    fault.error,
-                    fault.provider,
-                    what,
-                    probe=fault.probe,
+                failure = (
+                    _as_failure(fault, "refusal", fault.detail)
+                    if fault.kind == "refusal"
+                    else _as_failure(fault, "call", claim(fault))
                 )
                 failures.setdefault(module.spec.name, []).append(failure)
         return failures
@@ -129,12 +114,18 @@ class CallScan:
     def not_checked(self) -> Iterator[NotChecked]:
         if self._types.failure:
             yield NotChecked("calls", f"{self._types.failure}, so fewer were followed")
-        for module in self._follower.modules.unparsed:
-            if module.owner == USER and module.spec.path in (file.path for file in self._files):
-                shown = next(file.shown for file in self._files if file.path == module.spec.path)
-                yield NotChecked(
-                    shown, "its calls were not followed: it needs a newer Python than compat's"
-                )
+        if left_out := self._search.left_out:
+            reason = f"{left_out:,} functions that your code may reach lie beyond the limit"
+            yield NotChecked("calls", reason, needed=False)
+        unparsed = {module.spec.path for module in self._follower.modules.unparsed}
+        given_up = {module.spec.path for module in self._follower.given_up}
+        for file in self._files:
+            if file.path in unparsed:
+                reason = "its calls were not followed: compat's own Python cannot parse it"
+                yield NotChecked(file.shown, reason, needed=False)
+            elif file.path in given_up:
+                reason = "some of its calls are too involved to follow"
+                yield NotChecked(file.shown, reason, needed=False)
 
     def close(self) -> None:
         self._types.close()
@@ -147,13 +138,12 @@ def _is_new(found: Found, patches: Patches) -> bool:
         return True
     if found.met.at.owner == USER:
         return False
-    kind = "name" if fault.kind == "name" else "module"
-    failure = ImportFailure(
-        kind,
-        fault.consumer,
-        *fault.site[1:],
-        fault.error,
-        fault.provider,
-        fault.what or fault.detail,
+    kind: FailureKind = "name" if fault.kind == "name" else "module"
+    return not patches.mend(_as_failure(fault, kind, fault.what or fault.detail))
+
+
+def _as_failure(fault: Fault, kind: FailureKind, what: str) -> ImportFailure:
+    _, path, line = fault.site
+    return ImportFailure(
+        kind, fault.consumer, path, line, fault.error, fault.provider, what, probe=fault.probe
     )
-    return not patches.mend(failure)

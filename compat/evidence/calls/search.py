@@ -109,9 +109,7 @@ class Search:
             self._by_owner.setdefault(module.owner, []).append(module)
         self._loaded, self._has_code = loaded, has_code
         self._leads = Leads(self._places)
-        self.left_out = (
-            0  # The functions that the user's code can reach, and that were not followed.
-        )
+        self.left_out = 0  # The functions that the user's code can reach, beyond the limit.
         self.tables: dict[Namespace, Collection[str]] = {}  # Of minimum versions, by name.
         self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
 

@@ -76,8 +76,10 @@ class Sweep:
         parts = dotted.split(".")
         for length in range(1, len(parts) + 1):
             spec = self._importer.finder.find(".".join(parts[:length]))
-            if spec is None or spec.kind != "namespace":
-                return spec and (PYTHON if spec.kind == "stdlib" else spec.owner)
+            if spec is None:
+                break
+            if spec.kind != "namespace":
+                return PYTHON if spec.kind == "stdlib" else spec.owner
         return None
 
     def _seems_wrong(self, dotted: str, call: CallText | None, consumer: str | None) -> bool:
@@ -89,9 +91,9 @@ class Sweep:
             return False
         found = self._resolve(dotted)
         package, _, name = dotted.partition(".")
-        if (top := self._modules.find(package)) and owner != PYTHON and name.count("."):
-            if self._modules.is_unimported(top, name.partition(".")[0], user):
-                return True
+        top = self._modules.find(package) if owner != PYTHON and "." in name else None
+        if top and self._modules.is_unimported(top, name.partition(".")[0], user):
+            return True
         if found is None or call is None:
             return found is None
         callee = found[0]
@@ -105,7 +107,9 @@ class Sweep:
         above, _, name = dotted.rpartition(".")
         if not above:
             spec = self._importer.finder.find(name)
-            return spec and (Named(name) if spec.kind == "stdlib" else self._modules.of(spec),)
+            if spec is None:
+                return None
+            return (Named(name) if spec.kind == "stdlib" else self._modules.of(spec),)
         if (found := self._resolve(above)) is None:
             return None
         (owner,) = found
@@ -137,9 +141,9 @@ class Sweep:
             return False
         if routine and may_be_remnant(routine):
             return True
-        if parameters.kwarg and routine and routine.home and routine.name == "__init__":
-            if self._bases_refuse(routine.home, set(call.keywords)):
-                return True
+        home = routine.home if routine and routine.name == "__init__" else None
+        if parameters.kwarg and home and self._bases_refuse(home, set(call.keywords)):
+            return True
         shape = CallShape(call.positional + bound, call.keywords, (), *call[2:])
         return mismatch(parameters, shape) is not None
 

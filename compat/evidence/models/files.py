@@ -74,7 +74,7 @@ class _Forward(io.BufferedReader):
 
 
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], IO[bytes]]] = {
-    b"\x1f\x8b": lambda file: gzip.open(file),  # type: ignore[dict-item,return-value]
+    b"\x1f\x8b": gzip.open,  # type: ignore[dict-item]
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"\x5d\x00\x00": lzma.open,

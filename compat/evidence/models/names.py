@@ -127,7 +127,8 @@ class ModelImports:
         ]
         if refused and not any(module.startswith(_SCRIPTED) for module, _ in imports):
             term = PackageTerm.exactly(self._target.packages[loader.owner])
-            claim = f"holds {listed(refused)}, which torch.load in {{{loader.owner}}} refuses by default"
+            loads = f"torch.load in {{{loader.owner}}}"
+            claim = f"holds {listed(refused)}, which {loads} refuses by default"
             advice = (
                 "torch.load(..., weights_only=False), if you trust the file",
                 "save only the state_dict",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import pickle
 import re
-from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING  # type: ignore[import-not-found]
+from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from dataclasses import dataclass, field
 from typing import IO, Any, ClassVar
 
@@ -77,7 +77,7 @@ class _Stream:
 
 # The unpickler in Python reads no further than it must, which joblib's format relies on.
 class _Reader(pickle._Unpickler):
-    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)  # type: ignore[assignment]
+    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
 
     def __init__(self, stream: _Stream, found: Pickled, version_keys: frozenset[str]) -> None:
         super().__init__(stream, encoding="latin1")

@@ -228,5 +228,4 @@ def imports_binding(steps: Steps, name: str) -> Iterator[str]:
         if isinstance(step, Import) and name == (step.alias or step.module.partition(".")[0]):
             yield step.module
         elif isinstance(step, ImportFrom) and not step.level:
-            if any(alias == name for _, alias in step.names):
-                yield step.module
+            yield from {step.module for _, alias in step.names if alias == name}

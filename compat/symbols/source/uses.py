@@ -23,7 +23,9 @@ _KEYWORD = re.compile(r"\s*(?:#[^\n]*\s*)*(?:(\w+) *=(?!=)|(\*\*?)([\w.]*)|(\S))
 _KEY = re.compile(r"""["'](\w+)["'](?::|\] *=[^=])""")
 _BASES = re.compile(r"\nclass (\w+)\(([^)]*)")
 _CHECK = re.compile(
-    r"\n(?:(?:if|for|assert|try:\s+) ?[^\n]*|(?:(?:if|for|else|try)[^\n]*\n(?: [^\n]*\n){0,5}? +)?(?:\w+ = )?[\w.]*)(?i:version|require|depend)[^\n]*"
+    r"\n(?:(?:if|for|assert|try:\s+) ?[^\n]*"
+    r"|(?:(?:if|for|else|try)[^\n]*\n(?: [^\n]*\n){0,5}? +)?(?:\w+ = )?[\w.]*)"
+    r"(?i:version|require|depend)[^\n]*"
 )
 _MINIMUMS = re.compile(r"\n(_?(?i:versions|\w*min\w*_versions?))(?::[^=\n]*)? = \{")
 _LONGEST_CALL = 4000
