@@ -19,7 +19,7 @@ from compat.evidence.calls.objects import (
     forced,
     routine_of,
 )
-from compat.evidence.imports.values import Known, Named
+from compat.evidence.imports.values import Named
 from compat.symbols.outline import FunctionNode
 from compat.symbols.source.expressions import dotted
 
