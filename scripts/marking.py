@@ -22,7 +22,8 @@ def right_answers(case: Case) -> list[set[str]]:
     answers = [set(case["culprits"])]
     for ran, failure in case.get("failures", {}).items():
         answers += [set(failure["culprits"]), {ran, failure["culprits"][-1]}]
-    return [answer for answer in answers if len(answer) == len(case["culprits"])]
+    # `code` is the user's own script, which is no subject of a finding.
+    return [answer - {"code"} for answer in answers if len(answer) == len(case["culprits"])]
 
 
 def names_culprits(finding: Finding, case: Case, spare: int = 1) -> bool:

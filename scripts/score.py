@@ -10,6 +10,10 @@ Modes for sampled environments:
     installed   build the environment and check it
     explain     explain the traceback, given the pins
     fix         build it, apply the first plan, run the smoke tests again
+Modes for incidents, which may fail only at a call:
+    code        build the environment and check it, with the smoke tests as the user's code
+    hinted      check it without them; a warning counts, and three on a working one are an alarm
+    fix-code    as fix, with the smoke tests as the user's code
 Mode for scripts/corpus/reports.jsonl:
     reports     check the pins on the reported machine, or explain the error
 
@@ -57,10 +61,10 @@ KeyError: 'rate'
 
 
 def run_compat(*arguments: str, **files: str) -> subprocess.CompletedProcess[str]:
-    """An argument that names one of `files` becomes its path."""
+    """An argument that names one of `files` becomes its path. `main` is Python source."""
     command = shlex.split(os.environ.get("COMPAT", "")) or [sys.executable, "-m", "compat"]
     with tempfile.TemporaryDirectory() as folder:
-        paths = {name: Path(folder, f"{name}.txt") for name in files}
+        paths = {name: Path(folder, name + (".py" if name == "main" else ".txt")) for name in files}
         for name, text in files.items():
             paths[name].write_text(text + "\n", encoding="utf-8")
         command += (str(paths.get(a, a)) for a in arguments)
@@ -158,16 +162,35 @@ def score_installed(case: Case) -> None:
     mark_check(findings, case)
 
 
+def code_of(case: Case) -> str:
+    return "\n".join(case["smoke"].values())
+
+
+def score_code(case: Case) -> None:
+    with sandbox.borrow(case["python"], cases.pins_of(case)) as venv:
+        findings = check(f"--python={venv.exe}", "--code", "main", main=code_of(case))
+    mark_check(findings, case)
+
+
+def score_hinted(case: Case) -> None:
+    with sandbox.borrow(case["python"], cases.pins_of(case)) as venv:
+        findings = check(f"--python={venv.exe}")
+    mark_check(findings, {**case, "warning_suffices": True})
+    warned = [f["code"] for f in findings if f["severity"] == "warning"]
+    if case["outcome"] == "works" and len(warned) > MOST_STRAY:
+        raise Miss(f"{len(warned)} warnings on a working environment: {', '.join(warned)}")
+
+
 def score_explain(case: Case) -> None:
     mark_explanation(explain(case["traceback"], case), case)
     # The same broken environment does not explain a mistake in the user's own code.
     mark_explanation(explain(OWN_BUG, case), {"outcome": "works"})
 
 
-def score_fix(case: Case) -> None:
+def score_fix(case: Case, *options: str) -> None:
     pins = cases.pins_of(case)
     with sandbox.borrow(case["python"], pins) as venv:
-        report = compat("fix", f"--python={venv.exe}")[1]
+        report = compat("fix", f"--python={venv.exe}", *options, main=code_of(case))[1]
     if report["outcome"] != "plan":
         raise Miss(f"no plan: {report['outcome']}")
     changes = {change["name"]: change["to"] for change in report["plans"][0]["changes"]}
@@ -223,6 +246,9 @@ MODES = {
     "installed": Mode(score_installed, beside_pip=True),
     "explain": Mode(score_explain, fails),
     "fix": Mode(score_fix, fails, verb="fixed"),
+    "code": Mode(score_code, beside_pip=True),
+    "hinted": Mode(score_hinted, beside_pip=True),
+    "fix-code": Mode(lambda case: score_fix(case, "--code", "main"), fails, verb="fixed"),
     "reports": Mode(score_reports),
 }
 
