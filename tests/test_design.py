@@ -21,10 +21,14 @@ def test_no_two_types_share_a_name():
 
 
 def test_every_code_has_a_page(matrix):
-    from compat.evidence.imports.findings import _SLUGS
+    from compat.evidence.calls.findings import _SLUGS as OF_CALLS
+    from compat.evidence.imports.findings import _SLUGS as OF_IMPORTS
 
     spelled = re.findall(rf'"((?:{KINDS})/[a-z0-9-]+)"', "".join(SOURCES.values()))
-    derived = [f"{owner}/{slug}" for owner in ("xarray", "code") for slug in _SLUGS.values()]
+    slugs = (*OF_IMPORTS.values(), *OF_CALLS.values(), "optional-bound")
+    derived = [f"{owner}/{slug}" for owner in ("xarray", "code") for slug in slugs]
+    of_models = ("missing-module", "missing-name", "protocol", "version", "weights-only")
+    derived += (f"model/{slug}" for slug in of_models)
     assert len(spelled) > 30
     for code in (*spelled, *derived):
         assert page_for(code, matrix).why, code

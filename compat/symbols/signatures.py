@@ -17,7 +17,7 @@ class CallShape(NamedTuple):
     more_keywords: bool = False
 
 
-class Mismatch(NamedTuple):
+class Misfit(NamedTuple):
     kind: Literal["keyword", "positional", "missing", "twice"]
     name: str = ""  # The keyword or parameter.
 
@@ -36,24 +36,24 @@ def defaults_of(parameters: ast.arguments) -> dict[str, ast.expr]:
     return dict(positional) | {parameter.arg: value for parameter, value in keyword if value}
 
 
-def mismatch(parameters: ast.arguments, call: CallShape) -> Mismatch | None:
+def mismatch(parameters: ast.arguments, call: CallShape) -> Misfit | None:
     """The TypeError that the call surely raises, if any."""
     positional, keywords = positional_names(parameters), keyword_names(parameters)
     filled = positional[: call.positional]
     for name in call.keywords:
         if name not in keywords and not parameters.kwarg:
-            return Mismatch("keyword", name)
+            return Misfit("keyword", name)
         if name in keywords and name in filled:
-            return Mismatch("twice", name)
+            return Misfit("twice", name)
     if call.positional > len(positional) and not parameters.vararg:
-        return Mismatch("positional")
+        return Misfit("positional")
     given = {*filled, *call.keywords, *call.possible, *defaults_of(parameters)}
     for name in (*positional, *(parameter.arg for parameter in parameters.kwonlyargs)):
         may_be_unpacked = (call.more_positional and name in positional) or (
             call.more_keywords and name in keywords
         )
         if name not in given and not may_be_unpacked:
-            return Mismatch("missing", name)
+            return Misfit("missing", name)
     return None
 
 

@@ -17,7 +17,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from compat.symbols.source.instructions import Python
 
@@ -55,6 +54,8 @@ class Types:
 
     def classes_at(self, place: Position, text: str) -> list[Position]:
         """Where the classes of the expression that ends there are defined. `text` is its file's."""
+        from urllib.request import url2pathname  # Slow to load, and seldom needed.
+
         found = self._about("typeDefinition", place, text) or []
         return [
             Position(

@@ -17,7 +17,7 @@ def test_a_healthy_environment_gets_three_lines(env, run_compat):
     heading, verdict, depth = done.stdout.splitlines()
     assert "1 package" in heading
     assert verdict.startswith("No problems found.")
-    assert depth == "Packages judged: all by metadata and files."
+    assert depth == "Packages judged: all by metadata, files and calls."
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ def check(tmp_path):
 def test_coverage(env, run_compat, tmp_path):
     env.add("lib", "1.0", files={"lib.py": ""})
     env.add("numpy", "2.0.1", files={"numpy.py": ""})
-    whole = {"lib": ["metadata", "files"], "numpy": ["metadata", "matrix", "files"]}
+    read = ["files", "calls"]
+    whole = {"lib": ["metadata", *read], "numpy": ["metadata", "matrix", *read]}
     run_compat("snapshot", "--python", env.path, "-o", "s.json")
     for target in ("--python", env.path), ("s.json",):
         done = run_compat("check", *target, "--output-format", "json")

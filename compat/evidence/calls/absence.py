@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from compat.evidence.calls.classes import Classes, decorator_names
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Routine
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
@@ -58,7 +58,7 @@ class Absence:
         )
 
     def sole_losers(
-        self, name: str, alike: Sequence[Class], user: Namespace, modules: Modules
+        self, name: str, alike: Sequence[Class], user: Namespace, modules: Namespaces
     ) -> list[Class]:
         """The classes that have lost a method, if an unknown object can hardly be of another.
 
@@ -110,7 +110,7 @@ class Absence:
             "six"
         }
 
-    def _exported(self, modules: Modules, top: str, name: str) -> object:
+    def _exported(self, modules: Namespaces, top: str, name: str) -> object:
         """A class that a package has at its top level."""
         module = modules.find(top)
         return (modules.member(module, name) or (None,))[0] if module else None

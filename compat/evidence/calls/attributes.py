@@ -7,8 +7,8 @@ import re
 from compat.evidence.calls import containers
 from compat.evidence.calls.absence import Absence
 from compat.evidence.calls.classes import Classes
-from compat.evidence.calls.frames import Fault, Frame, Runner
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.frames import CallFrame, CallRunner, Fault
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.names import public_name
 from compat.evidence.calls.objects import (
     PYTHON,
@@ -18,15 +18,15 @@ from compat.evidence.calls.objects import (
     Bound,
     Class,
     Descriptor,
+    Dictionary,
     Disguised,
     Either,
-    Instance,
     Items,
     Namespace,
+    Object,
     Routine,
     Site,
     Super,
-    Table,
     Value,
     forced,
     routine_of,
@@ -41,16 +41,20 @@ _TELLS_OF_SOFTWARE = re.compile(r"(?i)version|__code__|__signature__|__dataclass
 
 
 class Attributes:
-    def __init__(self, run: Runner, modules: Modules, classes: Classes, absence: Absence) -> None:
+    def __init__(
+        self, run: CallRunner, modules: Namespaces, classes: Classes, absence: Absence
+    ) -> None:
         self._run, self._modules, self._classes, self._absence = run, modules, classes, absence
         self.dropped = absence.dropped
 
-    def get(self, frame: Frame, owner: Value, name: str, site: Site, called: bool = False) -> Value:
+    def get(
+        self, frame: CallFrame, owner: Value, name: str, site: Site, called: bool = False
+    ) -> Value:
         if isinstance(owner, Namespace | Named):
             value = self._modules.attribute(frame, owner, name, site, "AttributeError")
             is_flag = value is None and isinstance(owner, Namespace) and is_feature_flag(name)
             return VARYING if is_flag else value
-        if isinstance(owner, Instance | Class | Super):
+        if isinstance(owner, Object | Class | Super):
             found = self._member(frame, owner, name, site)
             if found is None:
                 self._missing(frame, [owner], name, site, called)
@@ -69,29 +73,29 @@ class Attributes:
             return owner.function
         return VARYING if _TELLS_OF_SOFTWARE.search(name) else unknown_from(owner)
 
-    def has(self, frame: Frame, owner: Value, name: str) -> Value:
+    def has(self, frame: CallFrame, owner: Value, name: str) -> Value:
         """`hasattr(owner, name)`."""
         if isinstance(owner, Namespace):
             about = frozenset({owner.owner} - {None, USER, frame.module.owner})
             if self._modules.member(owner, name):
                 return Known(True)
             return Known(False) if about and self._modules.lacks(owner, name) else VARYING
-        if isinstance(owner, Super | Instance | Class):
+        if isinstance(owner, Super | Object | Class):
             cls = _class_of(owner)
             found = self._classes.find(cls, name, owner.after if isinstance(owner, Super) else None)
             if found and found[0] and not isinstance(found[1], Descriptor) and found[1] is not None:
                 return Known(True)
-            is_exact = not isinstance(owner, Instance) or owner.exact
+            is_exact = not isinstance(owner, Object) or owner.exact
             if not found and is_exact and self._absence.lacks(cls, name, True, True, USER):
                 return Known(False)
-            return None if isinstance(owner, Instance) else VARYING
+            return None if isinstance(owner, Object) else VARYING
         if isinstance(owner, Known) and (owner.value is None or type(owner.value) in (str, int)):
             return Known(hasattr(owner.value, name))
         return VARYING if isinstance(owner, Named) else unknown_from(owner)
 
-    def set(self, frame: Frame, owner: Value, name: str, value: Value) -> None:
+    def set(self, frame: CallFrame, owner: Value, name: str, value: Value) -> None:
         containers.escape(value)
-        if not isinstance(owner, Instance):
+        if not isinstance(owner, Object):
             return
         in_init = frame.routine is not None and frame.routine.name == "__init__"
         if in_init and frame.mode == "judge" and owner.initialise:
@@ -99,11 +103,11 @@ class Attributes:
         if owner.initialise and frame.module.owner == USER:
             owner.initialise.get()
         is_settled = in_init and frame.level == 0 and getattr(value, "level", -1) < 0
-        is_object = isinstance(value, Instance | Class | Routine | Namespace)
+        is_object = isinstance(value, Object | Class | Routine | Namespace)
         is_first = owner.attributes.get(name, Known(None)) == Known(None)
         owner.attributes[name] = value if is_settled or (is_object and is_first) else None
 
-    def call_each(self, frame: Frame, owner: Either, name: str, arguments: Arguments) -> None:
+    def call_each(self, frame: CallFrame, owner: Either, name: str, arguments: Arguments) -> None:
         """Call a method of whichever object it is. That is a fault only if it fits none."""
         methods = [
             (self._member(frame, each, name, arguments.site) or (None,))[0]
@@ -115,11 +119,11 @@ class Attributes:
                 self._run.call(frame, method, arguments, False)
 
     def call_on_unknown(
-        self, frame: Frame, name: str, arguments: Arguments, site: Site, wanted: bool
+        self, frame: CallFrame, name: str, arguments: Arguments, site: Site, wanted: bool
     ) -> None:
         """Judge a method's call by its name and arguments, where even ty knows no object."""
         first = next(iter(arguments.positional), None)
-        if isinstance(first, Instance) and first.exact and name.startswith("__"):
+        if isinstance(first, Object) and first.exact and name.startswith("__"):
             for cls in self._classes.known(first.of):  # `base.__method__(self)`, for each base.
                 if (
                     isinstance(method := forced(cls.names.get(name)), Routine)
@@ -127,9 +131,7 @@ class Attributes:
                 ):
                     self._run.call(frame, method, arguments, False)
         if name in self.dropped and not is_tested_for(frame, name):
-            alike = [
-                value.of for value in arguments.values if isinstance(value, Instance) and wanted
-            ]
+            alike = [value.of for value in arguments.values if isinstance(value, Object) and wanted]
             for cls in self._absence.sole_losers(name, alike, frame.module, self._modules)[:1]:
                 what, parties = (
                     f"{public_name(self._modules, cls)}.{name}",
@@ -141,11 +143,11 @@ class Attributes:
                     site,
                 )
 
-    def _has_member(self, instance: Instance, name: str) -> bool:
+    def _has_member(self, instance: Object, name: str) -> bool:
         return self._classes.find(instance.of, name) is not None
 
     def _member(
-        self, frame: Frame, owner: Instance | Class | Super, name: str, site: Site
+        self, frame: CallFrame, owner: Object | Class | Super, name: str, site: Site
     ) -> tuple[Value] | None:
         cls, receiver = _class_of(owner), owner.of if isinstance(owner, Super) else owner
         if name == "__class__" or (name == "__name__" and owner is cls):
@@ -153,10 +155,10 @@ class Attributes:
         found = self._classes.find(cls, name, owner.after if isinstance(owner, Super) else None)
         value = found[1] if found else None
         if isinstance(value, Descriptor) and value.kind == "property":
-            if not isinstance(receiver, Instance):
+            if not isinstance(receiver, Object):
                 return (value,)
             return (self._run.call(frame, value.function, Arguments(site, [receiver])),)
-        if isinstance(owner, Instance) and (
+        if isinstance(owner, Object) and (
             name in owner.attributes or self._classes.assigned(cls, name)
         ):
             return (self._instance_attribute(owner, name),)
@@ -166,18 +168,19 @@ class Attributes:
             return (
                 Bound(value.function, (cls,)) if value.kind == "classmethod" else value.function,
             )
-        if isinstance(receiver, Instance) and isinstance(value, Routine | Disguised):
+        if isinstance(receiver, Object) and isinstance(value, Routine | Disguised):
             return (Bound(value, (receiver,)),)
-        if isinstance(value, Instance) and self._has_member(value, "__get__"):
+        if isinstance(value, Object) and self._has_member(value, "__get__"):
             return (None,)
-        is_overridable = isinstance(owner, Instance) and not owner.exact
+        is_overridable = isinstance(owner, Object) and not owner.exact
         return (
             None
-            if isinstance(value, Items | Table) or (is_overridable and isinstance(value, Known))
+            if isinstance(value, Items | Dictionary)
+            or (is_overridable and isinstance(value, Known))
             else value,
         )
 
-    def _instance_attribute(self, owner: Instance, name: str) -> Value:
+    def _instance_attribute(self, owner: Object, name: str) -> Value:
         if owner.initialise:
             owner.initialise.get()
         value = owner.attributes.get(name)
@@ -187,8 +190,8 @@ class Attributes:
 
     def _missing(
         self,
-        frame: Frame,
-        owners: list[Instance | Class | Super],
+        frame: CallFrame,
+        owners: list[Object | Class | Super],
         name: str,
         site: Site,
         called: bool,
@@ -201,11 +204,11 @@ class Attributes:
             self._run.fail(frame, faults[0], site)
 
     def _fault(
-        self, frame: Frame, owner: Instance | Class | Super, name: str, site: Site, called: bool
+        self, frame: CallFrame, owner: Object | Class | Super, name: str, site: Site, called: bool
     ) -> Fault | None:
         cls, consumer = _class_of(owner), str(site.owner)
         receiver = owner.of if isinstance(owner, Super) else owner
-        is_exact = isinstance(receiver, Instance) and receiver.exact
+        is_exact = isinstance(receiver, Object) and receiver.exact
         is_own = cls.module.owner == consumer
         if isinstance(owner, Super) and not is_own:
             return self._unfit_bases(owner, name, consumer) if is_exact else None
@@ -258,21 +261,21 @@ def _is_misfit(method: Value, arguments: Arguments) -> bool:
     return mismatch(method.function.node.args, shape) is not None
 
 
-def _class_of(owner: Instance | Class | Super) -> Class:
+def _class_of(owner: Object | Class | Super) -> Class:
     of = owner.of if isinstance(owner, Super) else owner
-    return of.of if isinstance(of, Instance) else of
+    return of.of if isinstance(of, Object) else of
 
 
-def is_vouched_for(frame: Frame, receiver: Value) -> bool:
+def is_vouched_for(frame: CallFrame, receiver: Value) -> bool:
     """Whether an object surely comes here, and was not turned away by a test on its way."""
-    if not isinstance(receiver, Instance) or receiver is frame.receiver:
+    if not isinstance(receiver, Object) or receiver is frame.receiver:
         return True
     return receiver.typed_at is not None or not (
         receiver.is_tested or frame.path.doubt - receiver.doubt >= SPECIAL
     )
 
 
-def is_tested_for(frame: Frame, name: str) -> bool:
+def is_tested_for(frame: CallFrame, name: str) -> bool:
     """Whether the function quotes a name, as `hasattr` and its like do."""
     outline, routine = frame.module.outline, frame.routine
     text = outline.text_of(routine.node) if routine else outline.text

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
-from compat.evidence.calls.modules import Modules
-from compat.evidence.calls.objects import Namespace, Table, forced
+from compat.evidence.calls.modules import Namespaces
+from compat.evidence.calls.objects import Dictionary, Namespace, forced
 from compat.evidence.imports.values import Known
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
@@ -22,7 +22,7 @@ from compat.model.versions import final, normalize_name, parse_requirement, pars
 _EXTRA = re.compile(r"""extra *== *["']([^"']+)""")
 
 
-class Bound(NamedTuple):
+class OptionalBound(NamedTuple):
     """An installed provider is outside what a consumer asks of it where it is there."""
 
     consumer: str
@@ -32,7 +32,7 @@ class Bound(NamedTuple):
     is_tabled: bool = False
 
 
-def under_extras(target: Target, graph: DependencyGraph, matrix: Matrix) -> Iterator[Bound]:
+def under_extras(target: Target, graph: DependencyGraph, matrix: Matrix) -> Iterator[OptionalBound]:
     """The installed packages that no extra of a consumer's, which names them, allows."""
     for release in target.packages.values():
         offers: dict[str, list[tuple[str, SpecifierSet]]] = {}
@@ -43,7 +43,7 @@ def under_extras(target: Target, graph: DependencyGraph, matrix: Matrix) -> Iter
             version = target.packages[name].version
             if version and not any(within(final(version), versions) for _, versions in offered):
                 extra, versions = min(offered, key=lambda offer: offer[0] == "all")
-                yield Bound(release.name, name, versions, f"its extra [{extra}]")
+                yield OptionalBound(release.name, name, versions, f"its extra [{extra}]")
 
 
 def _optional(
@@ -61,8 +61,8 @@ def _optional(
 
 
 def in_tables(
-    tables: Mapping[Namespace, Collection[str]], modules: Modules, matrix: Matrix
-) -> Iterator[Bound]:
+    tables: Mapping[Namespace, Collection[str]], modules: Namespaces, matrix: Matrix
+) -> Iterator[OptionalBound]:
     """The installed packages that are older than a consumer's table of minimum versions says."""
     packages = modules.importer.target.packages
     for module, names in tables.items():
@@ -76,11 +76,11 @@ def in_tables(
                     continue
                 if provider.version and not within(final(provider.version), versions):
                     source = f"its table {module.spec.name}.{name}"
-                    yield Bound(str(module.owner), provider.name, versions, source, True)
+                    yield OptionalBound(str(module.owner), provider.name, versions, source, True)
 
 
 def _minimums(table: object) -> Iterable[tuple[str, str]]:
-    rows = table.items.items() if isinstance(table, Table) else ()
+    rows = table.items.items() if isinstance(table, Dictionary) else ()
     return [
         (key, row.value.value)
         for key, row in rows

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from compat.evidence.calls import containers
-from compat.evidence.calls.frames import Frame, Left, LeftLoop, Raised, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner, Exited, ExitedLoop, Raised
 from compat.evidence.calls.objects import (
     VARYING,
     Lazy,
@@ -22,7 +22,7 @@ from compat.evidence.imports.values import Known, Named
 
 
 def undecided(
-    frame: Frame,
+    frame: CallFrame,
     test: Value,
     branches: Sequence[Callable[[], Value]],
     doubt: int | Sequence[int],
@@ -38,7 +38,7 @@ def undecided(
     before, returned = scope.names, len(frame.returned)
     outcomes: list[Names] = [] if exhaustive else [before]
     results: list[Value] = []
-    left: list[Left] = []
+    left: list[Exited] = []
     frame.level += 1
     frame.mode = "compute" if is_guard and mode == "judge" else mode
     try:
@@ -51,9 +51,9 @@ def undecided(
             try:
                 results.append(branch())
                 outcomes.append(scope.names)
-            except Left as leaving:
+            except Exited as leaving:
                 left.append(leaving)
-                if isinstance(leaving, LeftLoop):
+                if isinstance(leaving, ExitedLoop):
                     outcomes.append(scope.names)
     finally:
         frame.level -= 1
@@ -96,7 +96,7 @@ def _is_flag(options: Sequence[Value]) -> bool:
     return any(isinstance(option, Known) or option is VARYING for option in options)
 
 
-def assign(run: Runner, frame: Frame, target: ast.expr, value: Value) -> None:
+def assign(run: CallRunner, frame: CallFrame, target: ast.expr, value: Value) -> None:
     """Bind a target of an assignment or a loop."""
     if isinstance(target, ast.Name):
         frame.scope.names[target.id] = value

@@ -8,19 +8,19 @@ from dataclasses import replace
 
 from compat.evidence.calls import containers
 from compat.evidence.calls.attributes import Attributes, is_vouched_for
-from compat.evidence.calls.frames import Frame, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner
 from compat.evidence.calls.objects import (
     USER,
     Arguments,
     Class,
+    Dictionary,
     Either,
-    Instance,
     Item,
     Items,
     Namespace,
+    Object,
     Scope,
     Site,
-    Table,
     Value,
     unknown_from,
 )
@@ -35,14 +35,14 @@ _PREDICATE = re.compile(r"_*(?:is|has|callable$|type$|getattr$)")
 
 
 class CallSites:
-    def __init__(self, run: Runner, walk: Walk, attributes: Attributes, typed: Typed) -> None:
+    def __init__(self, run: CallRunner, walk: Walk, attributes: Attributes, typed: Typed) -> None:
         self._run, self._walk, self._attributes, self._typed = run, walk, attributes, typed
 
-    def attribute(self, frame: Frame, node: ast.Attribute) -> Value:
+    def attribute(self, frame: CallFrame, node: ast.Attribute) -> Value:
         owner = self._owner(frame, node, called=False)
         return self._attributes.get(frame, owner, node.attr, _site(frame, node))
 
-    def _owner(self, frame: Frame, node: ast.Attribute, called: bool) -> Value:
+    def _owner(self, frame: CallFrame, node: ast.Attribute, called: bool) -> Value:
         """The object of an attribute. ty is asked if it is unknown, or may not be the one here."""
         owner = self._run.evaluate(frame, node.value)
         if (
@@ -56,23 +56,23 @@ class CallSites:
             is_dropped or (called and node.attr not in _EVERYDAY) or frame.module.owner == USER
         ):
             return self._typed.value(frame.module, node.value)
-        if isinstance(owner, Instance) and not is_vouched_for(frame, owner):
+        if isinstance(owner, Object) and not is_vouched_for(frame, owner):
             typed = self._typed.value(frame.module, node.value)
-            if isinstance(typed, Instance) and typed.of is owner.of:
+            if isinstance(typed, Object) and typed.of is owner.of:
                 return replace(owner, doubt=frame.path.doubt, is_tested=False)
         return owner
 
-    def call(self, frame: Frame, node: ast.Call, wanted: bool = True) -> Value:
+    def call(self, frame: CallFrame, node: ast.Call, wanted: bool = True) -> Value:
         result = self._call(frame, node, wanted)
         name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
         is_open_test = node.args and not isinstance(result, Known) and _PREDICATE.match(name)
         if frame.mode == "judge" and is_open_test:
             tested = self._run.compute(frame.module, frame.scope, node.args[0])
-            if isinstance(tested, Instance):
+            if isinstance(tested, Object):
                 tested.is_tested = True
         return result
 
-    def _call(self, frame: Frame, node: ast.Call, wanted: bool) -> Value:
+    def _call(self, frame: CallFrame, node: ast.Call, wanted: bool) -> Value:
         function, site = node.func, frame.site(node)
         if not isinstance(function, ast.Attribute):
             callee = self._run.evaluate(frame, function)
@@ -81,7 +81,7 @@ class CallSites:
                 self._walk.guess(frame, getattr(function, "id", "__call__"), arguments, None)
             return self._run.call(frame, callee, arguments, wanted)
         owner, name = self._owner(frame, function, called=True), function.attr
-        if isinstance(owner, Items | Table):
+        if isinstance(owner, Items | Dictionary):
             return containers.call_method(frame, owner, name, self._arguments(frame, node))
         if isinstance(owner, Known):
             arguments = self._arguments(frame, node)
@@ -94,29 +94,29 @@ class CallSites:
             self._attributes.call_each(frame, owner, name, arguments)
         if owner is None and frame.mode == "judge":
             self._attributes.call_on_unknown(frame, name, arguments, _site(frame, function), wanted)
-        is_open = callee is None or (isinstance(owner, Instance) and not owner.exact)
+        is_open = callee is None or (isinstance(owner, Object) and not owner.exact)
         is_open &= owner is not None or name not in _EVERYDAY
         if is_open and frame.mode == "judge" and not isinstance(owner, Namespace | Named):
             self._walk.guess(frame, name, arguments, owner)
         return self._run.call(frame, callee, replace(arguments, at=site), wanted)
 
-    def _argument(self, frame: Frame, node: ast.expr) -> Value:
+    def _argument(self, frame: CallFrame, node: ast.expr) -> Value:
         value = self._run.evaluate(frame, node)
         if value is None and frame.mode == "judge" and frame.module.owner == USER:
             typed = self._typed.value(frame.module, node)
-            if isinstance(typed, Instance) and self._typed.is_instance(typed):
-                return Instance(typed.of, doubt=frame.path.doubt)
-        if isinstance(value, Instance) and value.typed_at:
-            return Instance(value.of, doubt=frame.path.doubt)
+            if isinstance(typed, Object) and self._typed.is_instance(typed):
+                return Object(typed.of, doubt=frame.path.doubt)
+        if isinstance(value, Object) and value.typed_at:
+            return Object(value.of, doubt=frame.path.doubt)
         return value
 
-    def _arguments(self, frame: Frame, node: ast.Call) -> Arguments:
+    def _arguments(self, frame: CallFrame, node: ast.Call) -> Arguments:
         site = frame.site(node)
         arguments = Arguments(site, at=site)
         for argument in node.args:
             if not isinstance(argument, ast.Starred):
                 value = self._argument(frame, argument)
-                arguments.forwarded |= isinstance(value, Table) and value.origin is not None
+                arguments.forwarded |= isinstance(value, Dictionary) and value.origin is not None
                 arguments.positional += () if arguments.more_positional else (value,)
                 continue
             spread = self._run.evaluate(frame, argument.value)
@@ -127,7 +127,7 @@ class CallSites:
                 arguments.positional += (
                     spread.values
                     if is_sure
-                    else [v for v in spread.values[:1] if isinstance(v, Instance | Class)]
+                    else [v for v in spread.values[:1] if isinstance(v, Object | Class)]
                 )
                 arguments.more_positional = spread.more or not is_sure
             else:
@@ -142,8 +142,8 @@ class CallSites:
                 self._unpack(frame, node, self._run.evaluate(frame, keyword.value), arguments)
         return arguments
 
-    def _unpack(self, frame: Frame, node: ast.Call, table: Value, arguments: Arguments) -> None:
-        if not isinstance(table, Table):
+    def _unpack(self, frame: CallFrame, node: ast.Call, table: Value, arguments: Arguments) -> None:
+        if not isinstance(table, Dictionary):
             arguments.more_keywords = True
             return
         # A branch may choose among functions, each for other keywords. A wrapper has only one.
@@ -155,7 +155,7 @@ class CallSites:
         arguments.forwarded |= table.origin is not None
 
 
-def _site(frame: Frame, node: ast.Attribute) -> Site:
+def _site(frame: CallFrame, node: ast.Attribute) -> Site:
     """The line of an attribute's own name."""
     return Site(frame.module.owner, frame.module.spec.path, node.end_lineno or node.lineno)
 

@@ -7,8 +7,8 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 
-from compat.evidence.calls.frames import Runner
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.frames import CallRunner
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
@@ -38,7 +38,7 @@ def decorator_names(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef)
 
 
 class Classes:
-    def __init__(self, run: Runner, modules: Modules) -> None:
+    def __init__(self, run: CallRunner, modules: Namespaces) -> None:
         self._run, self._modules = run, modules
         self._assigned: dict[Class, tuple[set[str], set[str]]] = {}
 

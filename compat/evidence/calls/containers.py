@@ -5,8 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from compat.evidence.calls.frames import Frame
-from compat.evidence.calls.objects import Arguments, Item, Items, Site, Table, Value, unknown_from
+from compat.evidence.calls.frames import CallFrame
+from compat.evidence.calls.objects import (
+    Arguments,
+    Dictionary,
+    Item,
+    Items,
+    Site,
+    Value,
+    unknown_from,
+)
 from compat.evidence.imports import values
 from compat.evidence.imports.values import Known
 
@@ -26,14 +34,14 @@ def elements(value: Value) -> list[Value] | None:
     found: Sequence[Value] | None = None
     if isinstance(value, Items) and not value.more:
         found = value.values
-    elif isinstance(value, Table) and _is_settled(value):
+    elif isinstance(value, Dictionary) and _is_settled(value):
         found = [Known(key) for key in value.items]
     elif isinstance(value, Known):
         found = values.items(value)
     return [*found] if found is not None and len(found) <= _MOST_ROUNDS else None
 
 
-def _is_settled(table: Table) -> bool:
+def _is_settled(table: Dictionary) -> bool:
     return not table.more and all(item.sure for item in table.items.values())
 
 
@@ -42,7 +50,7 @@ def _key(value: Value) -> tuple[object] | None:
     return (known.value,) if known and isinstance(known.value, Hashable) else None
 
 
-def is_filled(value: Items | Table) -> bool | None:
+def is_filled(value: Items | Dictionary) -> bool | None:
     if isinstance(value, Items):
         return bool(value.values) or (None if value.more else False)
     return any(item.sure for item in value.items.values()) or (
@@ -51,12 +59,12 @@ def is_filled(value: Items | Table) -> bool | None:
 
 
 def contains(container: Value, value: Value) -> Value:
-    if isinstance(container, Table) and (key := _key(value)):
+    if isinstance(container, Dictionary) and (key := _key(value)):
         item = container.items.get(key[0])
         if item.sure if item else not container.more:
             return Known(item is not None)
         return None
-    if isinstance(container, Table | Items) and is_filled(container) is False:
+    if isinstance(container, Dictionary | Items) and is_filled(container) is False:
         return Known(False)
     found = values.compare(constant(value), "In", constant(container))
     return found or unknown_from(container, value)
@@ -64,7 +72,7 @@ def contains(container: Value, value: Value) -> Value:
 
 def item(container: Value, index: Value) -> Value:
     key = _key(index) if not (isinstance(index, Known) and type(index.value) is slice) else None
-    if isinstance(container, Table):
+    if isinstance(container, Dictionary):
         return container.items[key[0]].value if key and key[0] in container.items else None
     if isinstance(container, Items) and isinstance(index, Known):
         if type(index.value) is slice and not container.more:
@@ -81,10 +89,10 @@ def item(container: Value, index: Value) -> Value:
     return found or unknown_from(container, index)
 
 
-def store(frame: Frame, container: Value, index: Value, value: Value, site: Site) -> None:
+def store(frame: CallFrame, container: Value, index: Value, value: Value, site: Site) -> None:
     if isinstance(container, Items):
         escape(container)
-    elif isinstance(container, Table):
+    elif isinstance(container, Dictionary):
         if (key := _key(index)) is None:
             container.more = True
         elif frame.level == container.level:
@@ -96,7 +104,7 @@ def store(frame: Frame, container: Value, index: Value, value: Value, site: Site
             )
 
 
-def remove(frame: Frame, table: Table, index: Value) -> None:
+def remove(frame: CallFrame, table: Dictionary, index: Value) -> None:
     if (key := _key(index)) is None:
         table.blur()
     elif key[0] in table.items:
@@ -107,15 +115,15 @@ def remove(frame: Frame, table: Table, index: Value) -> None:
 
 def escape(value: Value) -> None:
     """Note that code which is not followed has got hold of a container."""
-    if isinstance(value, Table) and value.level >= 0:
+    if isinstance(value, Dictionary) and value.level >= 0:
         value.blur()
     elif isinstance(value, Items) and value.level >= 0 and not value.origin:
         value.values, value.more = [], True
 
 
 def copied(value: Value, level: int = 0) -> Value:
-    if isinstance(value, Table):
-        return Table(
+    if isinstance(value, Dictionary):
+        return Dictionary(
             dict(value.items),
             value.more,
             min(level, value.level) if value.level < 0 else level,
@@ -126,8 +134,8 @@ def copied(value: Value, level: int = 0) -> Value:
     return value
 
 
-def update(frame: Frame, table: Table, other: Value) -> None:
-    if not isinstance(other, Table):
+def update(frame: CallFrame, table: Dictionary, other: Value) -> None:
+    if not isinstance(other, Dictionary):
         table.more = True
         table.items = {key: item._replace(value=None) for key, item in table.items.items()}
         return
@@ -141,28 +149,30 @@ def update(frame: Frame, table: Table, other: Value) -> None:
         )
 
 
-def without(table: Table, others: Value, level: int) -> Value:
+def without(table: Dictionary, others: Value, level: int) -> Value:
     """The difference of two sets. A set of a dictionary's keys stands as that dictionary."""
-    if isinstance(others, Table) and _is_settled(others):
+    if isinstance(others, Dictionary) and _is_settled(others):
         keys = tuple(others.items)
     elif (listed := constant(others)) and isinstance(listed.value, tuple):
         keys = listed.value
     else:
         return None
     rest = {key: item for key, item in table.items.items() if key not in keys}
-    return Table(rest, table.more, level, table.origin)
+    return Dictionary(rest, table.more, level, table.origin)
 
 
-def table_of(frame: Frame, arguments: Arguments) -> Table:
+def table_of(frame: CallFrame, arguments: Arguments) -> Dictionary:
     """`dict(...)`."""
-    table = Table({}, arguments.more_positional, frame.level)
+    table = Dictionary({}, arguments.more_positional, frame.level)
     for other in arguments.positional:
         update(frame, table, other)
-    update(frame, table, Table({**arguments.keywords}, arguments.more_keywords))  # type: ignore[dict-item]
+    update(frame, table, Dictionary({**arguments.keywords}, arguments.more_keywords))  # type: ignore[dict-item]
     return table
 
 
-def call_method(frame: Frame, container: Items | Table, name: str, arguments: Arguments) -> Value:
+def call_method(
+    frame: CallFrame, container: Items | Dictionary, name: str, arguments: Arguments
+) -> Value:
     if name == "copy":
         return replace(copied(container), level=frame.level)  # type: ignore[type-var]
     if isinstance(container, Items):

@@ -10,20 +10,20 @@ from functools import partial
 
 from compat.evidence.calls import containers
 from compat.evidence.calls.classes import Classes, decorator_names
-from compat.evidence.calls.frames import Frame, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner
 from compat.evidence.calls.objects import (
     Arguments,
     Class,
     Descriptor,
+    Dictionary,
     Disguised,
-    Instance,
     Item,
     Items,
     Lazy,
+    Object,
     Routine,
     Scope,
     Site,
-    Table,
     Value,
     forced,
     routine_of,
@@ -39,11 +39,11 @@ _ACCESSORS = frozenset({"deleter", "overload", "setter"})
 
 
 class Definitions:
-    def __init__(self, run: Runner, walk: Walk, classes: Classes, matrix: Matrix) -> None:
+    def __init__(self, run: CallRunner, walk: Walk, classes: Classes, matrix: Matrix) -> None:
         self._run, self._walk, self._classes = run, walk, classes
         self._transparent = matrix.calls.transparent_decorators
 
-    def define_function(self, frame: Frame, node: FunctionNode) -> None:
+    def define_function(self, frame: CallFrame, node: FunctionNode) -> None:
         # A method's body does not see its class's names.
         scope = frame.scope.parent if frame.defining and frame.scope.parent else frame.scope
         routine = Routine(node, frame.module, scope, frame.defining)
@@ -55,19 +55,19 @@ class Definitions:
         if _ACCESSORS.intersection(decorator_names(node)):
             frame.scope.names.setdefault(node.name, None)
             return
-        quiet = Frame(frame.module, frame.scope, "compute")
+        quiet = CallFrame(frame.module, frame.scope, "compute")
         decorate = partial(self._run.quietly, partial(self._decorated, quiet, node, routine))
         frame.scope.names[node.name] = (
             Lazy(lambda: decorate() or Disguised(routine)) if node.decorator_list else routine
         )
 
-    def _apply_for_faults(self, frame: Frame, node: FunctionNode | ast.ClassDef) -> None:
+    def _apply_for_faults(self, frame: CallFrame, node: FunctionNode | ast.ClassDef) -> None:
         for expression in node.decorator_list:
             decorator = self._run.evaluate(frame, expression)
             # The function is not handed over, since applying a decorator does not call it.
             self._run.call(frame, decorator, Arguments(frame.site(expression), [None]), False)
 
-    def _decorated(self, frame: Frame, node: FunctionNode, routine: Routine) -> Value:
+    def _decorated(self, frame: CallFrame, node: FunctionNode, routine: Routine) -> Value:
         value: Value = routine
         for expression in reversed(node.decorator_list):
             called = expression.func if isinstance(expression, ast.Call) else expression
@@ -90,14 +90,14 @@ class Definitions:
                 value = Descriptor(value.kind, Disguised(value.function))
         return value
 
-    def _is_transparent(self, frame: Frame, called: ast.expr) -> bool:
+    def _is_transparent(self, frame: CallFrame, called: ast.expr) -> bool:
         """Whether the matrix says that a decorator which cannot be read keeps the signature."""
         value = self._run.compute(frame.module, frame.scope, called)
         defined = value if isinstance(value, Class) else routine_of(value)
         name = f"{defined.module.spec.name}.{defined.name}" if defined else ""
         return any(fnmatchcase(name, pattern) for pattern in self._transparent)
 
-    def define_class(self, frame: Frame, node: ast.ClassDef) -> None:
+    def define_class(self, frame: CallFrame, node: ast.ClassDef) -> None:
         # A base of the class's own name is the one that was bound before.
         names = frame.scope.names
         earlier = {node.name: names[node.name]} if node.name in names else {}
@@ -123,18 +123,18 @@ class Definitions:
                 frame.scope, frame.defining = scope, defining
 
     def _fill(self, cls: Class, outer: Scope) -> Value:
-        frame = Frame(cls.module, Scope(cls.names, outer), "define", defining=cls)
+        frame = CallFrame(cls.module, Scope(cls.names, outer), "define", defining=cls)
         self._run.quietly(partial(self._run.block, frame, cls.node.body))
         return None
 
-    def promise(self, frame: Frame, body: Sequence[ast.stmt]) -> None:
+    def promise(self, frame: CallFrame, body: Sequence[ast.stmt]) -> None:
         """Note what a module imports for type checkers, which a lazy one hands out when asked."""
         scope = Scope(frame.module.promised, frame.scope)
         imports = [n for step in body for n in ast.walk(step) if isinstance(n, ast.ImportFrom)]
-        self._run.block(Frame(frame.module, scope, "define"), imports)
+        self._run.block(CallFrame(frame.module, scope, "define"), imports)
         frame.module.promised_stars += scope.stars
 
-    def define_names(self, frame: Frame, targets: Sequence[ast.expr], value: ast.expr) -> None:
+    def define_names(self, frame: CallFrame, targets: Sequence[ast.expr], value: ast.expr) -> None:
         """Bind the variables of a module or class, to be worked out when they are used."""
         names = frame.scope.names
         bound = [name for target in targets for name in stored_names(target)]
@@ -154,9 +154,9 @@ class Definitions:
                     part = partial(_part, whole, index)
                     names[name] = Lazy(part) if is_flat else None
 
-    def _variable(self, frame: Frame, name: str, lazy: Lazy) -> Value:
+    def _variable(self, frame: CallFrame, name: str, lazy: Lazy) -> Value:
         value = lazy.get()
-        if not isinstance(value, Items | Table):
+        if not isinstance(value, Items | Dictionary):
             return value
         text = frame.module.outline.text
         uses = re.findall(rf"(\n?){name}(?:(\[[\"']\w+[\"']\] = )|{_CHANGES})", text)
@@ -164,15 +164,15 @@ class Definitions:
         # A line of the module's own that adds an entry is followed, and no other change is.
         return containers.copied(value, level=-1) if is_filled and all(map(all, uses)) else None
 
-    def test(self, frame: Frame, node: ast.expr) -> Value:
+    def test(self, frame: CallFrame, node: ast.expr) -> Value:
         """The value of a branch's test."""
         if frame.mode == "define" and not frame.handled:
             return self._run.compute(frame.module, frame.scope, node)
         return self._run.evaluate(frame, node)
 
-    def enter(self, frame: Frame, manager: Value, name: str, site: Site) -> Value:
+    def enter(self, frame: CallFrame, manager: Value, name: str, site: Site) -> Value:
         """What `with manager as ...` binds. `name` is `__enter__` or `__aenter__`."""
-        if not (isinstance(manager, Instance) and self._classes.find(manager.of, name)):
+        if not (isinstance(manager, Object) and self._classes.find(manager.of, name)):
             return None
         method = self._run.attribute(frame, manager, name, site)
         entered, routine = self._run.call(frame, method, Arguments(site)), routine_of(method)
@@ -186,6 +186,6 @@ def _part(whole: Lazy, index: int) -> Value:
 
 def _with_entry(before: Value | Lazy, key: object, value: Lazy, site: Site) -> Value:
     table = forced(before)
-    if not isinstance(table, Table):
+    if not isinstance(table, Dictionary):
         return table
-    return Table({**table.items, key: Item(value.get(), site)}, table.more, table.level)
+    return Dictionary({**table.items, key: Item(value.get(), site)}, table.more, table.level)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import Class, Namespace, Routine, Value
 
 # Sphinx's fields and NumPy's section, where they name one class and nothing else.
@@ -15,7 +15,7 @@ _RETURNS = re.compile(
 )
 
 
-def documented_result(modules: Modules, routine: Routine) -> Class | None:
+def documented_result(modules: Namespaces, routine: Routine) -> Class | None:
     node = routine.node
     if isinstance(node, ast.Lambda) or node.returns:
         return None

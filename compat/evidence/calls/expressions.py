@@ -13,19 +13,19 @@ from compat.evidence.calls import containers
 from compat.evidence.calls.attributes import is_feature_flag
 from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.call_sites import CallSites
-from compat.evidence.calls.frames import Frame, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner
 from compat.evidence.calls.library import truth
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import (
     VARYING,
     Bound,
     Class,
-    Instance,
+    Dictionary,
     Items,
     Namespace,
+    Object,
     Routine,
     Scope,
-    Table,
     Value,
     either_of,
     unknown_from,
@@ -44,9 +44,9 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 class Expressions:
-    def __init__(self, run: Runner, walk: Walk, modules: Modules, sites: CallSites) -> None:
+    def __init__(self, run: CallRunner, walk: Walk, modules: Namespaces, sites: CallSites) -> None:
         self._run, self._walk, self._modules = run, walk, modules
-        self._by_kind: dict[type[ast.AST], Callable[[Frame, Any], Value]] = {
+        self._by_kind: dict[type[ast.AST], Callable[[CallFrame, Any], Value]] = {
             ast.Attribute: sites.attribute,
             ast.BinOp: self._arithmetic,
             ast.BoolOp: self._short_circuit,
@@ -66,7 +66,7 @@ class Expressions:
             **dict.fromkeys(Comprehension.__args__, self._comprehension),
         }
 
-    def evaluate(self, frame: Frame, node: ast.expr) -> Value:
+    def evaluate(self, frame: CallFrame, node: ast.expr) -> Value:
         if handler := self._by_kind.get(type(node)):
             return handler(frame, node)
         for child in ast.iter_child_nodes(node):
@@ -74,31 +74,31 @@ class Expressions:
                 self._run.evaluate(frame, child)
         return None
 
-    def _name(self, frame: Frame, node: ast.Name) -> Value:
+    def _name(self, frame: CallFrame, node: ast.Name) -> Value:
         name = node.id
         if found := self._modules.lookup(frame.scope, name):
             is_global = found[0] is None and frame.scope.is_global(name)
             return VARYING if is_global and is_feature_flag(name) else found[0]
         return Named(f"builtins.{name}") if name in _BUILTINS else None
 
-    def _named(self, frame: Frame, node: ast.NamedExpr) -> Value:
+    def _named(self, frame: CallFrame, node: ast.NamedExpr) -> Value:
         frame.scope.names[node.target.id] = value = self._run.evaluate(frame, node.value)
         return value
 
-    def _lambda(self, frame: Frame, node: ast.Lambda) -> Value:
+    def _lambda(self, frame: CallFrame, node: ast.Lambda) -> Value:
         routine = Routine(node, frame.module, frame.scope)
         self._walk.may_be_called(frame, routine, frame.site(node))
         return routine
 
-    def _items(self, frame: Frame, node: ast.List | ast.Set | ast.Tuple) -> Value:
+    def _items(self, frame: CallFrame, node: ast.List | ast.Set | ast.Tuple) -> Value:
         found = [self._run.evaluate(frame, item) for item in node.elts]
         if any(isinstance(item, ast.Starred) for item in node.elts):
             return Items([], True, frame.level)
         items = Items(found, False, frame.level)
         return (isinstance(node, ast.Tuple) and containers.constant(items)) or items
 
-    def _dictionary(self, frame: Frame, node: ast.Dict) -> Value:
-        table = Table({}, False, frame.level)
+    def _dictionary(self, frame: CallFrame, node: ast.Dict) -> Value:
+        table = Dictionary({}, False, frame.level)
         for key, entry in zip(node.keys, node.values, strict=True):
             value = self._run.evaluate(frame, entry)
             if key is None:
@@ -109,7 +109,7 @@ class Expressions:
                 )
         return table
 
-    def _subscript(self, frame: Frame, node: ast.Subscript) -> Value:
+    def _subscript(self, frame: CallFrame, node: ast.Subscript) -> Value:
         container, index = (
             self._run.evaluate(frame, node.value),
             self._run.evaluate(frame, node.slice),
@@ -122,12 +122,12 @@ class Expressions:
             else containers.item(container, index)
         )
 
-    def _slice(self, frame: Frame, node: ast.Slice) -> Value:
+    def _slice(self, frame: CallFrame, node: ast.Slice) -> Value:
         ends = (node.lower, node.upper, node.step)
         found = [self._run.evaluate(frame, end) if end else Known(None) for end in ends]
         return values.compute(slice, [*map(containers.constant, found)])
 
-    def _formatted(self, frame: Frame, node: ast.JoinedStr) -> Value:
+    def _formatted(self, frame: CallFrame, node: ast.JoinedStr) -> Value:
         parts = [
             self._run.evaluate(frame, p.value if isinstance(p, ast.FormattedValue) else p)
             for p in node.values
@@ -140,22 +140,22 @@ class Expressions:
             values.compute(values.joined, [*map(containers.constant, parts)]) if is_plain else None
         )
 
-    def _unary(self, frame: Frame, node: ast.UnaryOp) -> Value:
+    def _unary(self, frame: CallFrame, node: ast.UnaryOp) -> Value:
         value = self._run.evaluate(frame, node.operand)
         if isinstance(node.op, ast.Not):
             return values.compute(operator.not_, [truth(value)]) or unknown_from(value)
         negated = isinstance(node.op, ast.USub)
         return values.compute(operator.neg, [containers.constant(value)]) if negated else None
 
-    def _arithmetic(self, frame: Frame, node: ast.BinOp) -> Value:
+    def _arithmetic(self, frame: CallFrame, node: ast.BinOp) -> Value:
         sides = self._run.evaluate(frame, node.left), self._run.evaluate(frame, node.right)
-        if isinstance(node.op, ast.Sub) and isinstance(sides[0], Table):
+        if isinstance(node.op, ast.Sub) and isinstance(sides[0], Dictionary):
             return containers.without(sides[0], sides[1], frame.level)
         apply = _ARITHMETIC.get(type(node.op))
         found = values.compute(apply, [*map(containers.constant, sides)]) if apply else None
         return found or unknown_from(*sides)
 
-    def _compare(self, frame: Frame, node: ast.Compare) -> Value:
+    def _compare(self, frame: CallFrame, node: ast.Compare) -> Value:
         left, results = self._run.evaluate(frame, node.left), []
         for comparison, operand in zip(node.ops, node.comparators, strict=True):
             right = self._run.evaluate(frame, operand)
@@ -164,10 +164,10 @@ class Expressions:
         known = [result if isinstance(result, Known) else None for result in results]
         return values.compute(lambda *each: all(each), known) or unknown_from(*results)
 
-    def _short_circuit(self, frame: Frame, node: ast.BoolOp) -> Value:
+    def _short_circuit(self, frame: CallFrame, node: ast.BoolOp) -> Value:
         return self._operands(frame, node.values, isinstance(node.op, ast.Or))
 
-    def _operands(self, frame: Frame, operands: Sequence[ast.expr], stops_at: bool) -> Value:
+    def _operands(self, frame: CallFrame, operands: Sequence[ast.expr], stops_at: bool) -> Value:
         value = self._run.evaluate(frame, operands[0])
         decided = truth(value)
         if len(operands) == 1 or (decided and decided.value == stops_at):
@@ -191,7 +191,7 @@ class Expressions:
             return Known(False)
         return unknown_from(value, found)
 
-    def _choose(self, frame: Frame, node: ast.IfExp) -> Value:
+    def _choose(self, frame: CallFrame, node: ast.IfExp) -> Value:
         test = self._run.evaluate(frame, node.test)
         if decided := truth(test):
             return self._run.evaluate(frame, node.body if decided.value else node.orelse)
@@ -199,10 +199,10 @@ class Expressions:
         found = undecided(frame, test, branches, branch_doubts(node.test))
         return either_of(found) if found else VARYING
 
-    def _all(self, frame: Frame, nodes: Sequence[ast.expr]) -> Items:
+    def _all(self, frame: CallFrame, nodes: Sequence[ast.expr]) -> Items:
         return Items([self._run.evaluate(frame, node) for node in nodes])
 
-    def _comprehension(self, frame: Frame, node: Comprehension) -> Value:
+    def _comprehension(self, frame: CallFrame, node: Comprehension) -> Value:
         first, *others = node.generators
         source = self._run.evaluate(frame, first.iter)
         rounds = None if others else containers.elements(source)
@@ -229,13 +229,13 @@ class Expressions:
             return unknown_from(source)
         if not isinstance(node, ast.DictComp):
             return Items([result[0] for result in results], False, frame.level)
-        table = Table({}, False, frame.level, getattr(source, "origin", None))
+        table = Dictionary({}, False, frame.level, getattr(source, "origin", None))
         for key, value in results:
             containers.store(frame, table, key, value, frame.site(node))
         return table
 
 
-def _constant(frame: Frame, node: ast.Constant) -> Value:
+def _constant(frame: CallFrame, node: ast.Constant) -> Value:
     return None if node.value is ... else Known(node.value)
 
 
@@ -247,7 +247,7 @@ def _compared(left: Value, name: str, right: Value) -> Value:
         return (
             Known(found.value == (name == "In"), found.about) if isinstance(found, Known) else found
         )
-    objects = Namespace | Routine | Class | Instance | Items | Table | Bound
+    objects = Namespace | Routine | Class | Object | Items | Dictionary | Bound
     for one, other in (left, right), (right, left):
         is_singleton = isinstance(other, Known) and (
             other.value is None or type(other.value) is bool

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
-from compat.evidence.calls.bounds import Bound
+from compat.evidence.calls.bounds import OptionalBound
 from compat.evidence.calls.directions import ways_out
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
@@ -137,7 +137,7 @@ class Findings:
 
     def of_bounds(
         self,
-        bounds: Iterable[Bound],
+        bounds: Iterable[OptionalBound],
         found: Sequence[Found],
         requested: Collection[str],
         imported: Collection[str],

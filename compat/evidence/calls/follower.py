@@ -19,17 +19,17 @@ from compat.evidence.calls.call_sites import CallSites
 from compat.evidence.calls.classes import Classes
 from compat.evidence.calls.definitions import Definitions
 from compat.evidence.calls.expressions import Expressions
-from compat.evidence.calls.frames import Fault, Frame, Left, OutOfFuel, Path, Raised
+from compat.evidence.calls.frames import CallFrame, Exited, Fault, OutOfFuel, Path, Raised
 from compat.evidence.calls.handlers import ERRORS
 from compat.evidence.calls.invocation import Invocation
-from compat.evidence.calls.library import Library
+from compat.evidence.calls.library import StandardFunctions
 from compat.evidence.calls.misfits import Misfits
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import (
     Arguments,
     Class,
-    Instance,
     Namespace,
+    Object,
     Routine,
     Scope,
     Site,
@@ -64,12 +64,12 @@ class Follower:
         types: Types,
         own_texts: Sequence[bytes] = (),
     ) -> None:
-        self.modules = modules = Modules(self, importer)
+        self.modules = modules = Namespaces(self, importer)
         self.classes = classes = Classes(self, modules)
         absence = Absence(classes, contents, matrix, DependencyGraph(importer.target), own_texts)
         typed = Typed(modules, contents, types)
         self.attributes = attributes = Attributes(self, modules, classes, absence)
-        library = Library(self, modules, classes, attributes)
+        library = StandardFunctions(self, modules, classes, attributes)
         self.walk = walk = Walk(classes)
         misfits = Misfits(modules, classes, absence, typed)
         self._invocation = Invocation(self, walk, modules, classes, library, misfits)
@@ -89,12 +89,12 @@ class Follower:
             self.start(routine.module, partial(self._run, routine, arguments), path)
         return self.walk.met
 
-    def start(self, module: Namespace, work: Callable[[Frame], object], path: Path) -> None:
+    def start(self, module: Namespace, work: Callable[[CallFrame], object], path: Path) -> None:
         """Judge what a line of a module would do."""
         self._fuel = _JUDGING_FUEL
         try:
-            work(Frame(module, Scope({}), "judge", path))
-        except Left:
+            work(CallFrame(module, Scope({}), "judge", path))
+        except Exited:
             pass
         except (OutOfFuel, RecursionError):
             self.given_up.add(module)
@@ -102,7 +102,7 @@ class Follower:
     def run_lines(self, module: Namespace, lines: Collection[int]) -> None:
         """Judge those of a module's own statements that have one of these lines."""
 
-        def work(frame: Frame) -> None:
+        def work(frame: CallFrame) -> None:
             frame.scope = Scope({}, self.modules.scope(module))
             for node in module.outline.statements or ():
                 first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
@@ -115,20 +115,20 @@ class Follower:
     def run_script(self, module: Namespace) -> None:
         """Judge all of a file of the user's."""
 
-        def work(frame: Frame) -> None:
+        def work(frame: CallFrame) -> None:
             frame.scope.names["__name__"] = Known("__main__")
             for node in module.outline.statements or ():
                 self._fuel = _JUDGING_FUEL
-                with contextlib.suppress(Left):  # Whatever stops it today may be mended.
+                with contextlib.suppress(Exited):  # Whatever stops it today may be mended.
                     self.block(frame, [node])
 
         self.start(module, work, Path())
 
-    def _run(self, routine: Routine, arguments: Arguments, frame: Frame) -> None:
+    def _run(self, routine: Routine, arguments: Arguments, frame: CallFrame) -> None:
         frame.scope = Scope(self._invocation.bind(routine, arguments), routine.scope)
         frame.routine, frame.forks_on_entry = routine, frame.path.forks
         first = next(iter(arguments.positional), None)
-        frame.receiver = first if routine.home and isinstance(first, Instance | Class) else None
+        frame.receiver = first if routine.home and isinstance(first, Object | Class) else None
         node = routine.node
         if isinstance(node, ast.Lambda):
             frame.returned.append(self.evaluate(frame, node.body))
@@ -136,18 +136,18 @@ class Follower:
             self.block(frame, routine.module.outline.body(node))
             frame.returned.append(Known(None))
 
-    def evaluate(self, frame: Frame, node: ast.expr) -> Value:
+    def evaluate(self, frame: CallFrame, node: ast.expr) -> Value:
         self._fuel -= 1
         if self._fuel < 0:
             raise OutOfFuel
         return self._evaluate(frame, node)
 
-    def block(self, frame: Frame, body: Sequence[ast.stmt]) -> None:
+    def block(self, frame: CallFrame, body: Sequence[ast.stmt]) -> None:
         self._block(frame, body)
 
     def compute(self, module: Namespace, scope: Scope, node: ast.expr) -> Value:
         return self.quietly(
-            partial(self.evaluate, Frame(module, Scope({}, scope), "compute"), node)
+            partial(self.evaluate, CallFrame(module, Scope({}, scope), "compute"), node)
         )
 
     def quietly(self, work: Callable[[], Value]) -> Value:
@@ -158,31 +158,33 @@ class Follower:
         self._waiting += 1
         try:
             return work()
-        except (Left, OutOfFuel):
+        except (Exited, OutOfFuel):
             return None
         finally:
             self._waiting -= 1
             self._fuel, self._computing = before
 
-    def call(self, frame: Frame, callee: Value, arguments: Arguments, wanted: bool = True) -> Value:
+    def call(
+        self, frame: CallFrame, callee: Value, arguments: Arguments, wanted: bool = True
+    ) -> Value:
         if isinstance(callee, Class):
             self.walk.may_be_made(frame, callee)
         return self._invocation.call(frame, callee, arguments, wanted)
 
-    def attribute(self, frame: Frame, owner: Value, name: str, site: Site) -> Value:
+    def attribute(self, frame: CallFrame, owner: Value, name: str, site: Site) -> Value:
         return self.attributes.get(frame, owner, name, site)
 
-    def set_attribute(self, frame: Frame, owner: Value, name: str, value: Value) -> None:
+    def set_attribute(self, frame: CallFrame, owner: Value, name: str, value: Value) -> None:
         self.attributes.set(frame, owner, name, value)
 
-    def fail(self, frame: Frame, fault: Fault, at: Site) -> None:
+    def fail(self, frame: CallFrame, fault: Fault, at: Site) -> None:
         error = fault.error if fault.error in ERRORS else ANY_ERROR
         is_caught = fault.kind != "declined" and error in frame.handled | frame.path.caught
         if frame.mode != "judge" or is_caught:
             raise Raised(fault.error)
         self.walk.met.append(Met(fault, frame.path, at))
 
-    def result(self, frame: Frame, routine: Routine, arguments: Arguments) -> Value:
+    def result(self, frame: CallFrame, routine: Routine, arguments: Arguments) -> Value:
         node = routine.node
         is_init = routine.name == "__init__"
         if self._computing >= _DEEPEST_VALUE or isinstance(node, ast.AsyncFunctionDef):
@@ -199,7 +201,7 @@ class Follower:
         if self._fruitless[routine.node] >= _MOST_FRUITLESS and not (is_init or frame.handled):
             return None
         self._fruitless[routine.node] += 1
-        inner = Frame(routine.module, routine.scope, "compute", Path(forks=frame.path.forks))
+        inner = CallFrame(routine.module, routine.scope, "compute", Path(forks=frame.path.forks))
         outermost, before = not (self._computing or self._waiting), self._fuel
         self._fuel = _FUEL if outermost else self._fuel
         self._computing += 1
@@ -210,7 +212,7 @@ class Follower:
                 if frame.handled or (frame.mode == "compute" and not is_init):
                     raise
                 return None
-        except Left:
+        except Exited:
             pass
         except OutOfFuel:
             if not outermost:
@@ -222,7 +224,7 @@ class Follower:
         value = either_of(inner.returned)
         if value is not None:
             self._fruitless[routine.node] = -_MOST_FRUITLESS
-        if is_simple and not isinstance(value, Instance | Routine):
+        if is_simple and not isinstance(value, Object | Routine):
             self._results[key] = value
         return containers.copied(value, frame.level)
 

@@ -11,8 +11,8 @@ from compat.evidence.calls.objects import (
     USER,
     Arguments,
     Class,
-    Instance,
     Namespace,
+    Object,
     Routine,
     Scope,
     Site,
@@ -87,13 +87,13 @@ Mode = Literal["define", "compute", "judge"]
 
 
 @dataclass
-class Frame:
+class CallFrame:
     module: Namespace
     scope: Scope
     mode: Mode
     path: Path = field(default_factory=Path)
     routine: Routine | None = None
-    receiver: Instance | Class | None = None  # `self` or `cls`.
+    receiver: Object | Class | None = None  # `self` or `cls`.
     defining: Class | None = None
     level: int = 0  # How many undecided branches it is inside.
     forks_on_entry: int = 0
@@ -104,18 +104,18 @@ class Frame:
         return Site(self.module.owner, self.module.spec.path, node.lineno)
 
 
-class Left(Exception):
+class Exited(Exception):
     """The rest of the function does not run on this path."""
 
 
-class Raised(Left):
+class Raised(Exited):
     """It ends in an exception of that class."""
 
     def __init__(self, error: str) -> None:
         self.error = error
 
 
-class LeftLoop(Left):
+class ExitedLoop(Exited):
     """A `continue` was reached, or `for_good` a `break`."""
 
     def __init__(self, for_good: bool) -> None:
@@ -126,28 +126,30 @@ class OutOfFuel(Exception):
     """Working out a value has cost too much."""
 
 
-class Runner(Protocol):
+class CallRunner(Protocol):
     """The follower, as its parts see it."""
 
-    def evaluate(self, frame: Frame, node: ast.expr) -> Value: ...
+    def evaluate(self, frame: CallFrame, node: ast.expr) -> Value: ...
 
-    def block(self, frame: Frame, body: Sequence[ast.stmt]) -> None: ...
+    def block(self, frame: CallFrame, body: Sequence[ast.stmt]) -> None: ...
 
     def compute(self, module: Namespace, scope: Scope, node: ast.expr) -> Value:
         """An expression's value, with no regard for faults."""
 
-    def call(self, frame: Frame, callee: Value, arguments: Arguments, wanted: bool = True) -> Value:
+    def call(
+        self, frame: CallFrame, callee: Value, arguments: Arguments, wanted: bool = True
+    ) -> Value:
         """Check a call and follow it. Its result is worked out only if it is `wanted`."""
 
-    def result(self, frame: Frame, routine: Routine, arguments: Arguments) -> Value:
+    def result(self, frame: CallFrame, routine: Routine, arguments: Arguments) -> Value:
         """What a call returns, where that is cheap to work out."""
 
-    def attribute(self, frame: Frame, owner: Value, name: str, site: Site) -> Value: ...
+    def attribute(self, frame: CallFrame, owner: Value, name: str, site: Site) -> Value: ...
 
-    def set_attribute(self, frame: Frame, owner: Value, name: str, value: Value) -> None: ...
+    def set_attribute(self, frame: CallFrame, owner: Value, name: str, value: Value) -> None: ...
 
     def quietly(self, work: Callable[[], Value]) -> Value:
         """Do work with fuel of its own. If it raises or runs out, its value is unknown."""
 
-    def fail(self, frame: Frame, fault: Fault, at: Site) -> None:
+    def fail(self, frame: CallFrame, fault: Fault, at: Site) -> None:
         """Meet a fault at a line of the frame. Raises `Raised` if a handler is there for it."""

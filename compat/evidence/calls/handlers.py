@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from compat.evidence.calls.branches import undecided
-from compat.evidence.calls.frames import Frame, Left, Raised, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner, Exited, Raised
 from compat.evidence.calls.objects import VARYING
 from compat.evidence.calls.odds import SPECIAL
 from compat.evidence.imports.failures import catches
@@ -20,16 +20,16 @@ ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError", "
 _IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError", "PackageNotFoundError"})
 
 
-def run_try(run: Runner, frame: Frame, node: ast.Try) -> None:
+def run_try(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
     try:
         _attempt(run, frame, node)
-    except Left:
+    except Exited:
         run.block(frame, node.finalbody)
         raise
     run.block(frame, node.finalbody)
 
 
-def _attempt(run: Runner, frame: Frame, node: ast.Try) -> None:
+def _attempt(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
     def first_for(error: str) -> ast.ExceptHandler | None:
         verdicts = ((h, catches(class_names(h.type), error)) for h in node.handlers)
         return next((handler for handler, verdict in verdicts if verdict is not False), None)
@@ -51,14 +51,14 @@ def _attempt(run: Runner, frame: Frame, node: ast.Try) -> None:
         frame.scope.names |= dict.fromkeys(filter(None, [handler.name]))
         run.block(frame, handler.body)
         return
-    except Left:
+    except Exited:
         _fall_back(run, frame, node)
         raise
     _fall_back(run, frame, node)
     run.block(frame, node.orelse)
 
 
-def _fall_back(run: Runner, frame: Frame, node: ast.Try) -> None:
+def _fall_back(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
     """Take the handlers of a body in which nothing was seen to raise."""
     if all(isinstance(step, ast.Import | ast.ImportFrom) or _is_flag(step) for step in node.body):
         return

@@ -10,10 +10,10 @@ from compat.evidence.calls import containers
 from compat.evidence.calls.classes import Classes
 from compat.evidence.calls.containers import copy_of
 from compat.evidence.calls.documented import documented_result
-from compat.evidence.calls.frames import Frame, Raised, Runner
-from compat.evidence.calls.library import Library
+from compat.evidence.calls.frames import CallFrame, CallRunner, Raised
+from compat.evidence.calls.library import StandardFunctions
 from compat.evidence.calls.misfits import Misfits
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
@@ -21,14 +21,14 @@ from compat.evidence.calls.objects import (
     Bound,
     Class,
     Descriptor,
+    Dictionary,
     Disguised,
-    Instance,
     Item,
     Items,
     Lazy,
     Names,
+    Object,
     Routine,
-    Table,
     Value,
     innermost,
     routine_of,
@@ -44,17 +44,17 @@ from compat.symbols.signatures import defaults_of, keyword_names, mismatch, posi
 class Invocation:
     def __init__(
         self,
-        run: Runner,
+        run: CallRunner,
         walk: Walk,
-        modules: Modules,
+        modules: Namespaces,
         classes: Classes,
-        library: Library,
+        library: StandardFunctions,
         misfits: Misfits,
     ) -> None:
         self._run, self._walk, self._modules, self._classes = run, walk, modules, classes
         self._library, self._misfits = library, misfits
 
-    def call(self, frame: Frame, callee: Value, arguments: Arguments, wanted: bool) -> Value:
+    def call(self, frame: CallFrame, callee: Value, arguments: Arguments, wanted: bool) -> Value:
         if isinstance(callee, Bound):
             positional = [*callee.first, *arguments.positional]
             keywords = {**dict(callee.keywords), **arguments.keywords}
@@ -73,7 +73,7 @@ class Invocation:
             return self._enter(frame, callee, arguments, wanted)
         if isinstance(callee, Class):
             return self._construct(frame, callee, arguments)
-        if isinstance(callee, Instance) and self._classes.find(callee.of, "__call__"):
+        if isinstance(callee, Object) and self._classes.find(callee.of, "__call__"):
             method = self._run.attribute(frame, callee, "__call__", arguments.site)
             return self.call(frame, method, arguments, wanted)
         if isinstance(callee, Disguised) and (routine := routine_of(callee)):
@@ -83,14 +83,16 @@ class Invocation:
         self._hand_over(frame, arguments)
         return unknown_from(callee, *arguments.values)
 
-    def _enter(self, frame: Frame, routine: Routine, arguments: Arguments, wanted: bool) -> Value:
+    def _enter(
+        self, frame: CallFrame, routine: Routine, arguments: Arguments, wanted: bool
+    ) -> Value:
         result: Value = None
         if routine.module.owner != PYTHON and not routine.module.spec.path.endswith(".pyi"):
             self._walk.visit(frame, routine, arguments)
             result = self._run.result(frame, routine, arguments) if wanted else None
             if wanted and result is None and frame.module.owner == USER:
                 cls = documented_result(self._modules, innermost(routine) or routine)
-                result = Instance(cls, doubt=frame.path.doubt) if cls else None
+                result = Object(cls, doubt=frame.path.doubt) if cls else None
         if routine.module.owner == USER or arguments.forwarded:
             for value in arguments.values:
                 containers.escape(value)
@@ -98,7 +100,7 @@ class Invocation:
             self._hand_over(frame, arguments)
         return result if result is not None else unknown_from(*arguments.values)
 
-    def _hand_over(self, frame: Frame, arguments: Arguments) -> None:
+    def _hand_over(self, frame: CallFrame, arguments: Arguments) -> None:
         """Give arguments to code that is not followed, which may call the functions among them."""
         for value in arguments.values:
             containers.escape(value)
@@ -107,13 +109,13 @@ class Invocation:
                 blind = unknown_arguments(arguments.at or arguments.site, *first)
                 self._walk.visit(frame, routine, blind, CALLBACK)
 
-    def _construct(self, frame: Frame, cls: Class, arguments: Arguments) -> Value:
+    def _construct(self, frame: CallFrame, cls: Class, arguments: Arguments) -> Value:
         (metaclass,) = self._classes.metaclass(cls) or (Named("builtins.type"),)
         calls = self._classes.find(metaclass, "__call__") if isinstance(metaclass, Class) else None
         maker, new = self._classes.find(cls, "__new__") or (None, None)
         is_plain = metaclass is not None and not (calls and calls[0])
         is_plain &= maker is None or None not in self._classes.order(cls)  # Such as an enum.
-        instance = Instance(cls, is_plain and maker is None, doubt=frame.path.doubt)
+        instance = Object(cls, is_plain and maker is None, doubt=frame.path.doubt)
         if not is_plain:
             self._hand_over(frame, arguments)
             arguments = unknown_arguments(arguments.site)
@@ -123,7 +125,7 @@ class Invocation:
         if maker and is_plain:
             function = new.function if isinstance(new, Descriptor) else new
             made = self.call(frame, Bound(function, (cls,)), copy_of(arguments), True)
-            if isinstance(made, Instance):
+            if isinstance(made, Object):
                 return made
             arguments = unknown_arguments(arguments.site)  # It may return any object.
         given = copy_of(arguments)
@@ -131,7 +133,7 @@ class Invocation:
         if generated := self._classes.generated_init(cls):
             self._construct_fields(frame, instance, *generated, given)
         elif init := (self._classes.find(cls, "__init__") or (None, None))[1]:
-            quiet = Frame(frame.module, frame.scope, "compute")
+            quiet = CallFrame(frame.module, frame.scope, "compute")
             instance.initialise = Lazy(partial(self._initialise, quiet, init, copy_of(given)))
             if frame.mode == "judge":
                 self.call(frame, init, given, False)
@@ -143,7 +145,7 @@ class Invocation:
         routine = routine_of(new)
         return routine is None or "__new__(cls" not in routine.module.outline.text_of(routine.node)
 
-    def _initialise(self, frame: Frame, init: Value, arguments: Arguments) -> Value:
+    def _initialise(self, frame: CallFrame, init: Value, arguments: Arguments) -> Value:
         try:
             return self.call(frame, init, arguments, True)
         except Raised:
@@ -151,8 +153,8 @@ class Invocation:
 
     def _construct_fields(
         self,
-        frame: Frame,
-        instance: Instance,
+        frame: CallFrame,
+        instance: Object,
         home: Class,
         fields: ast.arguments | None,
         given: Arguments,
@@ -178,7 +180,9 @@ class Invocation:
             constant = defaults_of(fields)[name]
             if is_default:  # It may be another module's name, so only a literal is taken.
                 value = Known(constant.value) if isinstance(constant, ast.Constant) else None
-            instance.attributes[name] = None if isinstance(value, Items | Table | Lazy) else value
+            instance.attributes[name] = (
+                None if isinstance(value, Items | Dictionary | Lazy) else value
+            )
         _, after = self._classes.find(instance.of, "__post_init__") or (None, None)
         if after and frame.mode == "judge":
             self.call(frame, after, unknown_arguments(given.site, instance), False)
@@ -208,7 +212,9 @@ class Invocation:
             rest = arguments.positional[len(positional) :]
             names[parameters.vararg.arg] = Items(rest, arguments.more_positional, 0, arguments.site)
         if parameters.kwarg:
-            names[parameters.kwarg.arg] = Table(others, arguments.more_keywords, 0, arguments.site)
+            names[parameters.kwarg.arg] = Dictionary(
+                others, arguments.more_keywords, 0, arguments.site
+            )
         return names
 
 

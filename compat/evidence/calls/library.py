@@ -8,8 +8,8 @@ from collections.abc import Callable
 from compat.evidence.calls import containers
 from compat.evidence.calls.attributes import Attributes
 from compat.evidence.calls.classes import Classes
-from compat.evidence.calls.frames import Frame, Raised, Runner
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.frames import CallFrame, CallRunner, Raised
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import (
     USER,
     VARYING,
@@ -17,13 +17,13 @@ from compat.evidence.calls.objects import (
     Bound,
     Class,
     Descriptor,
+    Dictionary,
     Disguised,
-    Instance,
     Items,
     Namespace,
+    Object,
     Routine,
     Super,
-    Table,
     Value,
     routine_of,
     unknown_from,
@@ -32,7 +32,7 @@ from compat.evidence.imports import values
 from compat.evidence.imports.values import FOUND, Known, Named
 from compat.model.versions import normalize_name
 
-Model = Callable[[Frame, Arguments], Value]
+Model = Callable[[CallFrame, Arguments], Value]
 
 IDENTITY = Named("<identity>")  # A decorator that leaves its function as it is.
 _TRANSPARENT = frozenset(
@@ -58,15 +58,15 @@ def truth(value: Value) -> Known | None:
     """A value as a test takes it."""
     if isinstance(value, Namespace | Routine | Class | Bound):
         return Known(True)
-    if isinstance(value, Items | Table):
+    if isinstance(value, Items | Dictionary):
         filled = containers.is_filled(value)
         return None if filled is None else Known(filled)
     return values.truth(value) if isinstance(value, Known) else None
 
 
-class Library:
+class StandardFunctions:
     def __init__(
-        self, run: Runner, modules: Modules, classes: Classes, attributes: Attributes
+        self, run: CallRunner, modules: Namespaces, classes: Classes, attributes: Attributes
     ) -> None:
         self._run, self._modules, self._classes = run, modules, classes
         self._attributes, self._importer = attributes, modules.importer
@@ -82,7 +82,7 @@ class Library:
             "builtins.list": self._list,
             "builtins.property": lambda _, a: Descriptor("property", _first(a)),
             "builtins.set": lambda f, a: (
-                containers.copied(_first(a), f.level) if isinstance(_first(a), Table) else None
+                containers.copied(_first(a), f.level) if isinstance(_first(a), Dictionary) else None
             ),
             "builtins.staticmethod": lambda _, a: Descriptor("staticmethod", _first(a)),
             "builtins.super": self._super,
@@ -108,7 +108,7 @@ class Library:
             "warnings.deprecated": lambda _, a: IDENTITY,
         }
 
-    def call(self, frame: Frame, name: str, arguments: Arguments) -> tuple[Value] | None:
+    def call(self, frame: CallFrame, name: str, arguments: Arguments) -> tuple[Value] | None:
         """The result of a function that is modelled; None for any other."""
         name = values.standard_name(name)
         if name in self._models:
@@ -127,19 +127,19 @@ class Library:
             return (found or unknown_from(*arguments.values),)
         return None
 
-    def _callable(self, frame: Frame, arguments: Arguments) -> Value:
+    def _callable(self, frame: CallFrame, arguments: Arguments) -> Value:
         value = _first(arguments)
         if isinstance(value, Routine | Class | Bound | Disguised):
             return Known(True)
-        return Known(False) if isinstance(value, Known | Items | Table) else None
+        return Known(False) if isinstance(value, Known | Items | Dictionary) else None
 
-    def _len(self, frame: Frame, arguments: Arguments) -> Value:
+    def _len(self, frame: CallFrame, arguments: Arguments) -> Value:
         value = _first(arguments)
         if (items := containers.elements(value)) is not None:
             return Known(len(items), value.about if isinstance(value, Known) else frozenset())
         return values.compute(len, [containers.constant(value)]) or unknown_from(value)
 
-    def _list(self, frame: Frame, arguments: Arguments) -> Value:
+    def _list(self, frame: CallFrame, arguments: Arguments) -> Value:
         value = arguments.positional[0] if arguments.positional else Items([])
         if isinstance(value, Known) and isinstance(value.value, tuple):
             return value
@@ -148,25 +148,25 @@ class Library:
             return unknown_from(value) or Items([], True, frame.level)
         return Items(items, False, frame.level)
 
-    def _super(self, frame: Frame, arguments: Arguments) -> Value:
+    def _super(self, frame: CallFrame, arguments: Arguments) -> Value:
         home = frame.routine.home if frame.routine else None
         after, of = (*arguments.positional, home, frame.receiver)[:2]
         return (
             Super(after, of)
-            if isinstance(after, Class) and isinstance(of, Instance | Class)
+            if isinstance(after, Class) and isinstance(of, Object | Class)
             else None
         )
 
-    def _partial(self, frame: Frame, arguments: Arguments) -> Value:
+    def _partial(self, frame: CallFrame, arguments: Arguments) -> Value:
         function, *first = arguments.positional or [None]
         if arguments.more_positional or arguments.more_keywords:
             return Disguised(function)
         return Bound(function, tuple(first), tuple(arguments.keywords.items()))
 
-    def _exit(self, frame: Frame, arguments: Arguments) -> Value:
+    def _exit(self, frame: CallFrame, arguments: Arguments) -> Value:
         raise Raised("SystemExit")
 
-    def _getattr(self, frame: Frame, arguments: Arguments) -> Value:
+    def _getattr(self, frame: CallFrame, arguments: Arguments) -> Value:
         match arguments.positional:
             case [owner, Known(str(name))] if name.isidentifier():
                 return self._run.attribute(frame, owner, name, arguments.site)
@@ -181,13 +181,13 @@ class Library:
                 )
         return None
 
-    def _hasattr(self, frame: Frame, arguments: Arguments) -> Value:
+    def _hasattr(self, frame: CallFrame, arguments: Arguments) -> Value:
         match arguments.positional:
             case [owner, Known(str(name))] if name.isidentifier():
                 return self._attributes.has(frame, owner, name)
         return VARYING if isinstance(_first(arguments), Namespace | Named) else None
 
-    def _isinstance(self, frame: Frame, arguments: Arguments) -> Value:
+    def _isinstance(self, frame: CallFrame, arguments: Arguments) -> Value:
         if len(arguments.positional) != 2:
             return None
         value, classes = arguments.positional
@@ -203,7 +203,7 @@ class Library:
                 return isinstance(value.value, plain)
             is_plain = isinstance(cls, Class) and not self._classes.decides_membership(cls)
             return False if is_plain or (value.value is None and isinstance(cls, Class)) else None
-        if isinstance(value, Instance) and isinstance(cls, Class | Named):
+        if isinstance(value, Object) and isinstance(cls, Class | Named):
             if plain and None not in (order := self._classes.order(value.of)):
                 return cls in order or (False if all(isinstance(c, Class) for c in order) else None)
             answer = self._classes.derives(value.of, cls)
@@ -219,17 +219,17 @@ class Library:
             return False
         return None
 
-    def _import_module(self, frame: Frame, arguments: Arguments) -> Value:
+    def _import_module(self, frame: CallFrame, arguments: Arguments) -> Value:
         match arguments.positional:
             case [Known(str(name)), *_] if all(map(str.isidentifier, name.split("."))):
                 return self._modules.run_import(frame, 0, name, arguments.site)
         return VARYING
 
-    def _dunder_import(self, frame: Frame, arguments: Arguments) -> Value:
+    def _dunder_import(self, frame: CallFrame, arguments: Arguments) -> Value:
         module = self._import_module(frame, arguments)
         return module if isinstance(module, Namespace) and "." not in module.spec.name else VARYING
 
-    def _find_spec(self, frame: Frame, arguments: Arguments) -> Value:
+    def _find_spec(self, frame: CallFrame, arguments: Arguments) -> Value:
         match arguments.positional:
             case [Known(str(name))] if all(map(str.isidentifier, name.split("."))):
                 spec = self._importer.finder.find(name)
@@ -237,7 +237,7 @@ class Library:
                     return Known(spec and FOUND)
         return VARYING
 
-    def _version(self, frame: Frame, arguments: Arguments) -> Value:
+    def _version(self, frame: CallFrame, arguments: Arguments) -> Value:
         match arguments.positional:
             case [Known(str(name))]:
                 if normalize_name(name) not in self._importer.target.packages and frame.handled:
@@ -245,7 +245,7 @@ class Library:
                 return self._importer.version_of(normalize_name(name)) or VARYING
         return VARYING
 
-    def _distribution(self, frame: Frame, arguments: Arguments) -> Value:
+    def _distribution(self, frame: CallFrame, arguments: Arguments) -> Value:
         version = self._version(frame, arguments)
         return values.distribution(version) if isinstance(version, Known) else VARYING
 
@@ -254,7 +254,7 @@ def _first(arguments: Arguments) -> Value:
     return arguments.positional[0] if arguments.positional else None
 
 
-def _variable(frame: Frame, arguments: Arguments) -> Value:
+def _variable(frame: CallFrame, arguments: Arguments) -> Value:
     """A package's own switch in the environment is taken to be left at its stated default."""
     match arguments.positional:
         case [Known(str(name)), Known(str()) as default] if name not in os.environ:
@@ -264,7 +264,7 @@ def _variable(frame: Frame, arguments: Arguments) -> Value:
 
 def _is_one(arguments: Arguments) -> bool:
     first = _first(arguments)
-    return len(arguments.positional) == 1 and isinstance(first, Instance) and first.exact
+    return len(arguments.positional) == 1 and isinstance(first, Object) and first.exact
 
 
 def _wrapping(wrapper: Value, wrapped: Value) -> Value:

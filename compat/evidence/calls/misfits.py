@@ -8,27 +8,29 @@ from collections.abc import Iterator
 from compat.evidence.calls.absence import Absence, is_rebuilt
 from compat.evidence.calls.attributes import is_tested_for, is_vouched_for
 from compat.evidence.calls.classes import Classes
-from compat.evidence.calls.frames import Fault, Frame
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.frames import CallFrame, Fault
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.names import public_name
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
     Arguments,
     Class,
-    Instance,
+    Object,
     Routine,
     Site,
     Value,
 )
 from compat.evidence.calls.typed import Typed
-from compat.symbols.signatures import Mismatch, mismatch, positional_names
+from compat.symbols.signatures import Misfit, mismatch, positional_names
 
 _CONSTRUCTORS = ("__init__", "__new__", "<lambda>")  # The last stands for a dataclass's.
 
 
 class Misfits:
-    def __init__(self, modules: Modules, classes: Classes, absence: Absence, typed: Typed) -> None:
+    def __init__(
+        self, modules: Namespaces, classes: Classes, absence: Absence, typed: Typed
+    ) -> None:
         self._modules, self._classes, self._absence, self._typed = modules, classes, absence, typed
 
     def of_class(self, cls: Class) -> Iterator[Fault]:
@@ -41,7 +43,7 @@ class Misfits:
                 yield Fault("abstract", *parties, site, what, cls.name, f"not {what}")
 
     def of_call(
-        self, frame: Frame, routine: Routine, parameters: ast.arguments, arguments: Arguments
+        self, frame: CallFrame, routine: Routine, parameters: ast.arguments, arguments: Arguments
     ) -> Fault | None:
         """How a call does not fit, if it surely does not and two parties are involved."""
         wrong = mismatch(parameters, arguments.shape)
@@ -67,7 +69,12 @@ class Misfits:
         return Fault(wrong.kind, str(caller), str(callee), site, what, detail, probe, through)
 
     def _is_certain(
-        self, frame: Frame, routine: Routine, receiver: Value, wrong: Mismatch, arguments: Arguments
+        self,
+        frame: CallFrame,
+        routine: Routine,
+        receiver: Value,
+        wrong: Misfit,
+        arguments: Arguments,
     ) -> bool:
         """Whether that very function gets that very call."""
         forwarded = arguments.forwarded
@@ -83,7 +90,7 @@ class Misfits:
         if routine.home and routine.name in ("__init__", "__new__") and is_rebuilt(routine.home):
             return wrong.kind == "keyword" and routine.name == "__init__"
         is_method = routine.home is not None and not routine.name.startswith(("__", "<"))
-        if isinstance(receiver, Instance) and is_method:
+        if isinstance(receiver, Object) and is_method:
             if not (forwarded or is_vouched_for(frame, receiver)) or not self._typed.is_instance(
                 receiver
             ):
@@ -96,7 +103,7 @@ class Misfits:
                 ):
                     return False
         home = routine.home.name if routine.home else routine.module.spec.name.rpartition(".")[2]
-        homes = [home, *([receiver.of.name] if isinstance(receiver, Instance) else [])]
+        homes = [home, *([receiver.of.name] if isinstance(receiver, Object) else [])]
         return not self._absence.is_patched(
             routine.name, homes, {frame.module.owner, routine.module.owner}
         )
@@ -112,7 +119,7 @@ class Misfits:
         return self._absence.builds_on(callee, caller)
 
     def _override_fault(
-        self, routine: Routine, site: Site, wrong: Mismatch, arguments: Arguments
+        self, routine: Routine, site: Site, wrong: Misfit, arguments: Arguments
     ) -> Fault | None:
         bases = self._classes.known(routine.home) if routine.home else ()
         base = next(
@@ -140,7 +147,7 @@ class Misfits:
         )
 
 
-def _spelled(arguments: Arguments, wrong: Mismatch, skipped: bool) -> str:
+def _spelled(arguments: Arguments, wrong: Misfit, skipped: bool) -> str:
     """The arguments that matter to a mismatch, as source. `skipped`: without the first."""
     if wrong.kind == "keyword":
         return f"*_, {wrong.name}=_, **_"

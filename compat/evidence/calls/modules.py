@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib.util import decode_source
 
-from compat.evidence.calls.frames import Fault, Frame, Raised, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner, Fault, Raised
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
@@ -32,8 +32,8 @@ from compat.symbols.native_names import contains
 from compat.symbols.outline import Outline
 
 
-class Modules:
-    def __init__(self, run: Runner, importer: Importer) -> None:
+class Namespaces:
+    def __init__(self, run: CallRunner, importer: Importer) -> None:
         self._run, self.importer, self._finder = run, importer, importer.finder
         self._disk = importer.names.disk
         self._by_path: dict[tuple[str, str], Namespace] = {}
@@ -78,7 +78,7 @@ class Modules:
             module.scope = Scope({"__name__": Known(module.spec.name)})
             if (statements := module.outline.statements) is None:
                 self.unparsed.add(module)
-            frame = Frame(module, module.scope, "define")
+            frame = CallFrame(module, module.scope, "define")
             self._run.quietly(partial(self._run.block, frame, statements or ()))
             summary = self.importer.names.summary(module.spec) if module.owner != USER else None
             for name in summary.volatile if summary else ():
@@ -194,7 +194,7 @@ class Modules:
         return self.importer.is_never_imported(package.spec, name, user.spec)
 
     def attribute(
-        self, frame: Frame, owner: Namespace | Named, name: str, site: Site, error: str
+        self, frame: CallFrame, owner: Namespace | Named, name: str, site: Site, error: str
     ) -> Value:
         """`owner.name`, as an expression or as `from owner import name`, which raises `error`."""
         probe = _probe(frame.module)
@@ -242,7 +242,7 @@ class Modules:
             spec = Spec(name, "namespace", spec.folders[0], spec.folders)
         return self.of(spec, USER) if spec else None
 
-    def run_import(self, frame: Frame, level: int, name: str, site: Site) -> Value:
+    def run_import(self, frame: CallFrame, level: int, name: str, site: Site) -> Value:
         """Import a module, and meet what goes wrong in that."""
         module = self.resolve(frame.module, level, name)
         absolute = frame.module.spec.absolute(level, name)
@@ -258,7 +258,7 @@ class Modules:
             self._report(frame, probe, site)
         return module
 
-    def _report(self, frame: Frame, probe: Activation, site: Site) -> None:
+    def _report(self, frame: CallFrame, probe: Activation, site: Site) -> None:
         for failure in probe.failures:
             if failure.kind in BY_DESIGN or failure.provider is None:
                 # The linker reports what the user's own file lacks. Its other lines still count.
@@ -290,11 +290,11 @@ class Modules:
                 return (Named(f"{source.name}.{name}"),)
         return None
 
-    def bind_import(self, frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
+    def bind_import(self, frame: CallFrame, node: ast.Import | ast.ImportFrom) -> None:
         """Bind the names of an import statement. Outside a `try` a module's wait for their use."""
         site, names = frame.site(node), frame.scope.names
         at_once = frame.mode != "define" or bool(frame.handled)
-        quiet = frame if at_once else Frame(frame.module, frame.scope, "compute")
+        quiet = frame if at_once else CallFrame(frame.module, frame.scope, "compute")
 
         def later(compute: partial[Value]) -> Value | Lazy:
             return compute() if at_once else Lazy(partial(self._run.quietly, compute))
@@ -314,7 +314,7 @@ class Modules:
                     partial(self._import_name, quiet, node, alias.name)
                 )
 
-    def _import_name(self, frame: Frame, node: ast.ImportFrom, name: str) -> Value:
+    def _import_name(self, frame: CallFrame, node: ast.ImportFrom, name: str) -> Value:
         site = frame.site(node)
         source = self.run_import(frame, node.level, node.module or "", site)
         if not isinstance(source, Namespace | Named):

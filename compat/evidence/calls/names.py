@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import USER, Class, Routine, routine_of
 
 
-def public_name(modules: Modules, defined: Class | Routine) -> str:
+def public_name(modules: Namespaces, defined: Class | Routine) -> str:
     """`httpx.Client` for the class in `httpx._client`: its name in the outermost package."""
     if isinstance(defined, Routine) and defined.home:
         return f"{public_name(modules, defined.home)}.{defined.name}"

@@ -124,7 +124,7 @@ class Class:
 
 
 @dataclass(eq=False)
-class Instance:
+class Object:
     """An object. If `exact` its class is that one, and otherwise perhaps a subclass."""
 
     of: Class
@@ -157,13 +157,13 @@ class Disguised(NamedTuple):
 
 class Super(NamedTuple):
     after: Class
-    of: Instance | Class
+    of: Object | Class
 
 
 class Either(NamedTuple):
     """One of several objects, as ty has it. With `or_else`, perhaps one that it does not know."""
 
-    options: tuple[Instance, ...]
+    options: tuple[Object, ...]
     or_else: bool = False
 
 
@@ -186,7 +186,7 @@ class Item(NamedTuple):
 
 
 @dataclass(eq=False)
-class Table:
+class Dictionary:
     """A dictionary. With `more` it may have further keys."""
 
     items: dict[object, Item]
@@ -201,8 +201,8 @@ class Table:
 
 
 Value: TypeAlias = (
-    "Known | Named | Varying | Namespace | Routine | Class | Instance | Bound | Descriptor"
-    " | Disguised | Super | Either | Items | Table | None"
+    "Known | Named | Varying | Namespace | Routine | Class | Object | Bound | Descriptor"
+    " | Disguised | Super | Either | Items | Dictionary | None"
 )
 
 
@@ -243,9 +243,9 @@ class Arguments:
 def _key(value: Value) -> object:
     if isinstance(value, Known):
         return repr(value)
-    if isinstance(value, Instance):
+    if isinstance(value, Object):
         return value.of, value.exact
-    if isinstance(value, Table):
+    if isinstance(value, Dictionary):
         return tuple(value.items)
     return value if isinstance(value, Class | Namespace) else value is None
 
@@ -289,8 +289,8 @@ def either_of(values: list[Value]) -> Value:
     if all(same(value, values[0]) for value in values[1:]):
         return values[0] if values else Known(None)
     real = [v for v in values if not (isinstance(v, Known) and v.value is None)]
-    if isinstance(first := next(iter(real), None), Instance) and all(
-        isinstance(value, Instance) and value.of is first.of for value in real
+    if isinstance(first := next(iter(real), None), Object) and all(
+        isinstance(value, Object) and value.of is first.of for value in real
     ):
         return first
     return unknown_from(*values)

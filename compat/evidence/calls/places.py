@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from compat.evidence.calls.modules import Modules
+from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import Class, Namespace, Routine, forced, innermost, routine_of
 
 _OPENER = re.compile(r"\n([ \t]*)(?:(?:async +)?(def|class) +(\w+)|(?<=\n)[A-Za-z_@])")
@@ -29,8 +29,8 @@ class Place(NamedTuple):
         return self.class_name if is_special and self.class_name else self.function
 
 
-class Places:
-    def __init__(self, modules: Modules) -> None:
+class PlaceIndex:
+    def __init__(self, modules: Namespaces) -> None:
         self._modules = modules
         self._starts = cache(self._read)
 

@@ -6,15 +6,15 @@ import ast
 from collections.abc import Sequence
 from typing import NoReturn
 
-from compat.evidence.calls.frames import Fault, Frame, Link, Raised, Runner
-from compat.evidence.calls.objects import PYTHON, Table
+from compat.evidence.calls.frames import CallFrame, CallRunner, Fault, Link, Raised
+from compat.evidence.calls.objects import PYTHON, Dictionary
 from compat.evidence.calls.removed import says_removed
 from compat.evidence.imports.failures import ANY_ERROR
 from compat.evidence.imports.values import Known
 from compat.symbols.source.expressions import dotted
 
 
-def run_raise(run: Runner, frame: Frame, node: ast.Raise | ast.Assert) -> NoReturn:
+def run_raise(run: CallRunner, frame: CallFrame, node: ast.Raise | ast.Assert) -> NoReturn:
     """Raise. That is a fault if a test of another's version led here, or a function is gone."""
     site, error = frame.site(node), _error_of(node)
     if frame.mode != "judge":
@@ -36,7 +36,7 @@ def run_raise(run: Runner, frame: Frame, node: ast.Raise | ast.Assert) -> NoRetu
 
 
 def check_refused_keyword(
-    run: Runner, frame: Frame, test: ast.expr, taken: Sequence[ast.stmt]
+    run: CallRunner, frame: CallFrame, test: ast.expr, taken: Sequence[ast.stmt]
 ) -> None:
     """Meet a `raise` that a decided test of another party's `**kwargs` has led to."""
     last = taken[-1] if taken and frame.mode == "judge" and not frame.level else None
@@ -45,7 +45,7 @@ def check_refused_keyword(
     nodes = list(ast.walk(test))
     quoted = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     tables = (frame.scope.names.get(node.id) for node in nodes if isinstance(node, ast.Name))
-    for table in (each for each in tables if isinstance(each, Table) and each.origin):
+    for table in (each for each in tables if isinstance(each, Dictionary) and each.origin):
         for key, (_, site, is_sure) in table.items.items():
             if is_sure and site.owner == called.site.owner and (key in quoted or not quoted):
                 parties = str(site.owner), str(frame.module.owner)
@@ -54,7 +54,7 @@ def check_refused_keyword(
                 return
 
 
-def note_giving_up(run: Runner, frame: Frame, node: ast.Return) -> None:
+def note_giving_up(run: CallRunner, frame: CallFrame, node: ast.Return) -> None:
     """Note a `return` of nothing that a test of another's version has led to."""
     site = frame.site(node)
     if frame.mode == "judge":
@@ -62,7 +62,7 @@ def note_giving_up(run: Runner, frame: Frame, node: ast.Return) -> None:
             run.fail(frame, Fault("declined", str(site.owner), provider, site, ""), site)
 
 
-def _crossing(frame: Frame) -> Link | None:
+def _crossing(frame: CallFrame) -> Link | None:
     """The call by which another party came into the code that is running."""
     links = frame.path.chain.upwards() if frame.path.chain else ()
     return next((link for link in links if link.site.owner != frame.module.owner), None)
@@ -79,7 +79,7 @@ def _error_of(node: ast.Raise | ast.Assert) -> str:
     return ((dotted(error) if error else None) or [ANY_ERROR])[-1]
 
 
-def _message(run: Runner, frame: Frame, node: ast.Raise | ast.Assert) -> str:
+def _message(run: CallRunner, frame: CallFrame, node: ast.Raise | ast.Assert) -> str:
     said = (
         node.msg
         if isinstance(node, ast.Assert)

@@ -11,7 +11,7 @@ from compat.evidence.calls.findings import Findings, claim
 from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import USER
-from compat.evidence.calls.search import Found, Search
+from compat.evidence.calls.search import FaultSearch, Found
 from compat.evidence.imports.entries import EntryPoint, public_modules
 from compat.evidence.imports.failures import FailureKind, ImportFailure
 from compat.evidence.imports.importer import Importer
@@ -66,7 +66,7 @@ class CallScan:
                     None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
                 )
         loaded = [m for m in dict.fromkeys(loaded) if m.spec.kind == "source"]
-        self._search = Search(follower, matrix, graph, loaded, bool(files), report)
+        self._search = FaultSearch(follower, matrix, graph, loaded, bool(files), report)
         self._found: list[Found] = []
         self.examined = {str(module.owner) for module in loaded}
 

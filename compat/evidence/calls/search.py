@@ -15,14 +15,14 @@ from typing import Literal, NamedTuple
 
 from compat.evidence import Progress
 from compat.evidence.calls.follower import Follower
-from compat.evidence.calls.frames import Frame, Link, Path
+from compat.evidence.calls.frames import CallFrame, Link, Path
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
     Arguments,
     Class,
-    Instance,
     Namespace,
+    Object,
     Routine,
     Site,
     Value,
@@ -31,7 +31,7 @@ from compat.evidence.calls.objects import (
     unknown_arguments,
 )
 from compat.evidence.calls.odds import OPTION
-from compat.evidence.calls.places import Place, Places
+from compat.evidence.calls.places import Place, PlaceIndex
 from compat.evidence.calls.sweep import Sweep
 from compat.evidence.calls.walk import Met, Route
 from compat.evidence.imports.entries import EntryPoint
@@ -58,7 +58,7 @@ class Found(NamedTuple):
 class Leads(Route):
     """A route along the functions that lead to known faults; with `freely`, along others too."""
 
-    places: Places
+    places: PlaceIndex
     by_name: dict[str, list[Place]] = field(default_factory=dict)
     freely: Collection[str | None] = ()  # The distributions in which every call is followed.
 
@@ -83,7 +83,7 @@ class Leads(Route):
         ):
             return True
         # A provider may call back into an object of its dependent's.
-        objects = (value for value in arguments.values if isinstance(value, Instance))
+        objects = (value for value in arguments.values if isinstance(value, Object))
         return any(each.of.module.owner not in (owner, PYTHON) for each in objects)
 
     def named(self, name: str) -> Sequence[Routine]:
@@ -91,7 +91,7 @@ class Leads(Route):
         return [*filter(None, map(self.places.routine, places))]
 
 
-class Search:
+class FaultSearch:
     def __init__(
         self,
         follower: Follower,
@@ -102,7 +102,7 @@ class Search:
         report: Progress,
     ) -> None:
         self._follower, self._matrix, self._graph = follower, matrix, graph
-        self._report, self._places = report, Places(follower.modules)
+        self._report, self._places = report, PlaceIndex(follower.modules)
         self._sweep = Sweep(follower, matrix)
         self._by_owner: dict[str | None, list[Namespace]] = {}
         for module in loaded:
@@ -250,7 +250,7 @@ class Search:
                     if used and used.module.owner == owner:
                         yield used
 
-    def _use(self, used: Class | Routine, frame: Frame) -> None:
+    def _use(self, used: Class | Routine, frame: CallFrame) -> None:
         """Call a function, or make an object and call its public methods, with their defaults."""
         follower, main = self._follower, self._matrix.calls.main_methods
         site = Site(used.module.owner, used.module.spec.path, used.node.lineno)
@@ -265,11 +265,9 @@ class Search:
                 else None
             )
             if method and self._leads.is_urgent(method):
-                first: tuple[Value, ...] = (
-                    (made,) if isinstance(made, Instance) else (Instance(used),)
-                )
+                first: tuple[Value, ...] = (made,) if isinstance(made, Object) else (Object(used),)
                 bound = follower.walk.receivers(innermost(method) or method, used)
-                first = first if bound and isinstance(bound[0], Instance) else bound
+                first = first if bound and isinstance(bound[0], Object) else bound
                 arguments = unknown_arguments(site, *first, by_default=True)
                 follower.walk.visit(frame, method, arguments, 0 if name in main else OPTION)
 

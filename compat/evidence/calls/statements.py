@@ -13,11 +13,11 @@ from compat.evidence.calls import containers
 from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.call_sites import CallSites
 from compat.evidence.calls.definitions import Definitions
-from compat.evidence.calls.frames import Frame, Left, LeftLoop, Runner
+from compat.evidence.calls.frames import CallFrame, CallRunner, Exited, ExitedLoop
 from compat.evidence.calls.handlers import run_try
 from compat.evidence.calls.library import truth
-from compat.evidence.calls.modules import Modules
-from compat.evidence.calls.objects import VARYING, Instance, Table, forced, unknown_from
+from compat.evidence.calls.modules import Namespaces
+from compat.evidence.calls.objects import VARYING, Dictionary, Object, forced, unknown_from
 from compat.evidence.calls.odds import BRANCH, SPECIAL, branch_doubts
 from compat.evidence.calls.raises import check_refused_keyword, note_giving_up, run_raise
 from compat.evidence.imports.values import Known
@@ -32,11 +32,11 @@ _ABOUT_SOFTWARE = re.compile(
 
 class Statements:
     def __init__(
-        self, run: Runner, modules: Modules, sites: CallSites, definitions: Definitions
+        self, run: CallRunner, modules: Namespaces, sites: CallSites, definitions: Definitions
     ) -> None:
         self._run, self._modules, self._definitions = run, modules, definitions
         self._evaluate, self._call = run.evaluate, sites.call
-        self._by_kind: dict[type[ast.AST], Callable[[Frame, Any], object]] = {
+        self._by_kind: dict[type[ast.AST], Callable[[CallFrame, Any], object]] = {
             ast.AnnAssign: self._assign,
             ast.Assert: self._assert,
             ast.Assign: self._assign,
@@ -57,12 +57,12 @@ class Statements:
             **dict.fromkeys((ast.Import, ast.ImportFrom), modules.bind_import),
         }
 
-    def block(self, frame: Frame, body: Sequence[ast.stmt]) -> None:
+    def block(self, frame: CallFrame, body: Sequence[ast.stmt]) -> None:
         for node in body:
             if handler := self._by_kind.get(type(node)):
                 handler(frame, node)
 
-    def _expression(self, frame: Frame, node: ast.Expr) -> None:
+    def _expression(self, frame: CallFrame, node: ast.Expr) -> None:
         if frame.mode == "define" and not frame.handled:
             return
         if isinstance(node.value, ast.Call):
@@ -74,7 +74,7 @@ class Statements:
         elif not isinstance(node.value, ast.Constant):
             self._evaluate(frame, node.value)
 
-    def _assign(self, frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
+    def _assign(self, frame: CallFrame, node: ast.Assign | ast.AnnAssign) -> None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if node.value is None:
             return
@@ -87,13 +87,13 @@ class Statements:
         for target in targets:
             assign(self._run, frame, target, value)
 
-    def _is_about_software(self, frame: Frame, node: ast.expr) -> bool:
+    def _is_about_software(self, frame: CallFrame, node: ast.expr) -> bool:
         """Whether an expression that could not be worked out calls a test of what is installed."""
         if not isinstance(node, ast.Call) or not all(type(a) is ast.Constant for a in node.args):
             return False
         return _ABOUT_SOFTWARE.search((dotted(node.func) or [""])[-1]) is not None
 
-    def _augment(self, frame: Frame, node: ast.AugAssign) -> None:
+    def _augment(self, frame: CallFrame, node: ast.AugAssign) -> None:
         value = self._evaluate(frame, node.value) if frame.mode != "define" else None
         if isinstance(node.target, ast.Name):
             containers.escape(
@@ -102,28 +102,28 @@ class Statements:
         if frame.mode != "define" or isinstance(node.target, ast.Name):
             assign(self._run, frame, node.target, unknown_from(value))
 
-    def _delete(self, frame: Frame, node: ast.Delete) -> None:
+    def _delete(self, frame: CallFrame, node: ast.Delete) -> None:
         for target in node.targets:
             if isinstance(target, ast.Subscript) and frame.mode != "define":
                 container = self._evaluate(frame, target.value)
-                if isinstance(container, Table):
+                if isinstance(container, Dictionary):
                     containers.remove(frame, container, self._evaluate(frame, target.slice))
                 else:
                     containers.escape(container)
 
-    def _return(self, frame: Frame, node: ast.Return) -> None:
+    def _return(self, frame: CallFrame, node: ast.Return) -> None:
         if frame.mode == "judge" and isinstance(node.value, ast.Call):
             self._call(frame, node.value, False)
-            raise Left
+            raise Exited
         value = self._evaluate(frame, node.value) if node.value else Known(None)
         if isinstance(value, Known):
             if not value.value:
                 note_giving_up(self._run, frame, node)
             value = Known(value.value, value.about | frame.path.about)
         frame.returned.append(value)
-        raise Left
+        raise Exited
 
-    def _assert(self, frame: Frame, node: ast.Assert) -> None:
+    def _assert(self, frame: CallFrame, node: ast.Assert) -> None:
         if frame.mode == "define":
             return
         decided = truth(self._evaluate(frame, node.test))
@@ -131,7 +131,7 @@ class Statements:
             with _under(frame, decided.about):
                 run_raise(self._run, frame, node)
 
-    def _if(self, frame: Frame, node: ast.If) -> None:
+    def _if(self, frame: CallFrame, node: ast.If) -> None:
         tests = node.test.values if isinstance(node.test, ast.BoolOp) else [node.test]
         if any(map(is_type_checking, tests)) and isinstance(
             getattr(node.test, "op", ast.Or()), ast.Or
@@ -159,14 +159,14 @@ class Statements:
         frame.scope.names |= dict.fromkeys(narrowed)
         undecided(frame, test, [partial(self.block, frame, block) for block in blocks], doubts)
 
-    def _match(self, frame: Frame, node: ast.Match) -> None:
+    def _match(self, frame: CallFrame, node: ast.Match) -> None:
         subject = self._evaluate(frame, node.subject)
         captured = (getattr(n, "name", None) for case in node.cases for n in ast.walk(case.pattern))
         frame.scope.names |= dict.fromkeys((*filter(None, captured), *stored_names(node.subject)))
         branches = [partial(self.block, frame, case.body) for case in node.cases]
         undecided(frame, unknown_from(subject), branches, BRANCH, exhaustive=False)
 
-    def _loop(self, frame: Frame, node: ast.For | ast.AsyncFor | ast.While) -> None:
+    def _loop(self, frame: CallFrame, node: ast.For | ast.AsyncFor | ast.While) -> None:
         names = frame.scope.names
         if frame.mode == "define":
             names |= dict.fromkeys(_assigned([node]))
@@ -181,7 +181,7 @@ class Statements:
                 self.block(frame, node.orelse)
             return
         # A later round sees what an earlier one left.
-        names |= {n: None for n in _assigned(node.body) if not isinstance(names.get(n), Instance)}
+        names |= {n: None for n in _assigned(node.body) if not isinstance(names.get(n), Object)}
         if isinstance(node, ast.While):
             source = self._evaluate(frame, node.test)
             if (decided := truth(source)) and not decided.value:
@@ -194,14 +194,14 @@ class Statements:
                 frame, None, [partial(self.block, frame, node.orelse)], BRANCH, exhaustive=False
             )
 
-    def _round(self, frame: Frame, body: Sequence[ast.stmt]) -> None:
+    def _round(self, frame: CallFrame, body: Sequence[ast.stmt]) -> None:
         try:
             self.block(frame, body)
-        except LeftLoop as leaving:
+        except ExitedLoop as leaving:
             if leaving.for_good:
                 raise _Broke from None
 
-    def _with(self, frame: Frame, node: ast.With | ast.AsyncWith) -> None:
+    def _with(self, frame: CallFrame, node: ast.With | ast.AsyncWith) -> None:
         suppressed: list[ast.expr] = []
         for item in node.items:
             manager = item.context_expr
@@ -227,16 +227,16 @@ class _Broke(Exception):
     """A loop with known rounds was left."""
 
 
-def _leave_loop(frame: Frame, node: ast.Break | ast.Continue) -> None:
-    raise LeftLoop(isinstance(node, ast.Break))
+def _leave_loop(frame: CallFrame, node: ast.Break | ast.Continue) -> None:
+    raise ExitedLoop(isinstance(node, ast.Break))
 
 
-def _share(frame: Frame, node: ast.Global | ast.Nonlocal) -> None:
+def _share(frame: CallFrame, node: ast.Global | ast.Nonlocal) -> None:
     frame.scope.names |= dict.fromkeys(node.names)
 
 
 @contextlib.contextmanager
-def _under(frame: Frame, about: frozenset[str]) -> Iterator[None]:
+def _under(frame: CallFrame, about: frozenset[str]) -> Iterator[None]:
     """Run a branch that a test of those distributions' versions has decided on."""
     outer = frame.path.about
     frame.path = frame.path._replace(about=outer | about)
@@ -255,13 +255,13 @@ def _words(test: ast.expr) -> str:
     )
 
 
-def _narrowed(frame: Frame, test: ast.expr) -> Iterator[str]:
+def _narrowed(frame: CallFrame, test: ast.expr) -> Iterator[str]:
     """The variables that a test may tell more of, so that ty should be asked about them again."""
     for node in ast.walk(test):
         if isinstance(node, ast.Call):
             for name in (a.id for a in node.args if isinstance(a, ast.Name)):
                 value = frame.scope.names.get(name)
-                if isinstance(value, Instance) and value.typed_at:
+                if isinstance(value, Object) and value.typed_at:
                     yield name
 
 

@@ -7,8 +7,8 @@ import os
 import re
 from functools import cache
 
-from compat.evidence.calls.modules import Modules
-from compat.evidence.calls.objects import Class, Either, Instance, Namespace, Value
+from compat.evidence.calls.modules import Namespaces
+from compat.evidence.calls.objects import Class, Either, Namespace, Object, Value
 from compat.evidence.imports.values import Named
 from compat.symbols.contents import Contents
 from compat.symbols.types import Position, Types
@@ -21,7 +21,7 @@ _ABSTRACT = ("_collections_abc", "abc", "collections.abc", "numbers", "types", "
 
 
 class Typed:
-    def __init__(self, modules: Modules, contents: Contents, types: Types) -> None:
+    def __init__(self, modules: Namespaces, contents: Contents, types: Types) -> None:
         self._modules, self._disk, self._types = modules, contents.disk, types
         self._roots = sorted(types.folders, key=len, reverse=True)
         self._answers: dict[Position, tuple[tuple[Class, ...], bool]] = {}
@@ -31,7 +31,7 @@ class Typed:
         )
         self._texts: dict[str, str] = {}
 
-    def value(self, module: Namespace, node: ast.expr) -> Instance | Either | None:
+    def value(self, module: Namespace, node: ast.expr) -> Object | Either | None:
         """The object that an expression is, where ty knows its class."""
         if not isinstance(node, ast.Name | ast.Attribute | ast.Call):
             return None
@@ -45,12 +45,12 @@ class Typed:
             known = tuple(dict.fromkeys(filter(None, classes)))[:_MOST_OPTIONS]
             self._answers[place] = known, len(known) < len(classes)
         known, or_else = self._answers[place]
-        options = tuple(Instance(cls, typed_at=place) for cls in known)
+        options = tuple(Object(cls, typed_at=place) for cls in known)
         if len(options) == 1 and not or_else:
             return options[0]
         return Either(options, or_else) if options else None
 
-    def is_instance(self, instance: Instance) -> bool:
+    def is_instance(self, instance: Object) -> bool:
         """Whether ty meant an object of the class, and not the class."""
         place = instance.typed_at
         return place is None or self._types.is_instance(place, self._texts[place.path])

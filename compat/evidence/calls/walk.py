@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from compat.evidence.calls import containers
 from compat.evidence.calls.classes import Classes, decorator_names
-from compat.evidence.calls.frames import Fault, Frame, Link, Path
+from compat.evidence.calls.frames import CallFrame, Fault, Link, Path
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
     Arguments,
     Class,
-    Instance,
+    Object,
     Routine,
     Site,
     Value,
@@ -87,7 +87,7 @@ class Walk:
         self._visited: dict[object, int] = {}
         self._visits: Counter[object] = Counter()
         self._made: list[Class] = []
-        self._unanswered: dict[str, tuple[Frame, Arguments]] = {}
+        self._unanswered: dict[str, tuple[CallFrame, Arguments]] = {}
 
     def tasks(self, budget: int) -> Iterator[Task]:
         """What is waiting, and what comes to wait meanwhile. The user's functions cost nothing."""
@@ -104,7 +104,9 @@ class Walk:
             else:
                 self.left_out += 1
 
-    def visit(self, frame: Frame, routine: Routine, arguments: Arguments, doubt: int = 0) -> None:
+    def visit(
+        self, frame: CallFrame, routine: Routine, arguments: Arguments, doubt: int = 0
+    ) -> None:
         if frame.mode != "judge" or routine.module.owner in (None, PYTHON):
             return
         # Every line of the user's is expected to run some day, whatever branch it is in.
@@ -129,7 +131,7 @@ class Walk:
         if self._visited.get(key, path.doubt + 1) <= path.doubt:
             return
         receiver = next(iter(arguments.positional), None)
-        counted = place, receiver.of if isinstance(receiver, Instance) else None, path.caught
+        counted = place, receiver.of if isinstance(receiver, Object) else None, path.caught
         self._visits[counted] += 1
         is_own &= routine.module.owner != USER
         is_enough = self._visits[counted] > _MOST_VISITS and not (is_own or arguments.forwarded)
@@ -140,7 +142,7 @@ class Walk:
         rank = path.doubt + path.depth / 2, next(self._order)
         heapq.heappush(self._tasks, Task(rank, routine, containers.copy_of(arguments), path))
 
-    def may_be_called(self, frame: Frame, routine: Routine, site: Site) -> None:
+    def may_be_called(self, frame: CallFrame, routine: Routine, site: Site) -> None:
         if frame.mode != "judge" or not (frame.routine or site.owner == USER):
             return
         first = self.receivers(routine)
@@ -159,9 +161,9 @@ class Walk:
         if cls is None or "staticmethod" in kinds:
             return ()
         is_of_class = "classmethod" in kinds or routine.name in _TAKE_CLASS
-        return (cls if is_of_class else Instance(cls),)
+        return (cls if is_of_class else Object(cls),)
 
-    def may_be_made(self, frame: Frame, cls: Class) -> None:
+    def may_be_made(self, frame: CallFrame, cls: Class) -> None:
         if frame.mode == "judge" and cls not in self._made and cls.module.owner != PYTHON:
             self._made.append(cls)
             for name, (caller, arguments) in list(self._unanswered.items()):
@@ -170,7 +172,7 @@ class Walk:
     def is_curious(self, name: str) -> bool:
         return self.route.is_thorough or bool(self.route.named(name))
 
-    def guess(self, frame: Frame, name: str, arguments: Arguments, on: Value) -> None:
+    def guess(self, frame: CallFrame, name: str, arguments: Arguments, on: Value) -> None:
         named = self.route.named(name)
         if not named or (name.startswith("__") and name != "__call__"):
             return
@@ -182,10 +184,10 @@ class Walk:
         if known is None or known[0].path.doubt > frame.path.doubt:
             self._unanswered[name] = replace(frame), blind
         for cls in self._made:
-            if not isinstance(on, Instance) or on.of in self.classes.order(cls):
+            if not isinstance(on, Object) or on.of in self.classes.order(cls):
                 self._guess_in(frame, cls, name, blind)
 
-    def _guess_in(self, frame: Frame, cls: Class, name: str, arguments: Arguments) -> None:
+    def _guess_in(self, frame: CallFrame, cls: Class, name: str, arguments: Arguments) -> None:
         """Go on into a method of a class of which this walk has seen an object made."""
         routine = innermost(routine_of((self.classes.find(cls, name) or (None, None))[1]))
         if routine and routine.home:
