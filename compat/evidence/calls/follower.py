@@ -76,7 +76,7 @@ class Follower:
         sites = CallSites(self, walk, attributes, typed)
         definitions = Definitions(self, walk, classes, matrix)
         self._evaluate = Expressions(self, walk, modules, sites).evaluate
-        self._block = Statements(self, modules, sites, definitions).block
+        self._block = Statements(self, walk, modules, sites, definitions).block
         self.given_up: set[Namespace] = set()  # The modules in which following went wrong.
         self._fuel = _FUEL
         self._waiting = self._computing = 0

@@ -75,6 +75,7 @@ class Path(NamedTuple):
     depth: int = 0
     caught: frozenset[str] = frozenset()  # What the handlers around its calls swallow.
     about: frozenset[str] = frozenset()  # Whose version decided the branch that it is in.
+    assumed: Routine | None = None  # The user's function at its start, of which no call was seen.
 
     def entry(self, site: Site) -> Site | None:
         """The last of the user's own lines on the way to a site."""

@@ -72,20 +72,23 @@ def _fall_back(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
     for handler in node.handlers:
         if _IMPORT_ERRORS.issuperset(class_names(handler.type) or ("",)):
             continue  # They would have been seen.
-        # One for these errors is written for other releases.
-        is_fallback = any(catches(class_names(handler.type), e) is not False for e in ERRORS[:-1])
         frame.scope.names |= dict.fromkeys(filter(None, [handler.name]))
         mode, returned = frame.mode, len(frame.returned)
         undecided(
             frame,
-            VARYING if is_fallback else None,
+            VARYING if is_fallback(handler) else None,
             [partial(run.block, frame, handler.body)],
             SPECIAL,
             exhaustive=False,
         )
         frame.mode = mode
-        if is_fallback and _imports(node.body):
+        if is_fallback(handler) and _imports(node.body):
             del frame.returned[returned:]
+
+
+def is_fallback(handler: ast.ExceptHandler) -> bool:
+    """Whether a handler takes the errors that faults raise, so may be there for other releases."""
+    return any(catches(class_names(handler.type), error) is not False for error in ERRORS[:-1])
 
 
 def _always_raises(body: Sequence[ast.stmt]) -> bool:

@@ -203,12 +203,13 @@ class FaultSearch:
         """The faults on paths from the user's files."""
         follower = self._follower
         free = {USER, *(name for name, needs in self._graph.dependencies.items() if needs)}
+        free.update(str(module.owner) for module in self.tables)
         follower.walk.begin(Leads(self._places, self._leads.by_name, free, is_thorough=True))
         for module in own:
             follower.run_script(module)
         follower.finish(_FROM_CODE)
         self.left_out = follower.walk.left_out
-        return [Found(met, "code") for met in follower.walk.met]
+        return [Found(met, "code") for met in follower.walk.unguarded()]
 
     def from_use(self, entries: Sequence[EntryPoint]) -> Iterator[Found]:
         """The faults that ordinary use of the packages reaches."""

@@ -14,12 +14,13 @@ from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.call_sites import CallSites
 from compat.evidence.calls.definitions import Definitions
 from compat.evidence.calls.frames import CallFrame, CallRunner, Exited, ExitedLoop
-from compat.evidence.calls.handlers import run_try
+from compat.evidence.calls.handlers import is_fallback, run_try
 from compat.evidence.calls.library import truth
 from compat.evidence.calls.modules import Namespaces
-from compat.evidence.calls.objects import VARYING, Dictionary, Object, forced, unknown_from
+from compat.evidence.calls.objects import VARYING, Dictionary, Object, forced, unknown_from, varies
 from compat.evidence.calls.odds import BRANCH, SPECIAL, branch_doubts
 from compat.evidence.calls.raises import check_refused_keyword, note_giving_up, run_raise
+from compat.evidence.calls.walk import Walk
 from compat.evidence.imports.values import Known
 from compat.symbols.source.expressions import dotted, stored_names
 from compat.symbols.source.steps import is_type_checking
@@ -32,9 +33,14 @@ _ABOUT_SOFTWARE = re.compile(
 
 class Statements:
     def __init__(
-        self, run: CallRunner, modules: Namespaces, sites: CallSites, definitions: Definitions
+        self,
+        run: CallRunner,
+        walk: Walk,
+        modules: Namespaces,
+        sites: CallSites,
+        definitions: Definitions,
     ) -> None:
-        self._run, self._modules, self._definitions = run, modules, definitions
+        self._run, self._walk, self._definitions = run, walk, definitions
         self._evaluate, self._call = run.evaluate, sites.call
         self._by_kind: dict[type[ast.AST], Callable[[CallFrame, Any], object]] = {
             ast.AnnAssign: self._assign,
@@ -48,7 +54,7 @@ class Statements:
             ast.Match: self._match,
             ast.Raise: partial(run_raise, run),
             ast.Return: self._return,
-            ast.Try: partial(run_try, run),
+            ast.Try: self._try,
             **dict.fromkeys((ast.AsyncFor, ast.For, ast.While), self._loop),
             **dict.fromkeys((ast.AsyncFunctionDef, ast.FunctionDef), definitions.define_function),
             **dict.fromkeys((ast.AsyncWith, ast.With), self._with),
@@ -142,6 +148,8 @@ class Statements:
             return
         test = self._definitions.test(frame, node.test)
         if decided := truth(test):
+            if frame.mode == "judge" and (decided.about or "hasattr" in _words(node.test)):
+                self._walk.pass_over(frame, node.orelse if decided.value else node.body)
             check_refused_keyword(
                 self._run, frame, node.test, node.body if decided.value else node.orelse
             )
@@ -150,6 +158,8 @@ class Statements:
             return
         if test is None and _ABOUT_SOFTWARE.search(_words(node.test)):
             test = VARYING
+        if frame.mode == "judge" and varies(test):
+            self._walk.pass_over(frame, [*node.body, *node.orelse])
         blocks = node.body, node.orelse
         doubts = [
             SPECIAL if block and isinstance(block[-1], ast.Raise) else doubt
@@ -158,6 +168,11 @@ class Statements:
         narrowed = _narrowed(frame, node.test)
         frame.scope.names |= dict.fromkeys(narrowed)
         undecided(frame, test, [partial(self.block, frame, block) for block in blocks], doubts)
+
+    def _try(self, frame: CallFrame, node: ast.Try) -> None:
+        if frame.mode == "judge":
+            self._walk.pass_over(frame, [*filter(is_fallback, node.handlers)])
+        run_try(self._run, frame, node)
 
     def _match(self, frame: CallFrame, node: ast.Match) -> None:
         subject = self._evaluate(frame, node.subject)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from compat.evidence.calls import containers
 from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.frames import CallFrame, Fault, Link, Path
+from compat.evidence.calls.handlers import ERRORS
 from compat.evidence.calls.objects import (
     PYTHON,
     USER,
@@ -87,6 +88,9 @@ class Walk:
         self._visited: dict[object, int] = {}
         self._visits: Counter[object] = Counter()
         self._made: list[Class] = []
+        self._assumed: list[Routine] = []
+        self._guarded: set[str] = set()
+        self._callers: dict[str, set[Routine | None]] = {}  # Of the user's functions, unguarded.
         self._unanswered: dict[str, tuple[CallFrame, Arguments]] = {}
 
     def tasks(self, budget: int) -> Iterator[Task]:
@@ -118,7 +122,14 @@ class Walk:
             before.depth + 1,
             before.caught | frame.handled,
             frozenset() if doubt else before.about,
+            before.assumed,
         )
+        if routine.module.owner == USER:
+            # A handler for every error, as around `main()`, is not there for other releases.
+            if path.caught and not path.caught.issuperset(ERRORS):
+                self._guarded.add(routine.name)
+            else:
+                self._callers.setdefault(routine.name, set()).add(path.assumed)
         if path.doubt <= PLAUSIBLE and self.route.admits(routine, arguments, path):
             self.schedule(routine, arguments, path)
 
@@ -148,11 +159,27 @@ class Walk:
         first = self.receivers(routine)
         arguments = unknown_arguments(site, *first)
         if site.owner == USER:
-            self.schedule(
-                routine, arguments, frame.path._replace(caught=frozenset(), about=frozenset())
-            )
+            self._assumed.append(routine)
+            path = frame.path._replace(caught=frozenset(), about=frozenset(), assumed=routine)
+            self.schedule(routine, arguments, path)
         else:
             self.visit(frame, routine, arguments, CALLBACK)
+
+    def pass_over(self, frame: CallFrame, steps: Sequence[ast.AST]) -> None:
+        """Note the names in a branch of the user's that is written for other releases."""
+        if frame.module.owner == USER:
+            self._guarded.update(_called_names(steps))
+
+    def unguarded(self) -> list[Met]:
+        """What was met, but for the user's functions that are only seen called under a guard."""
+        guarded, pending = set[Routine](), list(self._guarded)
+        for name in pending:
+            for routine in self._assumed:
+                if routine.name == name and routine not in guarded:
+                    guarded.add(routine)
+                    pending += _called_names([routine.node])
+        spared = {each for each in guarded if self._callers.get(each.name, set()) <= guarded}
+        return [met for met in self.met if met.path.assumed not in spared]
 
     def receivers(self, routine: Routine, of: Class | None = None) -> tuple[Value, ...]:
         """What a method's first parameter is, when nothing is known of the call."""
@@ -193,3 +220,11 @@ class Walk:
         if routine and routine.home:
             blind = unknown_arguments(arguments.site, *self.receivers(routine, cls))
             self.visit(frame, routine, blind, GUESS)
+
+
+def _called_names(nodes: Sequence[ast.AST]) -> Iterator[str]:
+    """The names of the functions, and of an object's own methods, that are called there."""
+    for call in (n for node in nodes for n in ast.walk(node) if isinstance(n, ast.Call)):
+        match call.func:
+            case ast.Name(id=name) | ast.Attribute(value=ast.Name(), attr=name):
+                yield name

@@ -241,6 +241,10 @@ class Importer:
             if foreign and spec.owner and not elsewhere and self.lacks(module, name):
                 frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
                 return None
+            if not (lazy or spec.folders) and (provider := _left_empty_by(module, name)):
+                words = f"{error}: {spec.name} has no branch for this release, so it lacks `{name}`"
+                frame.fail("refusal", line, error, provider, words)
+                return None
         frame.doubts += 1
         return None
 
@@ -366,3 +370,14 @@ class Importer:
         source = self._contents.disk.read(spec.path) if spec.path.endswith(".py") else None
         definition = rb"\n(?:def %b\(|class %b\b|%b = )" % ((re.escape(name.encode()),) * 3)
         return re.search(definition, source or b"") is not None
+
+
+def _left_empty_by(module: Module, name: str) -> str | None:
+    """Whose version kept a module from every `import *` that could have given it a name."""
+    summary = module.summary
+    if summary is None or summary.traits or name in summary.bound or name.startswith("__"):
+        return None
+    if module.patched or len(module.passed_over) != len(summary.stars):
+        return None
+    about = frozenset().union(*module.passed_over.values())
+    return min(about - {module.spec.owner, "python"}, default=None)

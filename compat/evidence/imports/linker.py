@@ -246,6 +246,9 @@ class Linker:
         if decided is None:
             self.skip(frame, reach, then, otherwise, test=test)
             return
+        for step in otherwise if decided.value else then:
+            if isinstance(step, ImportFrom) and step.names[0][0] == "*":
+                frame.module.passed_over[step.line] = decided.about
         try:
             self.block(frame, then if decided.value else otherwise)
         finally:

@@ -54,7 +54,7 @@ def is_never_imported(
                 pending.append(inner)
     texts = filter(None, map(contents.disk.read, users))
     statement = re.compile(
-        rb"(?:import|from) %b\b|from %b import [^\n]*\b%b\b"
+        rb"(?:import (?:[\w. ]+, *)*|from )%b\b|from %b import [^\n]*\b%b\b"
         % tuple(re.escape(w.encode()) for w in (dotted, package.name, name))
     )
     natives = filter(is_native, contents.files.get(package.owner or "", {}).values())

@@ -55,6 +55,8 @@ class Module:
         default_factory=dict
     )  # Its own, by a failure's place.
     patched: bool = False  # Other code has set attributes on it that cannot be named.
+    # By line, each `import *` that a test turned down, and whose versions it was about.
+    passed_over: dict[int, frozenset[str]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

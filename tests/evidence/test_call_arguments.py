@@ -1,0 +1,179 @@
+"""Calls whose arguments another distribution does not take."""
+
+
+def test_each_way_not_to_fit(install, verdicts):
+    install("lib", "def send(url, method, *, timeout=1): pass")
+    found = verdicts(
+        fails=[
+            "import lib\nlib.send('u', 'GET', proxies=None)",
+            "import lib\nlib.send('u')",
+            "import lib\nlib.send('u', 'GET', 5)",
+            "import lib\nlib.send('u', 'GET', method='PUT')",
+        ],
+        works=[
+            "import lib\nlib.send('u', method='GET', timeout=2)",
+            "import lib\nlib.send(*'ab')",
+            "import lib, json\nlib.send('u', **json.loads('{\"method\": 1}'))",
+        ],
+    )
+    assert [finding.message for finding in found] == [
+        "script0.py passes `proxies` to lib.send(), which lib 2.0 does not take",
+        "script1.py calls lib.send() without `method`, which lib 2.0 requires",
+        "script2.py passes lib.send() too many positional arguments: lib 2.0 takes 2",
+        "script3.py passes `method` to lib.send() by keyword, and in lib 2.0 by position too",
+    ]
+    assert {(f.code, f.location.line) for f in found} == {("code/call-arguments", 2)}
+
+
+def test_constructors_and_methods(install, verdicts):
+    install(
+        "lib",
+        """
+        from dataclasses import dataclass
+
+        class Base:
+            def __init__(self, size=1): pass
+            def fit(self, x): return self
+            @classmethod
+            def load(cls, path): return cls()
+            @staticmethod
+            def plain(x): pass
+
+        class Model(Base): pass
+
+        @dataclass
+        class Options:
+            depth: int = 1
+
+        def make(): return Model()
+        """,
+    )
+    verdicts(
+        fails=[
+            "from lib import Model\nModel(normalize=True)",
+            "from lib import Model\nModel().fit(1).fit(1, verbose=0)",
+            "from lib import Model\nModel.load('p', 'q')",
+            "from lib import Options\nOptions(width=1)",
+            "from lib import make\nmake().fit()",
+            "import lib\ndef train(model: lib.Model):\n    model.fit(1, 2)\ntrain(lib.make())",
+        ],
+        works=[
+            "from lib import Model\nModel(size=2).fit(x=1).plain(1)\nModel.load('p').load('q')",
+            "from lib import Options\nOptions(depth=2)\nOptions(2)",
+        ],
+    )
+
+
+def test_keywords_that_are_passed_on(install, verdicts):
+    install(
+        "lib",
+        """
+        def inner(a=1): pass
+        def outer(**kwargs): inner(**kwargs)
+        def popping(**kwargs):
+            kwargs.pop("old", None)
+            inner(**kwargs)
+        def filtering(**kwargs): inner(**{k: v for k, v in kwargs.items() if k == "a"})
+        def refusing(**kwargs):
+            if kwargs:
+                raise TypeError("unexpected")
+
+        class Base:
+            def __init__(self, a=1): pass
+        class Child(Base):
+            def __init__(self, b=1, **kwargs): super().__init__(**kwargs)
+        """,
+    )
+    verdicts(
+        fails=[
+            "import lib\nlib.outer(old=1)",
+            "import lib\nlib.Child(b=1, old=1)",
+            "import lib\nlib.refusing(old=1)",
+            "import lib\noptions = {'old': 1}\nlib.inner(**options)",
+            "import lib, functools\nfunctools.partial(lib.inner, old=1)()",
+        ],
+        works=[
+            "import lib\nlib.outer(a=1)\nlib.Child(a=1, b=1)\nlib.refusing()",
+            "import lib\nlib.popping(old=1)\nlib.filtering(old=1)",
+            "import lib\noptions = {'old': 1}\ndel options['old']\nlib.inner(**options)",
+        ],
+    )
+
+
+def test_decorators_that_rename_or_only_warn(install, verdicts):
+    install(
+        "lib",
+        """
+        import functools
+
+        def renamed(old, new):
+            def decorate(function):
+                @functools.wraps(function)
+                def wrapper(*args, **kwargs):
+                    if old in kwargs:
+                        kwargs[new] = kwargs.pop(old)
+                    return function(*args, **kwargs)
+                return wrapper
+            return decorate
+
+        def unreadable(function):
+            return eval("lambda *args, **kwargs: None")
+
+        @renamed("n", "count")
+        def sample(count=1): pass
+
+        @unreadable
+        def other(): pass
+        """,
+    )
+    verdicts(
+        fails=["import lib\nlib.sample(size=1)"],
+        works=["import lib\nlib.sample(n=1)\nlib.sample(count=1)", "import lib\nlib.other(x=1)"],
+    )
+
+
+def test_the_standard_library_is_a_provider(verdicts):
+    (found,) = verdicts(
+        fails=["import random\nrandom.Random().shuffle([], random.random)"],
+        works=["import random\nrandom.Random().shuffle([])"],
+    )
+    assert "python" in found.subjects
+
+
+def test_guards(install, verdicts):
+    install("lib", "__version__ = '2.0'\ndef send(url): pass")
+    old = "lib.send('u', proxies=None)"
+    verdicts(
+        fails=[
+            f"import lib\nif lib.__version__ >= '2':\n    {old}",
+            f"import lib\ntry:\n    {old}\nexcept KeyError:\n    pass",
+            f"import lib\ntry:\n    {old}\nexcept TypeError as error:\n    raise OSError from error",
+        ],
+        works=[
+            f"import lib\nif lib.__version__ < '2':\n    {old}",
+            f"import lib\nif hasattr(lib, 'Proxies'):\n    {old}",
+            f"import lib\ntry:\n    {old}\nexcept TypeError:\n    lib.send('u')",
+            f"import lib, contextlib\nwith contextlib.suppress(Exception):\n    {old}",
+            f"import lib, inspect\nif 'proxies' in inspect.signature(lib.send).parameters:\n {old}",
+            f"import lib\nif 'proxies' in lib.send.__code__.co_varnames:\n    {old}",
+            f"import lib\nfrom importlib.metadata import version as v\nif v('lib') < '2':\n {old}",
+            f"import lib\ndef go():\n    {old}\ntry:\n    go()\nexcept TypeError:\n    pass",
+            f"import lib\nlib.send = lambda *args, **kwargs: None\n{old}",
+        ],
+    )
+
+
+def test_a_function_of_the_user_s_that_only_guarded_code_calls(install, verdicts):
+    install("lib", "__version__ = '2.0'\ndef send(url): pass")
+    start = "import lib, sys\ndef inner(): lib.send('u', proxies=None)\ndef old(): inner()\n"
+    verdicts(
+        fails=[
+            f"{start}if lib.__version__ < '2':\n    old()\ninner()",
+            f"{start}try:\n    old()\nexcept Exception:\n    sys.exit(1)",
+        ],
+        works=[
+            f"{start}if lib.__version__ < '2':\n    old()",
+            f"{start}if hasattr(lib, 'Proxies'):\n    old()",
+            f"{start}try:\n    lib.send('u')\nexcept TypeError:\n    old()",
+        ],
+    )

@@ -1,0 +1,140 @@
+"""Members that a class or module has lost, and subclasses that no longer fit their bases."""
+
+
+def test_a_lost_member(install, verdicts):
+    install(
+        "lib",
+        """
+        class Frame:
+            kind = "frame"
+            def __init__(self): self.rows = []
+            def items(self): return self.rows
+            @property
+            def size(self): return 0
+
+        class Open:
+            def __getattr__(self, name): return print
+
+        class Filled:
+            def __init__(self, **given):
+                for name, value in given.items():
+                    setattr(self, name, value)
+        """,
+    )
+    found = verdicts(
+        fails=["import lib\nlib.Frame().iteritems()", "import lib\nprint(lib.Frame().values)"],
+        works=[
+            "import lib\nf = lib.Frame()\nprint(f.rows, f.kind, f.size, f.items(), f.__dict__)",
+            "import lib\nlib.Open().anything()",
+            "import lib\nprint(lib.Filled(colour=1).colour)",
+            "import lib\nf = lib.Frame()\nf.extra = 1\nprint(f.extra)",
+            "import lib\nlib.Frame.iteritems = lib.Frame.items\nlib.Frame().iteritems()",
+            "import lib\nf = lib.Frame()\nif hasattr(f, 'iteritems'):\n    f.iteritems()",
+        ],
+    )
+    assert found[0].message == "script0.py uses lib.Frame.iteritems, which lib 2.0 does not have"
+    assert found[0].code == "code/missing-member"
+
+
+def test_a_name_or_module_that_only_a_function_uses(install, verdicts):
+    install("lib", "new = 1", deep="x = 1")
+    install(
+        "app",
+        """
+        import lib
+        def by_attribute(): return lib.old
+        def by_import():
+            from lib.gone import x
+        def unimported(): return lib.deep.x
+        def sound(): return lib.new, getattr(lib, "old", None)
+        """,
+        ["lib"],
+    )
+    found = verdicts(
+        fails=[f"import app\napp.{name}()" for name in ("by_attribute", "by_import", "unimported")],
+        works=["import app\napp.sound()", "import app, lib.deep\napp.unimported()"],
+    )
+    assert [f.code for f in found] == ["app/missing-name", "app/missing-module", "app/missing-name"]
+
+
+def test_a_function_that_is_kept_to_say_it_is_gone(install, verdicts):
+    install(
+        "lib",
+        """
+        def old(): raise NotImplementedError("old() was removed; use new()")
+        def picky(x=None):
+            if x:
+                raise ValueError("support for x was removed")
+        """,
+    )
+    verdicts(fails=["import lib\nlib.old()"], works=["import lib\nlib.picky()"])
+
+
+def test_overrides_and_abstract_methods(install, verdicts):
+    install(
+        "lib",
+        """
+        import abc
+
+        class Trainer:
+            def train(self): self.loss(1, batch=2)
+            def loss(self, x, batch=None): pass
+
+        class Store(abc.ABC):
+            @abc.abstractmethod
+            def get(self): ...
+            @abc.abstractmethod
+            def clear(self): ...
+        """,
+    )
+    install(
+        "app",
+        """
+        import lib
+
+        class Narrow(lib.Trainer):
+            def loss(self, x): pass
+        class Wide(lib.Trainer):
+            def loss(self, x, **kwargs): pass
+        class Calling(lib.Trainer):
+            def start(self): self.prepare()
+        class Partial(lib.Store):
+            def get(self): pass
+        class Whole(Partial):
+            def clear(self): pass
+        """,
+        ["lib"],
+    )
+    found = verdicts(
+        fails=[
+            "import app\napp.Narrow().train()",
+            "import app\napp.Partial()",
+            "import app\napp.Calling().start()",
+            "import lib\nclass Own(lib.Trainer):\n    def loss(self, x): pass\nOwn().train()",
+        ],
+        works=["import app\napp.Wide().train()\napp.Whole()\napp.Narrow().loss(1)"],
+    )
+    codes = ["app/override", "app/abstract-method", "app/missing-member", "code/override"]
+    assert [finding.code for finding in found] == codes
+    assert found[0].message == (
+        "app 2.0 does not fit how lib 2.0 calls lib.Trainer.loss(): "
+        "Narrow.loss does not take `batch`"
+    )
+
+
+def test_a_declared_class_may_stand_for_a_subclass(install, verdicts):
+    install(
+        "lib",
+        """
+        import os
+
+        class Node:
+            def walk(self): pass
+        class Leaf(Node):
+            def walk(self, depth=0): pass
+            def value(self): pass
+
+        def parse() -> Node: return globals()[os.environ.get("KIND") or "Leaf"]()
+        """,
+    )
+    verdicts(works=["import lib\nlib.parse().value()\nlib.parse().walk(depth=1)"])

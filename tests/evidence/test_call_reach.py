@@ -1,0 +1,89 @@
+"""How grave a call's fault is, what its finding says, and what is left alone."""
+
+from pathlib import Path
+
+import pytest
+
+APP = """
+import lib
+
+class Session:
+    def __init__(self):
+        self.client = _connect()
+
+def _connect():
+    return lib.Client(proxies=None)
+"""
+
+
+@pytest.fixture(autouse=True)
+def lib(install):
+    install("lib", "class Client:\n    def __init__(self, proxy=None): pass")
+
+
+def test_from_the_user_s_code_it_is_an_error_at_their_line(install, verdicts):
+    install("app", APP, ["lib"])
+    (found,) = verdicts(fails=["import app\n\napp.Session()"], works=["import app"])
+    assert (found.code, found.subjects) == ("app/call-arguments", ("app", "lib"))
+    assert str(found.location) == "script0.py:3"
+    assert found.evidence == (
+        "app/__init__.py:9: lib.Client(proxies=...)",
+        "by script0.py:3 > Session.__init__ > _connect",
+    )
+    assert "take lib down to a release that takes `proxies`" in found.remedies[0].text
+
+
+def test_ordinary_use_makes_it_a_warning(install, found):
+    install("app", APP, ["lib"])
+    assert found() == ["warning app/call-arguments"]
+
+
+def test_so_does_the_package_s_command(env, found):
+    files = {"app/__init__.py": "def version(): pass", "app/_cli.py": APP + "def main(): Session()"}
+    info = env.add("app", "1.0", ["lib"], files)
+    (info / "entry_points.txt").write_text("[console_scripts]\napp = app._cli:main\n")
+    assert found() == ["warning app/call-arguments"]
+
+
+def test_a_corner_is_a_note(install, found):
+    install("app", "import lib\ndef start(): pass\ndef _old(): lib.Client(proxies=1)", ["lib"])
+    assert found() == ["note app/call-arguments"]
+
+
+def test_a_branch_that_the_user_s_arguments_rule_out(install, verdicts):
+    source = "import lib\ndef open(legacy=False):\n    if legacy:\n        lib.Client(proxies=1)"
+    install("app", source, ["lib"])
+    verdicts(
+        fails=["import app\napp.open(legacy=True)"],
+        works=["import app\napp.open()", "import app\napp.open(False)"],
+    )
+
+
+def test_a_package_s_slip_against_itself_is_not_a_conflict(install, found):
+    install("app", "def _one(): pass\ndef run(): _one(2)", ["lib"])
+    assert found() == []
+
+
+def test_the_user_s_own_modules_are_followed(install, check):
+    Path("helpers.py").write_text("import lib\ndef connect(**options):\n    lib.Client(**options)")
+    Path("main.py").write_text("from helpers import connect\nconnect(proxies=None)\n")
+    (found,) = check(code=["."]).findings
+    assert (found.severity, str(found.location)) == ("error", "main.py:2")
+
+
+def test_a_notebook_s_line_is_that_of_its_file(check):
+    cell = '{"cell_type": "code", "source": [\n"import lib\\n",\n"lib.Client(proxies=1)"\n]}'
+    Path("n.ipynb").write_text(f'{{"nbformat": 4, "metadata": {{}}, "cells": [\n{cell}\n]}}')
+    (found,) = check(code=["n.ipynb"]).findings
+    assert (found.code, str(found.location)) == ("code/call-arguments", "n.ipynb:4")
+
+
+def test_nothing_is_run_and_no_setting_of_the_project_is_read(env, install, check, tmp_path):
+    mark = tmp_path / "ran"
+    writes = f"open({str(mark)!r}, 'w').close()\n"
+    install("app", f"{writes}import lib\ndef make() -> lib.Client: return eval('x')", ["lib"])
+    Path("ty.toml").write_text("this is not TOML")
+    Path("main.py").write_text(f"{writes}import app\napp.make().close()\n")
+    report = check(code=["main.py"])
+    assert [finding.code for finding in report.findings] == ["code/missing-member"]
+    assert not mark.exists()
