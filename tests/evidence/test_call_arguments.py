@@ -147,7 +147,7 @@ def test_guards(install, verdicts):
         fails=[
             f"import lib\nif lib.__version__ >= '2':\n    {old}",
             f"import lib\ntry:\n    {old}\nexcept KeyError:\n    pass",
-            f"import lib\ntry:\n    {old}\nexcept TypeError as error:\n    raise OSError from error",
+            f"import lib\ntry:\n    {old}\nexcept TypeError:\n    raise OSError",
         ],
         works=[
             f"import lib\nif lib.__version__ < '2':\n    {old}",
