@@ -176,6 +176,7 @@ class Calls(Table, frozen=True):
     main_methods: Strings = ()
     transparent_decorators: Strings = ()
     side_extras: Strings = ()
+    module_aliases: dict[str, str] = {}
 
 
 class ModelBreak(Table, frozen=True):

@@ -178,6 +178,8 @@ class Names(Modules):
                 inner = self.summary(source)
                 if inner and inner.exported is not None and name not in inner.exported:
                     continue
+                if inner and name[:1] == "_" and "__all__" not in inner.bound:
+                    continue
                 yield source
                 if inner:
                     yield from self._star_sources(source, inner, name, seen)

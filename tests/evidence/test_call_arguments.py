@@ -177,3 +177,32 @@ def test_a_function_of_the_user_s_that_only_guarded_code_calls(install, verdicts
             f"{start}try:\n    lib.send('u')\nexcept TypeError:\n    old()",
         ],
     )
+
+
+def test_a_decorator_that_cannot_be_read_may_supply_the_arguments(install, verdicts):
+    source = """
+        import functools
+
+        def command(function): return eval("lambda f: lambda words: f(verbose=1)")(function)
+        def logged(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs): return function(*args, **kwargs)
+            return wrapper
+    """
+    install("lib", source)
+    install("app", "import lib\n@lib.command\n@lib.logged\ndef cli(*, verbose): pass", ["lib"])
+    verdicts(works=["import app\napp.cli(['-v'])"])
+
+
+def test_a_mock_in_the_provider_s_own_tests_is_no_patch(install, verdicts):
+    mocks = "from unittest import mock\nimport lib\nmock.patch.object(lib.Client, 'send')"
+    install("lib", "class Client:\n    def send(self, event): pass", test_client=mocks)
+    verdicts(fails=["import lib\nlib.Client().send('who', 'event')"])
+
+
+def test_a_module_that_is_served_under_another_name(env, install, verdicts):
+    install("urllib3", "def retry(allowed=()): pass")
+    alias = "import sys, urllib3\nsys.modules['requests.packages.urllib3'] = urllib3"
+    install("requests", "from . import packages", ["urllib3"], packages=alias)
+    start = "from requests.packages.urllib3 import retry\n"
+    verdicts(fails=[f"{start}retry(whitelist=())"], works=[f"{start}retry(allowed=())"])

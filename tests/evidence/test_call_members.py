@@ -138,3 +138,31 @@ def test_a_declared_class_may_stand_for_a_subclass(install, verdicts):
         """,
     )
     verdicts(works=["import lib\nlib.parse().value()\nlib.parse().walk(depth=1)"])
+
+
+def test_a_member_of_a_parameter_s_declared_class(install, found):
+    install("lib", "class Request:\n    def __init__(self): self.url = ''")
+    source = "from lib import Request\ndef copy(request: Request): return request.url, request.{}"
+    install("app", source.format("use_old"), ["lib"])
+    assert found() == ["warning app/missing-member"]
+
+
+def test_a_hook_for_type_checkers_alone_says_that_members_are_added(install, verdicts):
+    source = """
+        from typing import TYPE_CHECKING
+
+        class Relay:
+            if TYPE_CHECKING:
+                def __getattr__(self, name): ...
+
+        def add(relay, *names):
+            for name in names:
+                vars(relay)[name] = print
+    """
+    install("lib", source)
+    verdicts(works=["import lib\nrelay = lib.Relay()\nlib.add(relay, 'go')\nrelay.go()"])
+
+
+def test_a_star_does_not_bring_a_private_name(install, verdicts):
+    install("lib", "from lib.moved import *", moved="_OPTIONS = PUBLIC = 1")
+    verdicts(fails=["from lib import _OPTIONS"], works=["from lib import PUBLIC"])

@@ -87,3 +87,16 @@ def test_nothing_is_run_and_no_setting_of_the_project_is_read(env, install, chec
     report = check(code=["main.py"])
     assert [finding.code for finding in report.findings] == ["code/missing-member"]
     assert not mark.exists()
+
+
+def test_a_plug_in_counts_where_the_user_s_call_names_it(install, verdicts):
+    source = """
+        import importlib, os
+        def driver(name): return importlib.import_module("app." + os.path.basename(name)).Driver()
+    """
+    old = "import lib\nclass Driver:\n    def connect(self): lib.Client(proxies=1)"
+    install("app", source, ["lib"], web=old, disk="class Driver:\n    def connect(self): pass")
+    verdicts(
+        fails=["import app\napp.driver('web').connect()"],
+        works=["import app\napp.driver('disk').connect()"],
+    )

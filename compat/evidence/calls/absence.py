@@ -26,6 +26,7 @@ _SETS_ANY = re.compile(
 _PIECES = re.compile(r"""["'](\w{2,})(?:[{%]|["'] *\+)|(?:\}|%s|\+ *["'])(\w{2,})["']""")
 _SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
 _SIGNATURE = re.compile(rb"(?s)(?:async )?def .*?\)(?: *->[^:]*)?:(?= *(?:\.\.\.|#[^\n]*)?\r?\n)")
+_TEST = re.compile(r"/tests/|/test_[^/]*$")
 _LONGEST_SIGNATURE = 3000
 _CLASS = re.compile(rb"\nclass (\w+)(?:\[[^\]]*\])?(\([^)]*)?")
 
@@ -139,7 +140,10 @@ class Absence:
         outline = cls.module.outline
         # A hook that is hidden from type checkers serves data, and leaves the methods as declared.
         branches = (outline.text_of(n) for n in cls.node.body if isinstance(n, ast.If))
-        is_hidden = called and any("TYPE_CHECKING" in t and "__getattr__" in t for t in branches)
+        hooks = [text for text in branches if "TYPE_CHECKING" in text and "__getattr__" in text]
+        is_hidden = called and bool(hooks)
+        if hooks and cls.names.keys().isdisjoint(_SERVES_ANY):
+            return True  # One for type checkers alone says that other code adds members.
         if cls.module.spec.path.endswith(".pyi") or (
             cls.names.keys() & _SERVES_ANY and not is_hidden
         ):
@@ -277,7 +281,7 @@ class Absence:
         if owner == USER:
             return self._own_texts
         files = self._contents.files.get(owner or "", {})
-        paths = (p for name, p in files.items() if name.endswith(".py") and "/tests/" not in name)
+        paths = (p for name, p in files.items() if name.endswith(".py") and not _TEST.search(name))
         return [*filter(None, map(self._contents.disk.read, paths))]
 
 

@@ -51,7 +51,7 @@ class CallSites:
             or not self._walk.is_curious(node.attr)
         ):
             return owner
-        is_dropped = node.attr in self._attributes.dropped
+        is_dropped = node.attr in self._attributes.dropped or node.attr in self._walk.suspected
         if owner is None and (
             is_dropped or (called and node.attr not in _EVERYDAY) or frame.module.owner == USER
         ):

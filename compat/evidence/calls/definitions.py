@@ -172,6 +172,8 @@ class Definitions:
 
     def enter(self, frame: CallFrame, manager: Value, name: str, site: Site) -> Value:
         """What `with manager as ...` binds. `name` is `__enter__` or `__aenter__`."""
+        if frame.mode == "judge" and not (isinstance(manager, Object) and manager.exact):
+            self._walk.guess(frame, name, Arguments(site), manager)
         if not (isinstance(manager, Object) and self._classes.find(manager.of, name)):
             return None
         method = self._run.attribute(frame, manager, name, site)

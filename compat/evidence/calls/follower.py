@@ -64,7 +64,7 @@ class Follower:
         types: Types,
         own_texts: Sequence[bytes] = (),
     ) -> None:
-        self.modules = modules = Namespaces(self, importer)
+        self.modules = modules = Namespaces(self, importer, matrix.calls.module_aliases)
         self.classes = classes = Classes(self, modules)
         absence = Absence(classes, contents, matrix, DependencyGraph(importer.target), own_texts)
         typed = Typed(modules, contents, types)

@@ -77,7 +77,9 @@ class Invocation:
             method = self._run.attribute(frame, callee, "__call__", arguments.site)
             return self.call(frame, method, arguments, wanted)
         if isinstance(callee, Disguised) and (routine := routine_of(callee)):
-            fits = not mismatch(routine.node.args, arguments.shape)
+            # The decorator may change the arguments, so those that do not fit prove nothing.
+            ends = routine, innermost(routine) or routine
+            fits = not any(mismatch(each.node.args, arguments.shape) for each in ends)
             blind = unknown_arguments(arguments.site, *arguments.positional[:1])
             self._walk.visit(frame, routine, arguments if fits else blind)
         self._hand_over(frame, arguments)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from importlib.util import decode_source
 
@@ -33,7 +33,8 @@ from compat.symbols.outline import Outline
 
 
 class Namespaces:
-    def __init__(self, run: CallRunner, importer: Importer) -> None:
+    def __init__(self, run: CallRunner, importer: Importer, aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases
         self._run, self.importer, self._finder = run, importer, importer.finder
         self._disk = importer.names.disk
         self._by_path: dict[tuple[str, str], Namespace] = {}
@@ -56,6 +57,13 @@ class Namespaces:
     def find(self, name: str) -> Namespace | None:
         spec = self._finder.find(name)
         return self.of(spec) if spec else None
+
+    def real_name(self, dotted: str) -> str:
+        """A dotted name, with any alias of a module that has no file of its own replaced."""
+        for alias, real in self._aliases.items():
+            if f"{dotted}.".startswith(f"{alias}.") and not self._finder.find(alias):
+                return real + dotted[len(alias) :]
+        return dotted
 
     def add_own(self, path: str, text: str, folders: Sequence[str]) -> Namespace:
         """Take in a file of the user's. `folders` are searched before the installed packages."""
@@ -127,6 +135,8 @@ class Namespaces:
             return (self._as_version(module, name, found[0]),)
         if submodule := self._submodule(module, name):
             return (submodule,)
+        if (dotted := f"{module.spec.name}.{name}") in self._aliases:
+            return (self.find(self.real_name(dotted)),)
         if module.spec.kind == "extension" and (stub := self.stub(module)) and self.is_cython(stub):
             found = self.lookup(self.scope(stub), name)
             return found if found and isinstance(found[0], Class | Routine) else None
@@ -231,7 +241,7 @@ class Namespaces:
                     found = found and self._own(part, found.spec.folders)
                 return found
         absolute = importer.spec.absolute(level, name)
-        spec = self._finder.find(absolute) if absolute else None
+        spec = self._finder.find(self.real_name(absolute)) if absolute else None
         if absolute == "os.path" or (spec and spec.kind == "stdlib"):
             return Named(str(absolute))
         return self.of(spec) if spec else None

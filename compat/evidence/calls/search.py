@@ -90,6 +90,15 @@ class Leads(Route):
         places = (place for place in self.by_name.get(name, ()) if place.function == name)
         return [*filter(None, map(self.places.routine, places))]
 
+    def chosen_by(self, word: str, owner: str | None) -> Iterable[Class]:
+        places = (place for places in self.by_name.values() for place in places)
+        named = (
+            Place(module, class_name)
+            for module, class_name, _ in places
+            if module.owner == owner and module.spec.name.rpartition(".")[2].strip("_") == word
+        )
+        return filter(None, map(self.places.class_of, dict.fromkeys(named)))
+
 
 class FaultSearch:
     def __init__(
@@ -104,6 +113,7 @@ class FaultSearch:
         self._follower, self._matrix, self._graph = follower, matrix, graph
         self._report, self._places = report, PlaceIndex(follower.modules)
         self._sweep = Sweep(follower, matrix)
+        follower.walk.suspected = self._sweep.members
         self._by_owner: dict[str | None, list[Namespace]] = {}
         for module in loaded:
             self._by_owner.setdefault(module.owner, []).append(module)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -40,13 +40,18 @@ class Suspect(NamedTuple):
     receiver: Class | None = None  # The subclass as whose method it should be run.
 
 
+def _at(module: Namespace, offsets: Iterable[int]) -> Iterator[Suspect]:
+    return (Suspect(module, module.outline.text.count("\n", 0, at) + 1) for at in offsets)
+
+
 class Sweep:
     def __init__(self, follower: Follower, matrix: Matrix) -> None:
         self._modules, self._classes = follower.modules, follower.classes
         self._importer = follower.modules.importer
         self._stdlib = Stdlib(self._importer.target, matrix)
         self._resolve, self._is_wrong = cache(self._resolved), cache(self._seems_wrong)
-        self._owner = cache(self._owner_of)
+        self._owner, self._is_lost = cache(self._owner_of), cache(self._seems_lost)
+        self.members: set[str] = set()  # Those that a parameter's declared class seems to lack.
         self._users: dict[str | None, Namespace] = {}  # A module of each distribution.
         self._derived: set[tuple[str | None, str]] = set()  # Classes that have a foreign base.
         self.unfinished: list[Class] = []  # Those that lack an abstract method of another's.
@@ -58,9 +63,14 @@ class Sweep:
             if dotted[0] == ".":
                 name = dotted.lstrip(".")
                 dotted = module.spec.absolute(len(dotted) - len(name), name) or ""
-            if self._is_wrong(dotted, call, module.owner):
-                text = module.outline.text
-                yield from (Suspect(module, text.count("\n", 0, at) + 1) for at in offsets)
+            if self._is_wrong(self._modules.real_name(dotted), call, module.owner):
+                yield from _at(module, offsets)
+        for (dotted, name, call), offsets in uses.members.items() if thorough else ():
+            if self._owner(dotted) not in (module.owner, PYTHON, None) and self._is_lost(
+                dotted, name, call
+            ):
+                self.members.add(name)
+                yield from _at(module, offsets)
         for name, bases in uses.subclasses if thorough else ():
             owners = {self._owner(base) for base in bases if "." in base or base.islower()}
             is_below = any(
@@ -101,6 +111,16 @@ class Sweep:
             callee = self._modules.definition(callee) if call.keywords else None
         defined = callee if isinstance(callee, Class) else innermost(routine_of(callee))
         return bool(defined and defined.module.owner != consumer and self._misfits(callee, call))
+
+    def _seems_lost(self, dotted: str, name: str, call: CallText | None) -> bool:
+        """Whether an object of a class seems to lack a member, or not to take its call."""
+        (cls,) = self._resolve(dotted) or (None,)
+        if not isinstance(cls, Class) or self._classes.assigned(cls, name):
+            return False
+        if found := self._classes.find(cls, name):
+            return call is not None and self._misfits(found[1], call, bound=True)
+        texts = (each.module.outline.text_of(each.node) for each in self._classes.known(cls))
+        return not any(f" {name}:" in text or "def __getattr__" in text for text in texts)
 
     def _resolved(self, dotted: str) -> tuple[Value] | None:
         """What a dotted name refers to; None if a part of it seems to be missing."""

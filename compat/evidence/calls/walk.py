@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import heapq
 import itertools
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ from compat.symbols.signatures import keyword_names
 _MOST_VISITS = 4  # Of one function, with different arguments.
 _MOST_GUESSES = 8
 _MOST_URGENT = 600  # Functions beyond the budget.
+_LONGEST_CHOICE = 60
+_ENTRANCES = ("__aenter__", "__call__", "__enter__")
 _TAKE_CLASS = ("__class_getitem__", "__init_subclass__", "__new__")
 
 
@@ -72,10 +75,15 @@ class Route:
         """The functions that a call by that name, on an unknown object, is taken to reach."""
         return ()
 
+    def chosen_by(self, word: str, owner: str | None) -> Iterable[Class]:
+        """The classes of a distribution's plug-in that a word among a call's arguments names."""
+        return ()
+
 
 class Walk:
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
+        self.suspected: Collection[str] = ()  # Members about whose objects ty is always asked.
         self._order = itertools.count()
         self.begin(Route())
 
@@ -113,6 +121,8 @@ class Walk:
     ) -> None:
         if frame.mode != "judge" or routine.module.owner in (None, PYTHON):
             return
+        if frame.module.owner == USER:
+            self._choose(frame, routine.module.owner, arguments)
         # Every line of the user's is expected to run some day, whatever branch it is in.
         before = frame.path._replace(doubt=0) if frame.module.owner == USER else frame.path
         path = Path(
@@ -132,6 +142,13 @@ class Walk:
                 self._callers.setdefault(routine.name, set()).add(path.assumed)
         if path.doubt <= PLAUSIBLE and self.route.admits(routine, arguments, path):
             self.schedule(routine, arguments, path)
+
+    def _choose(self, frame: CallFrame, owner: str | None, arguments: Arguments) -> None:
+        for value in arguments.values:
+            if isinstance(value, Known) and isinstance(value.value, str) and " " not in value.value:
+                for word in re.findall(r"\w{3,}", value.value[:_LONGEST_CHOICE]):
+                    for cls in self.route.chosen_by(word, owner):
+                        self.may_be_made(frame, cls)
 
     def schedule(self, routine: Routine, arguments: Arguments, path: Path) -> None:
         place = routine.node, routine.wraps
@@ -197,11 +214,11 @@ class Walk:
                 self._guess_in(caller, cls, name, arguments)
 
     def is_curious(self, name: str) -> bool:
-        return self.route.is_thorough or bool(self.route.named(name))
+        return self.route.is_thorough or name in self.suspected or bool(self.route.named(name))
 
     def guess(self, frame: CallFrame, name: str, arguments: Arguments, on: Value) -> None:
         named = self.route.named(name)
-        if not named or (name.startswith("__") and name != "__call__"):
+        if not named or (name.startswith("__") and name not in _ENTRANCES):
             return
         blind = unknown_arguments(arguments.at or arguments.site)
         for routine in named[:_MOST_GUESSES]:

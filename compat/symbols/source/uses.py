@@ -6,7 +6,7 @@ It only narrows down where to look, so it may take a variable for the import of 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from compat.symbols.source.strip import mask_long_strings
@@ -28,6 +28,10 @@ _CHECK = re.compile(
     r"(?i:version|require|depend)[^\n]*"
 )
 _MINIMUMS = re.compile(r"\n(_?(?i:versions|\w*min\w*_versions?))(?::[^=\n]*)? = \{")
+_DECLARED = re.compile(r""": ["']?(?:Optional\[)?(\w+)((?:\.\w+)*)(?=[]"',)]| [|=]|\n *\))""")
+_LAST_WORD = re.compile(r"\w+$")
+_NEXT_FUNCTION = re.compile(r"\n(?: {4})?(?:async )?(?:def|class) ")
+_USE = re.compile(r"(?<![\w.])(\w+)\.(\w+)(\()?")
 _LONGEST_CALL = 4000
 _SHIMS = re.compile(r"compat|fixes|import|optional")  # Modules that hand other packages' names on.
 
@@ -41,12 +45,17 @@ class CallText(NamedTuple):
     more_keywords: bool = False
 
 
+# By a parameter's declared class, its member and the call, the offsets in the masked text.
+Members = dict[tuple[str, str, CallText | None], list[int]]
+
+
 class Uses(NamedTuple):
     # By dotted name and call, the offsets in the masked text. A relative name starts with dots.
     names: dict[tuple[str, CallText | None], list[int]]
     subclasses: tuple[tuple[str, tuple[str, ...]], ...]  # Each class, with its bases.
     checks: tuple[int, ...]  # Where a statement of the module's own may test a version.
     tables: tuple[str, ...]  # The dictionaries that are named as tables of minimum versions are.
+    members: Members
 
 
 def uses_in(text: str, package: str) -> Uses:
@@ -69,7 +78,26 @@ def uses_in(text: str, package: str) -> Uses:
         for name, bases in _BASES.findall(masked)
     )
     checks = (m.start() + 1 for m in _CHECK.finditer(masked) if _may_refuse(m[0]))
-    return Uses(names, subclasses, tuple(checks), tuple(_MINIMUMS.findall(masked)))
+    members = _members(masked, aliases) if aliases else {}
+    return Uses(names, subclasses, tuple(checks), tuple(_MINIMUMS.findall(masked)), members)
+
+
+def _members(text: str, aliases: Mapping[str, str]) -> Members:
+    """What functions use of their parameters whose declared classes are imported."""
+    members: Members = {}
+    for declared in _DECLARED.finditer(text):
+        start = declared.start()
+        name = declared[1] in aliases and _LAST_WORD.search(text, max(start - 40, 0), start)
+        if not name:
+            continue
+        end = _NEXT_FUNCTION.search(text, start)
+        body = text[start : end.start() if end else None]
+        for use in _USE.finditer(body) if f"{name[0]}." in body else ():
+            if use[1] == name[0]:
+                call = call_text(body, use.end()) if use[3] else None
+                key = aliases[declared[1]] + declared[2], use[2], call
+                members.setdefault(key, []).append(start + use.start())
+    return members
 
 
 def _may_refuse(line: str) -> bool:
