@@ -11,6 +11,7 @@ from compat.evidence.calls.attributes import Attributes, is_vouched_for
 from compat.evidence.calls.frames import CallFrame, CallRunner
 from compat.evidence.calls.objects import (
     USER,
+    VARYING,
     Arguments,
     Class,
     Dictionary,
@@ -94,7 +95,8 @@ class CallSites:
             self._attributes.call_each(frame, owner, name, arguments)
         if owner is None and frame.mode == "judge":
             self._attributes.call_on_unknown(frame, name, arguments, _site(frame, function), wanted)
-        is_open = callee is None or (isinstance(owner, Object) and not owner.exact)
+        is_open = callee is None or callee is VARYING
+        is_open |= isinstance(owner, Object) and not owner.exact
         is_open &= owner is not None or name not in _EVERYDAY
         if is_open and frame.mode == "judge" and not isinstance(owner, Namespace | Named):
             self._walk.guess(frame, name, arguments, owner)

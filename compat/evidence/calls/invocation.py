@@ -80,7 +80,8 @@ class Invocation:
             # The decorator may change the arguments, so those that do not fit prove nothing.
             ends = routine, innermost(routine) or routine
             fits = not any(mismatch(each.node.args, arguments.shape) for each in ends)
-            blind = unknown_arguments(arguments.site, *arguments.positional[:1])
+            receiver = arguments.positional[:1] if ends[1].home else []
+            blind = unknown_arguments(arguments.site, *receiver)
             self._walk.visit(frame, routine, arguments if fits else blind)
         self._hand_over(frame, arguments)
         return unknown_from(callee, *arguments.values)
