@@ -14,7 +14,7 @@ from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
 from compat.symbols.contents import Contents
-from compat.symbols.history import once_had_member
+from compat.symbols.history import once_had_member, once_took_keyword
 from compat.symbols.outline import parse
 from compat.symbols.signatures import CallShape, mismatch
 
@@ -92,6 +92,32 @@ class Absence:
             if self.was_dropped(cls, name) and self.lacks(cls, name, True, True, str(user.owner))
         ]
 
+    def keyword_losers(
+        self, name: str, keywords: Iterable[str], user: Namespace, modules: Namespaces
+    ) -> list[Class]:
+        """The classes with a method that has lost one of these keywords, if only they have one."""
+        losers = {p for each in keywords for p in once_took_keyword([name], each, self._matrix)}
+        if len(losers) != 1 or any(hasattr(kind, name) for kind in (dict, list, set, str)):
+            return []
+        (package,) = losers
+        others = self._near(user.owner, package) - {package}
+        if user.owner == package or not self.builds_on(str(user.owner), package):
+            return []
+        if any(self._spelling(owner, f"def {name}(") for owner in others):
+            return []
+        found: list[object] = []
+        for relative, path in self._contents.files.get(package, {}).items():
+            text = self._contents.disk.read(path) if _is_source(relative) else None
+            for method in re.finditer(rb"\n    def %b\(" % name.encode(), text or b""):
+                holder = _CLASS.match(
+                    method.string, method.string.rfind(b"\nclass ", 0, method.end())
+                )
+                module = relative.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+                found.append(holder and self._exported(modules, module, holder[1].decode()))
+        classes = [cls for cls in found if isinstance(cls, Class)]
+        bases = [c for c in classes if not set(self._classes.order(c)[1:]).intersection(classes)]
+        return bases if len(classes) == len(found) else []
+
     def _losers(self, name: str) -> Iterator[tuple[str, str, str]]:
         """Each installed package that has lost a member, its top-level module, and the class."""
         for package, dropped in self._matrix.interfaces.items():
@@ -157,7 +183,7 @@ class Absence:
             return True
         metaclass = self._classes.metaclass(cls)
         is_built = (
-            re.search(rf"\w\((?:cls|{cls.name}),", outline.text)
+            re.search(rf"\b(?<!def )\w+\((?:cls|{cls.name}),", outline.text)
             or _SETS_ANY.search(outline.text_of(cls.node))
             or is_rebuilt(cls)
             or (metaclass and not _is_plain_metaclass(metaclass[0]))
@@ -281,8 +307,12 @@ class Absence:
         if owner == USER:
             return self._own_texts
         files = self._contents.files.get(owner or "", {})
-        paths = (p for name, p in files.items() if name.endswith(".py") and not _TEST.search(name))
+        paths = (p for name, p in files.items() if _is_source(name))
         return [*filter(None, map(self._contents.disk.read, paths))]
+
+
+def _is_source(relative: str) -> bool:
+    return relative.endswith(".py") and not _TEST.search(relative)
 
 
 def is_rebuilt(cls: Class) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from compat.evidence.calls import containers
 from compat.evidence.calls.absence import Absence
@@ -29,6 +30,7 @@ from compat.evidence.calls.objects import (
     Super,
     Value,
     forced,
+    innermost,
     routine_of,
     unknown_from,
 )
@@ -100,11 +102,13 @@ class Attributes:
         in_init = frame.routine is not None and frame.routine.name == "__init__"
         if in_init and frame.mode == "judge" and owner.initialise:
             return  # They are set as its attributes are worked out.
-        if owner.initialise and frame.module.owner == USER:
+        if owner.initialise and (frame.module.owner == USER or not in_init):
             owner.initialise.get()
         is_settled = in_init and frame.level == 0 and getattr(value, "level", -1) < 0
         is_object = isinstance(value, Object | Class | Routine | Namespace)
         is_first = owner.attributes.get(name, Known(None)) == Known(None)
+        if isinstance(value, Object) and not is_settled and frame.module.owner != USER:
+            value = replace(value, is_late=True)
         owner.attributes[name] = value if is_settled or (is_object and is_first) else None
 
     def call_each(self, frame: CallFrame, owner: Either, name: str, arguments: Arguments) -> None:
@@ -130,6 +134,9 @@ class Attributes:
                     and name != "__init__"
                 ):
                     self._run.call(frame, method, arguments, False)
+        homes = self._absence.keyword_losers(name, arguments.keywords, frame.module, self._modules)
+        if homes:
+            self.call_each(frame, Either(tuple(map(Object, homes))), name, arguments)
         if name in self.dropped and not is_tested_for(frame, name):
             alike = [value.of for value in arguments.values if isinstance(value, Object) and wanted]
             for cls in self._absence.sole_losers(name, alike, frame.module, self._modules)[:1]:
@@ -173,6 +180,7 @@ class Attributes:
         if isinstance(value, Object) and self._has_member(value, "__get__"):
             return (None,)
         is_overridable = isinstance(owner, Object) and not owner.exact
+        is_overridable |= isinstance(value, Known) and self._classes.assigned(cls, name)
         return (
             None
             if isinstance(value, Items | Dictionary)
@@ -258,7 +266,7 @@ def _is_misfit(method: Value, arguments: Arguments) -> bool:
     if not (isinstance(method, Bound) and isinstance(method.function, Routine)):
         return False
     shape = arguments.shape._replace(positional=len(arguments.positional) + len(method.first))
-    return mismatch(method.function.node.args, shape) is not None
+    return mismatch((innermost(method.function) or method.function).node.args, shape) is not None
 
 
 def _class_of(owner: Object | Class | Super) -> Class:

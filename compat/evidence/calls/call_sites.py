@@ -53,6 +53,9 @@ class CallSites:
         ):
             return owner
         is_dropped = node.attr in self._attributes.dropped or node.attr in self._walk.suspected
+        is_optional = isinstance(node.value, ast.Name) and frame.scope.is_global(node.value.id)
+        if owner is VARYING and is_dropped and not is_optional:
+            return self._typed.value(frame.module, node.value) or owner
         if owner is None and (
             is_dropped or (called and node.attr not in _EVERYDAY) or frame.module.owner == USER
         ):

@@ -230,9 +230,24 @@ class Expressions:
         if not isinstance(node, ast.DictComp):
             return Items([result[0] for result in results], False, frame.level)
         table = Dictionary({}, False, frame.level, getattr(source, "origin", None))
+        copied = self._run.compute(frame.module, outer, _viewed(first.iter))
+        before = copied.items if isinstance(copied, Dictionary) else {}
+        table.origin = table.origin or getattr(copied, "origin", None)
         for key, value in results:
-            containers.store(frame, table, key, value, frame.site(node))
+            # A key that is only copied is still spelled where it was.
+            kept = (
+                before.get(key.value) if isinstance(key, Known) and type(key.value) is str else None
+            )
+            containers.store(frame, table, key, value, kept.site if kept else frame.site(node))
         return table
+
+
+def _viewed(node: ast.expr) -> ast.expr:
+    """The `table` of `table.items()`."""
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name() as table, attr="items")):
+            return table
+    return node if isinstance(node, ast.Name) else ast.Constant(None)
 
 
 def _constant(frame: CallFrame, node: ast.Constant) -> Value:
@@ -253,6 +268,7 @@ def _compared(left: Value, name: str, right: Value) -> Value:
             other.value is None or type(other.value) is bool
         )
         if name in ("Is", "IsNot") and isinstance(one, objects) and is_singleton:
-            return None if getattr(one, "typed_at", None) else Known(name == "IsNot")
+            may_be_none = isinstance(one, Object) and (one.typed_at or one.is_late)
+            return None if may_be_none else Known(name == "IsNot")
     found = values.compare(containers.constant(left), name, containers.constant(right))
     return found or unknown_from(left, right)

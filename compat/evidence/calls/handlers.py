@@ -38,7 +38,7 @@ def _attempt(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
     swallowed = {e for e in ERRORS if (h := first_for(e)) and not _always_raises(h.body)}
     if frame.mode != "judge" and node.handlers:
         swallowed.add("")  # So that what raises is looked for at all.
-    outer = frame.handled
+    outer, returned = frame.handled, len(frame.returned)
     frame.handled = outer | swallowed
     try:
         try:
@@ -52,7 +52,10 @@ def _attempt(run: CallRunner, frame: CallFrame, node: ast.Try) -> None:
         run.block(frame, handler.body)
         return
     except Exited:
-        _fall_back(run, frame, node)
+        # What was worked out from versions to its end has not raised.
+        last = frame.returned[-1] if len(frame.returned) > returned else None
+        if not (isinstance(last, Known) and last.about):
+            _fall_back(run, frame, node)
         raise
     _fall_back(run, frame, node)
     run.block(frame, node.orelse)

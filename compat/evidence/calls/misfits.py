@@ -91,6 +91,8 @@ class Misfits:
             return wrong.kind == "keyword" and routine.name == "__init__"
         is_method = routine.home is not None and not routine.name.startswith(("__", "<"))
         if isinstance(receiver, Object) and is_method:
+            if not receiver.exact and _describes(routine):
+                return False
             if not (forwarded or is_vouched_for(frame, receiver)) or not self._typed.is_instance(
                 receiver
             ):
@@ -145,6 +147,12 @@ class Misfits:
         return Fault(
             "override", str(routine.module.owner), str(site.owner), home, what, detail, probe
         )
+
+
+def _describes(method: Routine) -> bool:
+    """Whether a method is only an interface's description of one, and so has no `self`."""
+    parameters = method.node.args
+    return not parameters.vararg and positional_names(parameters)[:1] not in (["self"], ["cls"])
 
 
 def _spelled(arguments: Arguments, wrong: Misfit, skipped: bool) -> str:

@@ -210,7 +210,10 @@ class Namespaces:
         probe = _probe(frame.module)
         if isinstance(owner, Named):
             value = self.importer.stdlib_attribute(probe, owner, name, site.line, error)
-            self._report(frame, probe, site)
+            # Its author knows that some Pythons lack it, and sees to that in a way of their own.
+            line = frame.module.outline.lines[site.line - 1 : site.line] if probe.failures else ()
+            if frame.handled or "ignore[attr-defined" not in "".join(line):
+                self._report(frame, probe, site)
             return value if isinstance(value, Known | Named) else None
         found = self.member(owner, name)
         matters = (frame.mode == "judge" or frame.handled) and owner.owner != frame.module.owner

@@ -134,6 +134,7 @@ class Object:
     doubt: int = 0  # Of the path on which it was made.
     is_tested: bool = False  # Some code has asked what it is, and got an answer that is not known.
     typed_at: Position | None = None  # Where ty named its class.
+    is_late: bool = False  # It is an attribute that is None until it is first needed.
 
 
 class Bound(NamedTuple):
@@ -288,9 +289,23 @@ def either_of(values: list[Value]) -> Value:
     """What is known of a value that is one of these."""
     if all(same(value, values[0]) for value in values[1:]):
         return values[0] if values else Known(None)
+    tables = [value for value in values if isinstance(value, Dictionary)]
+    if len(tables) == len(values):
+        return _common(tables)
     real = [v for v in values if not (isinstance(v, Known) and v.value is None)]
     if isinstance(first := next(iter(real), None), Object) and all(
         isinstance(value, Object) and value.of is first.of for value in real
     ):
         return first
     return unknown_from(*values)
+
+
+def _common(tables: list[Dictionary]) -> Dictionary:
+    """A dictionary that is one of these: it surely has the keys that they all have."""
+    items = {
+        key: Item(None, item.site, all(key in t.items and t.items[key].sure for t in tables))
+        for table in tables
+        for key, item in table.items.items()
+    }
+    level = min(table.level for table in tables)
+    return Dictionary(items, any(table.more for table in tables), level, tables[0].origin)

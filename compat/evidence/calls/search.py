@@ -95,7 +95,7 @@ class Leads(Route):
         named = (
             Place(module, class_name)
             for module, class_name, _ in places
-            if module.owner == owner and module.spec.name.rpartition(".")[2].strip("_") == word
+            if module.owner == owner and word in re.split(r"\._?", module.spec.name)[1:]
         )
         return filter(None, map(self.places.class_of, dict.fromkeys(named)))
 

@@ -41,6 +41,9 @@ def is_never_imported(
         s for other in outside for s in _imports(other, names) if s.owner == package.owner
     ):
         reached[spec.name] = spec
+    texts = [*filter(None, map(contents.disk.read, users))]
+    late = (names.finder.find(each) for text in texts for each in _spelled(text, package.name))
+    reached |= {spec.name: spec for spec in late if spec}
     pending = list(reached.values())
     for spec in pending:
         if dotted in reached or (spec.kind == "source" and _may_import(names.text(spec), name)):
@@ -52,17 +55,26 @@ def is_never_imported(
                 and inner not in pending
             ):
                 pending.append(inner)
-    texts = filter(None, map(contents.disk.read, users))
-    statement = re.compile(
-        rb"(?:import (?:[\w. ]+, *)*|from )%b\b|from %b import [^\n]*\b%b\b"
-        % tuple(re.escape(w.encode()) for w in (dotted, package.name, name))
-    )
     natives = filter(is_native, contents.files.get(package.owner or "", {}).values())
     return not (
-        dotted in reached
-        or any(map(statement.search, texts))
-        or any(contains(path, f"{dotted}\0", contents.disk) for path in natives)
+        dotted in reached or any(contains(path, f"{dotted}\0", contents.disk) for path in natives)
     )
+
+
+def _spelled(text: bytes, package: str) -> Iterator[str]:
+    """What a file may import from a package, in any scope, with the packages above it."""
+    top = re.escape(package.partition(".")[0].encode())
+    if top not in text:
+        return
+    for found in re.finditer(
+        rb"from (%b[\w.]*) import (\([^)]*|.*)|import (.*%b.*)" % (top, top), text
+    ):
+        start = f"{found[1].decode()}." if found[1] else ""
+        for name in re.findall(rb"[\w.]+|\*", found[2] or found[3] or b""):
+            dotted = start + name.decode()
+            while dotted.startswith(f"{package}."):
+                yield dotted
+                dotted = dotted.rpartition(".")[0]
 
 
 def _may_import(text: bytes, name: str) -> bool:

@@ -131,6 +131,7 @@ _OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge")
 _FUNCTIONS: dict[str, Callable[..., object]] = {
     **{f"builtins.{f.__name__}": f for f in (all, any, bool, float, int, len, max, min, tuple)},
     "builtins.list": tuple,
+    "builtins.range": lambda *ends: tuple(range(*ends)) if len(range(*ends)[:9]) < 9 else ...,
     "builtins.str": lambda value: str(value) if isinstance(value, str | int | Version) else ...,
     "re.compile": _Pattern,
     "re.match": _match("match"),

@@ -13,6 +13,7 @@ from compat.symbols.source.strip import mask_long_strings
 from compat.symbols.source.summary import import_origins
 
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_RENAMED = re.compile(r" import (\w+) as (?!\1\b)")  # The first name is not bound here.
 _WORD = re.compile(r"[^\W\d]\w*")
 _KEY = re.compile(r"""["'](\w+)["']\s*:""")
 # A table that is made with these holds names that no file spells out.
@@ -40,6 +41,7 @@ class Hook(NamedTuple):
 def vocabulary(text: str) -> Vocabulary:
     splits_long_strings = '""".split' in text or "'''.split" in text
     code = _COMMENT_LINE.sub("", text if splits_long_strings else mask_long_strings(text))
+    code = _RENAMED.sub("", code)
     return Vocabulary(*(frozenset(pattern.findall(code)) for pattern in (_WORD, _KEY)))
 
 
@@ -81,7 +83,15 @@ def _computes_keys(node: ast.AST) -> bool:
             | ast.GeneratorExp(elt=key)
             | ast.Subscript(slice=key, ctx=ast.Store())
         ):
-            return isinstance(key, ast.JoinedStr | ast.BinOp | ast.Call)
+            return isinstance(key, ast.JoinedStr | ast.BinOp | ast.Call) and not _qualifies(key)
+    return False
+
+
+def _qualifies(key: ast.expr) -> bool:
+    """Whether a key only puts a module before a name, which is then spelled whole elsewhere."""
+    match key:
+        case ast.JoinedStr(values=[ast.Constant(value=str(start)), ast.FormattedValue(value=name)]):
+            return start.endswith((".", ":")) and isinstance(name, ast.Name)
     return False
 
 
@@ -234,6 +244,10 @@ class _HookReader:
                 elif serves:
                     self._forwards = True
                 return any(self._statement(child, asked, looked_up) for child in node.orelse)
+            case ast.Try(body=[ast.Return(value=ast.Subscript(value=ast.Call() as own))]) if dotted(
+                own.func
+            ) == ["globals"] and not _has(node.handlers, ast.Return):
+                pass  # It serves what the module has anyway.
             case ast.Try(body=[first, *_]) if table := _indexed(first, asked):
                 self._serving.append(self._table_of(table))
                 self._forwards |= _has(node.handlers, ast.Return)
