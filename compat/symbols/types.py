@@ -49,6 +49,7 @@ class Types:
         self._server: subprocess.Popen[bytes] | None = None
         self._opened: dict[str, list[str]] = {}
         self._asked = 0
+        self._home: Path | None = None
         self._waiting_since: float | None = None
         self.failure: str | None = None
 
@@ -70,6 +71,10 @@ class Types:
         """Whether the expression is an object of those classes, and not one of the classes."""
         shown = str((self._about("hover", place, text) or {}).get("contents", ""))
         return "type[" not in shown and "<class " not in shown
+
+    def is_own(self, path: str) -> bool:
+        """Whether a file is one that the server has unpacked for itself."""
+        return self._home is not None and Path(path).resolve().is_relative_to(self._home)
 
     def close(self) -> None:
         self._resources.close()
@@ -100,7 +105,7 @@ class Types:
         from ty import find_ty_bin
 
         home = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="compat-")))
-        project = self._project(home)
+        project, self._home = self._project(home), home.resolve()
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         self._server = server = subprocess.Popen(
             [find_ty_bin(), "server"],

@@ -11,6 +11,7 @@ from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import Class, Either, Namespace, Object, Value
 from compat.evidence.imports.values import Named
 from compat.symbols.contents import Contents
+from compat.symbols.disk import Disk
 from compat.symbols.types import Position, Types
 
 _CLASS = re.compile(r"\s{0,8}class (\w+)")
@@ -26,9 +27,7 @@ class Typed:
         self._roots = sorted(types.folders, key=len, reverse=True)
         self._answers: dict[Position, tuple[tuple[Class, ...], bool]] = {}
         self._classes: dict[Position, Class | None] = {}
-        self._lines = cache(
-            lambda path: (self._disk.read(path) or b"").decode("latin-1").split("\n")
-        )
+        self._lines = cache(self._lines_of)
         self._texts: dict[str, str] = {}
 
     def value(self, module: Namespace, node: ast.expr) -> Object | Either | None:
@@ -54,6 +53,11 @@ class Typed:
         """Whether ty meant an object of the class, and not the class."""
         place = instance.typed_at
         return place is None or self._types.is_instance(place, self._texts[place.path])
+
+    def _lines_of(self, path: str) -> list[str]:
+        # ty's own stubs go with the server: watching them would make every scan seem outdated.
+        disk = Disk() if self._types.is_own(path) else self._disk
+        return (disk.read(path) or b"").decode("latin-1").split("\n")
 
     def _line(self, place: Position) -> str:
         lines = self._lines(place.path)

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import ANY_ERROR, BY_DESIGN, FailureKind, ImportFailure
 from compat.evidence.imports.protobuf import gencode_failure
-from compat.evidence.imports.submodules import is_never_imported
+from compat.evidence.imports.submodules import Submodules
 from compat.evidence.imports.values import PERHAPS, Known, Module, Named, Value, system_constants
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
@@ -59,7 +59,12 @@ class Importer:
         self._populated: set[tuple[str | None, str]] = set()
         self._is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
-        self._unimported: dict[tuple[str, str, str | None], bool] = {}
+        self.submodules = Submodules(
+            self.names,
+            self._contents,
+            lambda: [module.spec for module in self.modules.values()],
+            lambda: self.own_files,
+        )
         self.own_files: Sequence[str] = ()  # The paths of the user's.
 
     def import_module(self, frame: Activation, name: str, line: int) -> Module | Named | None:
@@ -222,7 +227,7 @@ class Importer:
         if foreign and spec.owner and "version" in name.lower():
             value = self._version(module, name, value)
         is_attribute = foreign and spec.owner and error == "AttributeError"
-        if is_attribute and self.is_never_imported(spec, name, frame.module.spec):
+        if is_attribute and self.submodules.is_never_imported(spec, name, frame.module.spec.owner):
             frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
             return None
         if value is not PERHAPS:
@@ -268,23 +273,6 @@ class Importer:
             return False
         dotted = f"{module.spec.name}.{name}"
         return not any(fnmatchcase(dotted, pattern) for pattern in self._matrix.imports.composed)
-
-    def is_never_imported(self, package: Spec, name: str, consumer: Spec) -> bool:
-        """Whether a name is that of a submodule which nothing is seen to import."""
-        key = package.name, name, consumer.owner
-        if key not in self._unimported:
-            own = (
-                p
-                for p in self._contents.files.get(consumer.owner or "", {}).values()
-                if p.endswith(".py")
-            )
-            loaded = [module.spec for module in self.modules.values()]
-            self._unimported[key] = bool(
-                package.folders and self.finder.find(f"{package.name}.{name}")
-            ) and is_never_imported(
-                package, name, (*own, *self.own_files), loaded, self.names, self._contents
-            )
-        return self._unimported[key]
 
     def _is_filled(self, spec: Spec) -> bool:
         """Whether another module of its distribution gives it names, and no stub says which."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from compat.symbols.contents import Contents, is_native
 from compat.symbols.finder import Spec
@@ -14,51 +15,68 @@ from compat.symbols.source.summary import EXTENDS_PACKAGE, WRITES_GLOBALS
 _IMPORTS_BY_NAME = re.compile(rb"import_module\(|__import__\(|iter_modules\(|walk_packages\(")
 
 
-def is_never_imported(
-    package: Spec,
-    name: str,
-    users: Iterable[str],
-    loaded: Iterable[Spec],
-    names: Names,
-    contents: Contents,
-) -> bool:
-    """Whether `package.name` raises, though the submodule has a file.
+class Submodules:
+    """`loaded` gives all modules met so far, and `own_files` the paths of the user's."""
 
-    `users` are the paths of the consumer's files and the user's, `loaded` all modules met so far.
-    """
-    summary, dotted = names.summary(package), f"{package.name}.{name}"
-    if (
-        summary is None
-        or names.is_lazy(package)
-        or summary.traits & {EXTENDS_PACKAGE, WRITES_GLOBALS}
-    ):
-        return False
-    if name in summary.bound:
-        return False
-    outside = (spec for spec in loaded if spec.owner != package.owner)
-    reached = {package.name: package}
-    for spec in (
-        s for other in outside for s in _imports(other, names) if s.owner == package.owner
-    ):
-        reached[spec.name] = spec
-    texts = [*filter(None, map(contents.disk.read, users))]
-    late = (names.finder.find(each) for text in texts for each in _spelled(text, package.name))
-    reached |= {spec.name: spec for spec in late if spec}
-    pending = list(reached.values())
-    for spec in pending:
-        if dotted in reached or (spec.kind == "source" and _may_import(names.text(spec), name)):
+    def __init__(
+        self,
+        names: Names,
+        contents: Contents,
+        loaded: Callable[[], Iterable[Spec]],
+        own_files: Callable[[], Iterable[str]],
+    ) -> None:
+        self._names, self._contents = names, contents
+        self._loaded, self._own_files = loaded, own_files
+        self._imports = cache(lambda spec: tuple(dict.fromkeys(_imports(spec, names))))
+        self._spelled_by = cache(self._spelled_in_files)
+        self.is_never_imported = cache(self._is_never_imported)
+
+    def _is_never_imported(self, package: Spec, name: str, consumer: str | None) -> bool:
+        """Whether `package.name` raises for a distribution, though the submodule has a file."""
+        names, dotted = self._names, f"{package.name}.{name}"
+        summary = names.summary(package) if package.folders and names.finder.find(dotted) else None
+        if (
+            summary is None
+            or name in summary.bound
+            or names.is_lazy(package)
+            or summary.traits & {EXTENDS_PACKAGE, WRITES_GLOBALS}
+        ):
             return False
-        for inner in _imports(spec, names):
-            if (
-                inner.owner == package.owner
-                and reached.setdefault(inner.name, inner) is inner
-                and inner not in pending
+        for spec in self._reached(package, consumer):
+            if spec.name == dotted or (
+                spec.kind == "source" and _may_import(names.text(spec), name)
             ):
-                pending.append(inner)
-    natives = filter(is_native, contents.files.get(package.owner or "", {}).values())
-    return not (
-        dotted in reached or any(contains(path, f"{dotted}\0", contents.disk) for path in natives)
-    )
+                return False
+        natives = filter(is_native, self._contents.files.get(package.owner or "", {}).values())
+        return not any(contains(path, f"{dotted}\0", self._contents.disk) for path in natives)
+
+    def _reached(self, package: Spec, consumer: str | None) -> Iterator[Spec]:
+        """The modules of a package's distribution that may be imported, the cheapest first."""
+        seen: set[Spec] = set()
+        for first in self._entrances(package, consumer):
+            pending = [] if first in seen else [first]
+            seen.add(first)
+            for spec in pending:
+                yield spec
+                inner = [s for s in self._imports(spec) if s.owner == package.owner]
+                pending += (s for s in inner if s not in seen)
+                seen.update(inner)
+
+    def _entrances(self, package: Spec, consumer: str | None) -> Iterator[Spec]:
+        yield package
+        yield from self._spelled_by(consumer, package.name)
+        for other in self._loaded():
+            if other.owner != package.owner:
+                yield from (s for s in self._imports(other) if s.owner == package.owner)
+
+    def _spelled_in_files(self, consumer: str | None, package: str) -> list[Spec]:
+        """The submodules that a distribution's files, or the user's, import in any scope."""
+        paths = (
+            p for p in self._contents.files.get(consumer or "", {}).values() if p[-3:] == ".py"
+        )
+        texts = filter(None, map(self._contents.disk.read, (*paths, *self._own_files())))
+        spelled = dict.fromkeys(each for text in texts for each in _spelled(text, package))
+        return [*filter(None, map(self._names.finder.find, spelled))]
 
 
 def _spelled(text: bytes, package: str) -> Iterator[str]:
