@@ -1,5 +1,6 @@
 """`compat check`."""
 
+import gc
 from dataclasses import replace
 from typing import Annotated
 
@@ -59,6 +60,8 @@ def command(
 ) -> None:
     """Will this work? If not, why, and what are the ways out?"""
     sources = [*(inputs or ()), *(requirements or ())]
+    if len(sources) < 2:
+        gc.disable()  # One scan's garbage is not worth the seconds that it takes to collect.
     with progress_bar() as progress:
         reports = check_all(
             sources,

@@ -45,6 +45,7 @@ class Absence:
         self._settings = cache(self._lines_that_set)
         self._subclasses = cache(self._read_subclasses)
         self._sources = cache(self._read_sources)
+        self._tops = cache(self._top_level)
         self._spelling = cache(self._files_that_spell)
         tables = (words for each in matrix.interfaces.values() for words in each.members.values())
         self.dropped = frozenset(word for words in tables for word in words.split())
@@ -75,11 +76,12 @@ class Absence:
                 cls
                 for package, module, class_name in self._losers(name)
                 if re.search(rf"(?:import|from) {module}\b", user.outline.text)
+                if isinstance(cls := self._exported(modules, module, class_name), Class)
+                if self._classes.find(cls, name) is None
                 if not any(
                     self._spelling(owner, f"def {name}(")
                     for owner in self._near(user.owner, package)
                 )
-                if isinstance(cls := self._exported(modules, module, class_name), Class)
             ]
         lost = (
             cls
@@ -121,16 +123,14 @@ class Absence:
     def _losers(self, name: str) -> Iterator[tuple[str, str, str]]:
         """Each installed package that has lost a member, its top-level module, and the class."""
         for package, dropped in self._matrix.interfaces.items():
-            tops = {
-                path.partition("/")[0]
-                for path in self._contents.files.get(package, ())
-                if "/" in path
-            }
-            for class_name, words in dropped.members.items() if tops else ():
+            for class_name, words in dropped.members.items():
                 if name in words.split():
-                    yield from (
-                        (package, top, class_name) for top in sorted(tops) if top.isidentifier()
-                    )
+                    yield from ((package, top, class_name) for top in self._tops(package))
+
+    def _top_level(self, package: str) -> list[str]:
+        paths = self._contents.files.get(package, ())
+        tops = {path.partition("/")[0].removesuffix(".py") for path in paths}
+        return sorted(filter(str.isidentifier, tops))
 
     def _near(self, consumer: str | None, provider: str) -> set[str | None]:
         return {consumer, provider, USER, *self._graph.dependencies.get(consumer or "", ())} - {
@@ -249,10 +249,7 @@ class Absence:
             return provider != USER
         if provider in self._graph.below(consumer):
             return True
-        tops = {
-            path.partition("/")[0].removesuffix(".py")
-            for path in self._contents.files.get(provider, ())
-        }
+        tops = self._tops(provider)
         return consumer not in self._graph.below(provider) and any(
             self._spelling(consumer, f"{word} {top}") for top in tops for word in ("import", "from")
         )

@@ -201,7 +201,7 @@ class Namespaces:
         """Whether an attribute is a submodule that nothing is seen to import."""
         if package.owner in (None, USER, PYTHON) or name in self.scope(package).names:
             return False
-        return self.importer.submodules.is_never_imported(package.spec, name, user.spec.owner)
+        return self.importer.submodules.is_never_imported(package.spec, name, user.spec)
 
     def attribute(
         self, frame: CallFrame, owner: Namespace | Named, name: str, site: Site, error: str

@@ -12,6 +12,9 @@ from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import Class, Namespace, Routine, forced, innermost, routine_of
 
 _OPENER = re.compile(r"\n([ \t]*)(?:(?:async +)?(def|class) +(\w+)|(?<=\n)[A-Za-z_@])")
+_FOLLOWED = frozenset(
+    f"__{word}__" for word in ("aenter", "call", "enter", "getattr", "init", "new", "post_init")
+)
 _MOST_LEADS = 300  # For one fault.
 
 
@@ -83,6 +86,8 @@ class PlaceIndex:
         found, words = [start], set[str]()
         for place in found:
             yield place
+            if _is_operator(place.function):
+                continue
             for word in {place.called_as, place.function if place.function == "__call__" else ""}:
                 if word and word not in words and len(found) < _MOST_LEADS:
                     words.add(word)
@@ -98,3 +103,8 @@ class PlaceIndex:
                 position = found.start()
                 naming[self.at(module, line)] = None
         return [place for place in naming if place.called_as]
+
+
+def _is_operator(function: str) -> bool:
+    """Whether a method is one that only syntax calls, such as `__setitem__`. None is followed."""
+    return function.startswith("__") and function.endswith("__") and function not in _FOLLOWED

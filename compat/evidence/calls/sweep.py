@@ -31,6 +31,7 @@ from compat.symbols.signatures import CallShape, is_narrower, keyword_names, mis
 from compat.symbols.source.uses import CallText, Uses, call_text
 
 _OWN_MEMBER = re.compile(r"s(?:elf|uper\([\w, ]*\))\.(\w+)(\(?)")
+_HANDS_UP = re.compile(r"\.__init__\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\*\*")
 _METHOD = re.compile(r"\n    (?:async )?def (\w+)")
 
 
@@ -99,11 +100,14 @@ class Sweep:
             return bool(self._stdlib.pythons_with(dotted.partition(".")[0]))
         if owner == consumer and not call:
             return False
-        found = self._resolve(dotted)
         package, _, name = dotted.partition(".")
         top = self._modules.find(package) if owner != PYTHON and "." in name else None
         if top and self._modules.is_unimported(top, name.partition(".")[0], user):
             return True
+        above, _, last = dotted.rpartition(".")
+        if call is None and above and self._binds(above, last):
+            return False
+        found = self._resolve(dotted)
         if found is None or call is None:
             return found is None
         callee = found[0]
@@ -111,6 +115,13 @@ class Sweep:
             callee = self._modules.definition(callee) if call.keywords else None
         defined = callee if isinstance(callee, Class) else innermost(routine_of(callee))
         return bool(defined and defined.module.owner != consumer and self._misfits(callee, call))
+
+    def _binds(self, dotted: str, name: str) -> bool:
+        """Whether a module is seen to have a name without parsing it, or what it takes it from."""
+        spec = self._importer.finder.find(dotted)
+        summary = self._importer.names.summary(spec) if spec and spec.kind == "source" else None
+        is_bound = summary is not None and name in summary.bound
+        return bool(spec and is_bound and not self._modules.lacks(self._modules.of(spec), name))
 
     def _seems_lost(self, dotted: str, name: str, call: CallText | None) -> bool:
         """Whether an object of a class seems to lack a member, or not to take its call."""
@@ -175,6 +186,8 @@ class Sweep:
                 keywords -= keyword_names(init.node.args)
                 if not init.node.args.kwarg:
                     return bool(keywords)
+                if not _HANDS_UP.search(each.module.outline.text_of(init.node)):
+                    return False
         return False
 
     def _of_class(self, cls: Class) -> Iterator[Suspect]:

@@ -227,7 +227,7 @@ class Importer:
         if foreign and spec.owner and "version" in name.lower():
             value = self._version(module, name, value)
         is_attribute = foreign and spec.owner and error == "AttributeError"
-        if is_attribute and self.submodules.is_never_imported(spec, name, frame.module.spec.owner):
+        if is_attribute and self.submodules.is_never_imported(spec, name, frame.module.spec):
             frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
             return None
         if value is not PERHAPS:

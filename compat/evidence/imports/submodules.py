@@ -29,10 +29,16 @@ class Submodules:
         self._loaded, self._own_files = loaded, own_files
         self._imports = cache(lambda spec: tuple(dict.fromkeys(_imports(spec, names))))
         self._spelled_by = cache(self._spelled_in_files)
-        self.is_never_imported = cache(self._is_never_imported)
+        self._answers: dict[tuple[Spec, str, str | None], bool] = {}
 
-    def _is_never_imported(self, package: Spec, name: str, consumer: str | None) -> bool:
-        """Whether `package.name` raises for a distribution, though the submodule has a file."""
+    def is_never_imported(self, package: Spec, name: str, consumer: Spec) -> bool:
+        """Whether `package.name` raises for a module's distribution, though it has a file."""
+        key = package, name, consumer.owner
+        if key not in self._answers:
+            self._answers[key] = self._is_never_imported(package, name, consumer)
+        return self._answers[key]
+
+    def _is_never_imported(self, package: Spec, name: str, consumer: Spec) -> bool:
         names, dotted = self._names, f"{package.name}.{name}"
         summary = names.summary(package) if package.folders and names.finder.find(dotted) else None
         if (
@@ -40,9 +46,10 @@ class Submodules:
             or name in summary.bound
             or names.is_lazy(package)
             or summary.traits & {EXTENDS_PACKAGE, WRITES_GLOBALS}
+            or dotted in _spelled(names.text(consumer), package.name)
         ):
             return False
-        for spec in self._reached(package, consumer):
+        for spec in self._reached(package, consumer.owner):
             if spec.name == dotted or (
                 spec.kind == "source" and _may_import(names.text(spec), name)
             ):

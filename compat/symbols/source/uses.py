@@ -15,6 +15,7 @@ _FROM = re.compile(r"from (?<!\wfrom )(\.*[\w.]*) import (?:\(([^)]*)\)|([^\n#;]
 _IMPORT = re.compile(r"\n[ \t]*import ([^\n#;]+)")
 _ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 _COMMENT = re.compile(r"#[^\n]*")
+_REMARK = re.compile(r"#(?:(?<=  #)|(?<=[\n\t]#))[^\n]*")  # A `#` that is hardly in a string.
 _CHAIN = re.compile(r"[A-Za-z_](?<![\w.].)\w*(?=[.(])(?:\.\w+)*\(?")
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _MARK = re.compile(rf"[][(){{}},]|#[^\n]*|{_STRING}|lambda\b")
@@ -60,7 +61,7 @@ class Uses(NamedTuple):
 
 def uses_in(text: str, package: str) -> Uses:
     """`package` is the file's own top-level one, whose names are of no interest."""
-    masked = mask_long_strings(text)
+    masked = _REMARK.sub(lambda found: " " * len(found[0]), mask_long_strings(text))
     aliases: dict[str, str] = {}
     names: dict[tuple[str, CallText | None], list[int]] = {}
     for alias, dotted, at in _imports(masked):
