@@ -256,7 +256,9 @@ class Importer:
     def fail_without_import(self, frame: Activation, name: str, line: int, error: str) -> None:
         """Fail on the use of a name whose import of an optional dependency did not take place."""
         spec, summary = frame.module.spec, frame.module.summary
-        if summary is None or name in summary.volatile or WRITES_GLOBALS in summary.traits:
+        if summary is None or name not in summary.bound:
+            return
+        if name in summary.volatile or WRITES_GLOBALS in summary.traits:
             return
         for module in imports_binding(summary.steps, name):
             found = self.finder.find(module.partition(".")[0])

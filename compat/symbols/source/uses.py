@@ -16,7 +16,7 @@ _IMPORT = re.compile(r"\n[ \t]*import ([^\n#;]+)")
 _ALIAS = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 _COMMENT = re.compile(r"#[^\n]*")
 _REMARK = re.compile(r"#(?:(?<=  #)|(?<=[\n\t]#))[^\n]*")  # A `#` that is hardly in a string.
-_CHAIN = re.compile(r"[A-Za-z_](?<![\w.].)\w*(?=[.(])(?:\.\w+)*\(?")
+_CHAIN = re.compile(r"(?=[.(])((?:\.\w+)*)(\(?)")
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _MARK = re.compile(rf"[][(){{}},]|#[^\n]*|{_STRING}|lambda\b")
 _FLAT = re.compile(r"""[^][(){}#"']*\)""")
@@ -69,11 +69,10 @@ def uses_in(text: str, package: str) -> Uses:
         if not is_own or _SHIMS.search(dotted.rpartition(".")[0]):
             aliases[alias] = dotted
             names.setdefault((dotted, None), []).append(at)
-    for found in _CHAIN.finditer(masked) if aliases else ():
-        root, dot, rest = found[0].rstrip("(").partition(".")
-        if root in aliases:
-            call = call_text(masked, found.end()) if found[0][-1] == "(" else None
-            names.setdefault((aliases[root] + dot + rest, call), []).append(found.start())
+    for alias, dotted in aliases.items():
+        for found in _chains(masked, alias):
+            call = call_text(masked, found.end()) if found[2] else None
+            names.setdefault((dotted + found[1], call), []).append(found.start() - len(alias))
     subclasses = tuple(
         (name, tuple(aliases.get(base, base) for base in re.findall(r"(?<![\w.])\w+", bases)))
         for name, bases in _BASES.findall(masked)
@@ -81,6 +80,16 @@ def uses_in(text: str, package: str) -> Uses:
     checks = (m.start() + 1 for m in _CHECK.finditer(masked) if _may_refuse(m[0]))
     members = _members(masked, aliases) if aliases else {}
     return Uses(names, subclasses, tuple(checks), tuple(_MINIMUMS.findall(masked)), members)
+
+
+def _chains(text: str, name: str) -> Iterator[re.Match[str]]:
+    """The attributes and the opening bracket that follow each use of a name."""
+    at = -1 if "." in name else text.find(name)  # Several times as fast as a pattern for any name.
+    while at >= 0:
+        found = _CHAIN.match(text, at + len(name))
+        if found and not (text[at - 1].isalnum() or text[at - 1] in "._"):
+            yield found
+        at = text.find(name, at + len(name))
 
 
 def _members(text: str, aliases: Mapping[str, str]) -> Members:
