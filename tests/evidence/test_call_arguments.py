@@ -206,3 +206,53 @@ def test_a_module_that_is_served_under_another_name(env, install, verdicts):
     install("requests", "from . import packages", ["urllib3"], packages=alias)
     start = "from requests.packages.urllib3 import retry\n"
     verdicts(fails=[f"{start}retry(whitelist=())"], works=[f"{start}retry(allowed=())"])
+
+
+def test_keywords_in_a_dictionary_that_is_filtered_or_chosen(install, verdicts):
+    install("lib", "def connect(host=None, port=None): pass")
+    source = """
+        import os
+        import lib
+
+        def filtered():
+            options = {"host": "here", "proxies": "there"}
+            lib.connect(**{key: value for key, value in options.items() if value is not None})
+
+        def _both():
+            if os.environ.get("PORT"):
+                return {"proxies": 1, "port": 2}
+            return {"proxies": 1}
+
+        def _one():
+            if os.environ.get("PROXY"):
+                return {"proxies": 1}
+            return {"port": 2}
+
+        def both(): lib.connect(**_both())
+        def one(): lib.connect(**_one())
+    """
+    install("app", source, ["lib"])
+    verdicts(
+        fails=["import app\napp.filtered()", "import app\napp.both()"],
+        works=["import app\napp.one()"],
+    )
+
+
+def test_a_helper_that_decides_by_version_inside_a_handler(install, verdicts):
+    install("lib", "__version__ = '2.0'\ndef connect(): pass")
+    source = """
+        import lib
+
+        def _is_old():
+            try:
+                return lib.__version__.startswith("{}")
+            except Exception:
+                return False
+
+        def {}():
+            if _is_old():
+                lib.connect(proxies=None)
+    """
+    install("app", source.format("2.", "wrong"), ["lib"])
+    install("other", source.format("1.", "right"), ["lib"])
+    verdicts(fails=["import app\napp.wrong()"], works=["import other\nother.right()"])

@@ -166,3 +166,80 @@ def test_a_hook_for_type_checkers_alone_says_that_members_are_added(install, ver
 def test_a_star_does_not_bring_a_private_name(install, verdicts):
     install("lib", "from lib.moved import *", moved="_OPTIONS = PUBLIC = 1")
     verdicts(fails=["from lib import _OPTIONS"], works=["from lib import PUBLIC"])
+
+
+def test_an_interface_s_description_of_a_method_is_not_its_signature(install, verdicts):
+    source = """
+        import os
+
+        class IReader:
+            def read(size): pass
+        class Reader:
+            def read(self, size): pass
+
+        def opened() -> IReader: return globals()[os.environ.get("KIND") or "Reader"]()
+    """
+    install("lib", source)
+    verdicts(works=["import lib\nlib.opened().read(1)"])
+
+
+def test_an_attribute_that_is_made_when_first_needed(install, verdicts):
+    install("lib", "class Client:\n    def __init__(self, url=None): pass")
+    source = """
+        import lib
+
+        class Service:
+            def __init__(self):
+                self._client = None
+
+            @property
+            def client(self):
+                if self._client is None:
+                    self._client = lib.Client(proxies=None)
+                return self._client
+
+            def ask(self): return self.client
+    """
+    install("app", source, ["lib"])
+    verdicts(fails=["import app\napp.Service().ask()"], works=["import app\napp.Service()"])
+
+
+def test_a_hook_that_serves_only_what_the_module_has(install, verdicts):
+    source = """
+        from os import sep as separator
+        kept = 1
+
+        def __getattr__(name):
+            try:
+                return globals()[name]
+            except KeyError:
+                raise AttributeError(name)
+    """
+    install("lib", source)
+    verdicts(
+        fails=["from lib import gone", "from lib import sep"],
+        works=["from lib import kept, separator"],
+    )
+
+
+def test_a_submodule_that_only_a_function_imports(install, verdicts):
+    install("lib", "", tools="def go(): pass", front="import lib.tools")
+    install("app", "import lib\ndef run(): lib.tools.go()", ["lib"])
+    later = "import lib\ndef run():\n    from lib import front\n    lib.tools.go()"
+    install("other", later, ["lib"])
+    verdicts(fails=["import app\napp.run()"], works=["import other\nother.run()"])
+
+
+def test_a_keyword_that_the_matrix_knows_one_class_to_have_lost(install, verdicts):
+    install("click", "\nclass CommandCollection:\n    def add_source(self, group): pass")
+    source = """
+        import os
+        import click
+
+        def add(**options): return globals()[os.environ.get("MAKER") or "_made"]()
+        def _made(): return click.CommandCollection()
+        def old(): add().add_source(multi_cmd=1)
+        def new(): add().add_source(group=1)
+    """
+    install("app", source, ["click"])
+    verdicts(fails=["import app\napp.old()"], works=["import app\napp.new()"])

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from compat.symbols.types import Types
+
 APP = """
 import lib
 
@@ -100,3 +102,16 @@ def test_a_plug_in_counts_where_the_user_s_call_names_it(install, verdicts):
         fails=["import app\napp.driver('web').connect()"],
         works=["import app\napp.driver('disk').connect()"],
     )
+
+
+def test_a_scan_that_asked_about_classes_is_kept(install, check, monkeypatch):
+    install("maker", "import re\ndef pattern() -> re.Pattern: return globals()[input()]")
+    Path("main.py").write_text("import maker\nmaker.pattern().finditer('a')\n")
+    asked = []
+    classes_at = Types.classes_at
+    monkeypatch.setattr(Types, "classes_at", lambda *a: asked.append(classes_at(*a)) or asked[-1])
+    check(code=["main.py"])
+    assert any(asked)
+    asked.clear()
+    check(code=["main.py"])
+    assert not asked

@@ -66,6 +66,10 @@ class CallScan:
                     None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
                 )
         loaded = [m for m in dict.fromkeys(loaded) if m.spec.kind == "source"]
+        python = importer.target.python
+        self._is_python2 = python is not None and python.major == 2
+        if self._is_python2:  # Its classes, names and library are not those that are modelled.
+            loaded, self._files = [], ()
         self._search = FaultSearch(follower, matrix, graph, loaded, bool(files), report)
         self._found: list[Found] = []
         self.examined = {str(module.owner) for module in loaded}
@@ -112,6 +116,8 @@ class CallScan:
         ]
 
     def not_checked(self) -> Iterator[NotChecked]:
+        if self._is_python2:
+            yield NotChecked("calls", "they are not followed on Python 2", needed=False)
         if self._types.failure:
             yield NotChecked("calls", f"{self._types.failure}, so fewer were followed")
         if left_out := self._search.left_out:

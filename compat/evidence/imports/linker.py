@@ -40,6 +40,7 @@ from compat.symbols.source.instructions import (
     Steps,
     Try,
     Unfollowed,
+    bound_by_import,
 )
 from compat.symbols.source.summary import Summary
 
@@ -308,7 +309,7 @@ class Linker:
             if caught:
                 self._forget(frame, reach.binds)
                 if next(iter(met)).kind == "absent":
-                    for name in _imported(step) - bound_before:
+                    for name in bound_by_import(step) - bound_before:
                         del frame.scopes[0][name]
                 self._handle(frame, met, handler)
                 return
@@ -383,13 +384,6 @@ class Linker:
         scope |= {name: value for name, value in keywords.items() if name in scope}
         value = self.run_to_end(frame, body.steps)
         return value, frame.failures, frame.doubts
-
-
-def _imported(step: object) -> set[str]:
-    """The names that a step binds, if it is an import."""
-    if isinstance(step, Import):
-        return {step.alias or step.module.partition(".")[0]}
-    return {alias for _, alias in step.names} - {"*"} if isinstance(step, ImportFrom) else set()
 
 
 def _expects_other_errors(handlers: Sequence[Handler]) -> bool:

@@ -229,3 +229,10 @@ def imports_binding(steps: Steps, name: str) -> Iterator[str]:
             yield step.module
         elif isinstance(step, ImportFrom) and not step.level:
             yield from {step.module for _, alias in step.names if alias == name}
+
+
+def bound_by_import(step: object) -> set[str]:
+    """The names that a step binds, if it is an import."""
+    if isinstance(step, Import):
+        return {step.alias or step.module.partition(".")[0]}
+    return {alias for _, alias in step.names} - {"*"} if isinstance(step, ImportFrom) else set()
