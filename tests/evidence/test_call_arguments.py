@@ -256,3 +256,10 @@ def test_a_helper_that_decides_by_version_inside_a_handler(install, verdicts):
     install("app", source.format("2.", "wrong"), ["lib"])
     install("other", source.format("1.", "right"), ["lib"])
     verdicts(fails=["import app\napp.wrong()"], works=["import other\nother.right()"])
+
+
+def test_packages_that_each_use_the_other_if_it_is_there(install, verdicts):
+    install("lib", "def check(data): pass\ndef compare():\n    import app")
+    install("app", "from lib import check\ndef fit(): check(1, finite=False)")
+    (found,) = verdicts(fails=["import app\napp.fit()"], works=["import lib\nlib.compare()"])
+    assert found.subjects == ("app", "lib")

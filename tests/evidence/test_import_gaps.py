@@ -66,6 +66,15 @@ def test_a_namespace_that_distributions_share(env, verdicts):
     assert found.subjects == ("extra", "core")
 
 
+@pytest.mark.parametrize(
+    ("module", "codes"), [("_inner", ["error space-extra/missing-module"]), ("plugin", [])]
+)
+def test_a_private_module_of_a_namespace_is_no_optional_one(env, found, module, codes):
+    env.add("space", "2.0", ["space-extra"], {"space/core/__init__.py": ""})
+    env.add("space-extra", "1.0", files={"space/extra/__init__.py": f"import space.{module}"})
+    assert found() == codes
+
+
 def test_a_call_that_runs_on_import(install, found):
     install("lib", "def field(default=None): pass")
     install("app", "import lib\nclass Settings:\n    name = lib.field(regex='x')", ["lib"])

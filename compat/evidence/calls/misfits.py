@@ -118,7 +118,9 @@ class Misfits:
         bases = self._classes.known(routine.home) if routine.home else ()
         if any(base.module.owner == caller for base in bases):
             return True
-        return self._absence.builds_on(callee, caller)
+        # Two packages may each use the other where it is installed.
+        builds_on = self._absence.builds_on
+        return builds_on(callee, caller) and not builds_on(caller, callee)
 
     def _override_fault(
         self, routine: Routine, site: Site, wrong: Misfit, arguments: Arguments

@@ -168,7 +168,12 @@ class Importer:
         elif name in self._once_bundled:
             fail("module", self._matrix.provider_of(name), str(self._once_bundled[name]))
         else:
-            fail("absent", self._matrix.provider_of(wanted))
+            # No optional distribution adds a private module to another's namespace.
+            provider = self._matrix.provider_of(wanted)
+            is_private = parent is not None and parts[-1].startswith("_") and provider != consumer
+            fail(
+                "module" if is_private and provider in self.target.packages else "absent", provider
+            )
 
     def _is_aliased(self, parent: Spec, last: str) -> bool:
         """Whether a module that has run may have put the submodule in sys.modules."""
