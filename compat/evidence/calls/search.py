@@ -119,6 +119,7 @@ class FaultSearch:
             self._by_owner.setdefault(module.owner, []).append(module)
         self._loaded, self._has_code = loaded, has_code
         self._leads = Leads(self._places)
+        self._ranks: dict[Place, int] = {}  # Among the leads to its nearest fault.
         self.left_out = 0  # The functions that the user's code can reach, beyond the limit.
         self.tables: dict[Namespace, Collection[str]] = {}  # Of minimum versions, by name.
         self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
@@ -193,8 +194,9 @@ class FaultSearch:
         owners = {str(place.module.owner), *consumers}
         owners |= {name for name in requested if owners & self._graph.below(name)}
         modules = [m for owner in sorted(owners) for m in self._by_owner.get(owner, ())]
-        for each in self._places.leading_to(place, modules):
+        for rank, each in enumerate(self._places.leading_to(place, modules)):
             self._leads.add(each)
+            self._ranks[each] = min(rank, self._ranks.get(each, rank))
 
     def on_import(self) -> Iterator[tuple[Namespace, Met]]:
         """The faults that surely strike as a module is imported."""
@@ -238,13 +240,14 @@ class FaultSearch:
     def _offered(
         self, entries: Sequence[EntryPoint], leads: Collection[Place]
     ) -> Iterator[Class | Routine]:
-        """The classes and functions at a package's front that lead to a fault.
+        """The classes and functions at a package's front that lead to a fault, nearest first.
 
         A package whose top level offers nothing has its public modules for a front.
         """
         modules, owner = self._follower.modules, entries[0].owner
         own = [place for place in leads if place.module.owner == owner]
-        names = sorted({place.class_name or place.function for place in own})
+        ranked = sorted((self._ranks.get(p, 0), p.class_name or p.function) for p in own)
+        names = dict.fromkeys(name for _, name in ranked)
         front = [m for e in entries if e.rank != "side" and (m := modules.find(e.module))]
         if not any(_OFFERS.search(module.outline.text) for module in front[:1]):
             public = {p.module for p in own if "._" not in p.module.spec.name}
