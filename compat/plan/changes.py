@@ -193,7 +193,8 @@ def _reasons(search: Search, after: Target, name: str, forward: Collection[str])
     kept = (release for release in dropped if release and release.name not in after.packages)
     without = after.with_releases(old, *kept) if old else after.without(name)
     constraints = list(_violated(search, without, name))
-    for constraint in _violated(search, before, was.name if was else name):
+    # What was carried over from other releases says nothing of those that have been checked.
+    for constraint in _violated(search, before, was.name if was else name, assumed=False):
         # If another change ends it, this one is there for what it would otherwise break.
         if not (old and constraints) or identity(constraint) in map(identity, constraints):
             yield _words(constraint, before)
@@ -222,9 +223,12 @@ def _words(constraint: Constraint, state: Target) -> str:
     return to_finding(constraint, state).message
 
 
-def _violated(search: Search, state: Target, name: str) -> Iterator[Constraint]:
+def _violated(
+    search: Search, state: Target, name: str, assumed: bool = True
+) -> Iterator[Constraint]:
     """What would be wrong in that state because of the package. Errors come first."""
     clauses = (c for c in search.space.clauses if _is_about(c, state) and name in c.names)
+    clauses = (clause for clause in clauses if assumed or not clause.assumed)
     for clause in sorted(clauses, key=lambda c: (c.price is not None, c.assumed)):
         constraint = clause.constraint
         if constraint and not clause.conditional and constraint.truth(state) is Truth.TRUE:

@@ -136,6 +136,7 @@ class Learner:
         """Forbid a package known only by a module's name, under which anyone can publish."""
         lines = map(parse_requirement, (consumer.requires or ()) if consumer else ())
         vouched = {
+            *self._search.start.target.packages,
             *self._matrix.entries("releases"),
             *self._matrix.families.modules.values(),
             *(normalize_name(r.name) for r in (*lines, *self._search.request.wants) if r),
@@ -154,6 +155,10 @@ class Learner:
         then = provider.current_on(provider.day)
         if then and (lacking := self._lacking(provider, then, constraint.missing[:_MOST_NAMES])):
             yield [lacking[0]], None
+            # The code was hardly written for a major version before the last that suits it.
+            suiting = [o for o in provider.candidates if o.version < lacking[1].version]
+            if suiting and lacking[1].version <= provider.version:
+                yield [provider.term("<", Version(str(suiting[-1].version.major)))], DOUBT
 
     def _for_one(
         self, own: History, givens: Sequence[Given], state: Target, strikes: int
@@ -222,7 +227,8 @@ class Learner:
             for candidate in closers
             if candidate.version < min(then.version, provider.version)
         ]
-        guesses = [then, *older[-1:], *older[-4:-3], *older[:1]]
+        last_major = [o for o in older if o.version.major < provider.version.major][-1:]
+        guesses = [then, *older[-1:], *last_major, *older[-4:-3], *older[-12:-11], *older[:1]]
         guesses.insert(1 if then.version > provider.version else len(guesses), closers[-1])
         for guess in dict.fromkeys(g for g in guesses if g.version != provider.version):
             answer = has_all(guess)

@@ -140,6 +140,26 @@ def test_a_declared_class_may_stand_for_a_subclass(install, verdicts):
     verdicts(works=["import lib\nlib.parse().value()\nlib.parse().walk(depth=1)"])
 
 
+def test_a_subclass_s_docstring_defines_no_member(install, verdicts):
+    source = """
+        import os
+
+        class Index:
+            def copy(self): pass
+        class Range(Index):
+            '''Parameters:
+
+            copy : bool
+            '''
+
+        def made() -> Index: return globals()[os.environ.get("KIND") or "Range"]()
+    """
+    install("lib", source)
+    verdicts(
+        fails=["import lib\nlib.made().copy(dtype=None)"], works=["import lib\nlib.made().copy()"]
+    )
+
+
 def test_a_member_of_a_parameter_s_declared_class(install, found):
     install("lib", "class Request:\n    def __init__(self): self.url = ''")
     source = "from lib import Request\ndef copy(request: Request): return request.url, request.{}"
@@ -243,3 +263,33 @@ def test_a_keyword_that_the_matrix_knows_one_class_to_have_lost(install, verdict
     """
     install("app", source, ["click"])
     verdicts(fails=["import app\napp.old()"], works=["import app\napp.new()"])
+
+
+def test_a_value_that_the_making_of_its_class_replaces(install, verdicts):
+    source = """
+        from enum import Enum, auto
+
+        class Version(Enum):
+            MAIN = auto()
+            OLD = 2
+
+            def frame(self): pass
+
+        class Field: pass
+        class Maker(type):
+            def __new__(cls, name, bases, names):
+                return super().__new__(cls, name, bases, {**names, "title": "text"})
+        class Model(metaclass=Maker):
+            title = Field()
+        class Plain:
+            title = Field()
+    """
+    install("lib", source)
+    verdicts(
+        fails=["import lib\nlib.Plain.title.upper()"],
+        works=[
+            "import lib\nlib.Version.MAIN.frame()",
+            "import lib\nlib.Version.OLD.frame()",
+            "import lib\nlib.Model.title.upper()",
+        ],
+    )

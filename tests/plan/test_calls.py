@@ -44,6 +44,15 @@ def test_the_boundary_comes_from_the_candidates_files(fix, env, history, script)
     assert first_moves(fix(code=code, keep="lib")) == {"user": "2.0"}
 
 
+def test_the_boundary_may_lie_many_releases_back(fix, env, index, script):
+    index.add("lib", "0.1", files={"lib/__init__.py": "from os import getcwd as connect\n"})
+    index.add("lib", "1.0", files=lib("proxies"))
+    for minor in range(20):
+        index.add("lib", f"2.{minor}", files=lib("proxy"))
+    env.add("lib", "2.19", files=lib("proxy"))
+    assert first_moves(fix(code=script("import lib\nlib.connect(proxies=1)\n"))) == {"lib": "1.0"}
+
+
 def test_check_names_the_release_once_fix_has_read_it(fix, env, history, script):
     env.add("user", "1.0", ["lib"], user("proxies"))
     env.add("lib", "1.6", files=lib("proxy"))
