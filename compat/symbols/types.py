@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -83,7 +84,7 @@ class Types:
         if self.failure:
             return None
         # A notebook is given as the one script that its cells make.
-        uri = Path(os.path.abspath(place.path).replace(".ipynb", "_ipynb.py")).as_uri()
+        uri = Path(re.sub(r"(?i)\.ipynb$", "_ipynb.py", os.path.abspath(place.path))).as_uri()
         try:
             if self._server is None:
                 self._start()

@@ -73,11 +73,12 @@ def test_the_user_s_own_modules_are_followed(install, check):
     assert (found.severity, str(found.location)) == ("error", "main.py:2")
 
 
-def test_a_notebook_s_line_is_that_of_its_file(check):
+@pytest.mark.parametrize("name", ["n.ipynb", "N.IPYNB"])
+def test_a_notebook_s_line_is_that_of_its_file(check, name):
     cell = '{"cell_type": "code", "source": [\n"import lib\\n",\n"lib.Client(proxies=1)"\n]}'
-    Path("n.ipynb").write_text(f'{{"nbformat": 4, "metadata": {{}}, "cells": [\n{cell}\n]}}')
-    (found,) = check(code=["n.ipynb"]).findings
-    assert (found.code, str(found.location)) == ("code/call-arguments", "n.ipynb:4")
+    Path(name).write_text(f'{{"nbformat": 4, "metadata": {{}}, "cells": [\n{cell}\n]}}')
+    (found,) = check(code=[name]).findings
+    assert (found.code, str(found.location)) == ("code/call-arguments", f"{name}:4")
 
 
 def test_nothing_is_run_and_no_setting_of_the_project_is_read(env, install, check, tmp_path):

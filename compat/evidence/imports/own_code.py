@@ -74,7 +74,7 @@ def _below(folder: str, disk: Disk, seen: set[str]) -> Iterator[str]:
     for name, is_folder in sorted(listing.items()):
         if is_folder and name[0] != "." and name not in _NOT_OWN:
             yield from _below(os.path.join(folder, name), disk, seen)
-        elif not is_folder and name[0] != "." and name.endswith(_SUFFIXES):
+        elif not is_folder and name[0] != "." and name.lower().endswith(_SUFFIXES):
             yield os.path.join(folder, name)
 
 
@@ -108,7 +108,7 @@ class CodeLinker(Linker):
             self._local = _names_beside(file, disk)
             self._functions: list[tuple[Sequence[dict[str, Value]], Steps]] = []
             self._in_branch: set[tuple[str, int]] = set()
-            if file.path.endswith(".ipynb") or self.importer.compiles(frame):
+            if file.path.lower().endswith(".ipynb") or self.importer.compiles(frame):
                 self.run_to_end(frame, summary.steps if summary else ())
             on_start = {failure.place for failure in frame.failures}
             for scopes, steps in self._functions:  # Grows as inner functions are met.
@@ -202,7 +202,7 @@ def _read(
     try:
         if data is None:
             raise ValueError(f"it is unreadable, or larger than {LARGEST_SOURCE >> 20} MB")
-        if file.path.endswith(".ipynb"):
+        if file.path.lower().endswith(".ipynb"):
             data = _join_cells(file, data, sources, not_checked)
         else:
             file.lines = list(enumerate(decode_source(data).split("\n"), 1))
