@@ -286,7 +286,10 @@ def test_a_value_that_the_making_of_its_class_replaces(install, verdicts):
     """
     install("lib", source)
     verdicts(
-        fails=["import lib\nlib.Plain.title.upper()"],
+        fails=[
+            "import lib\nlib.Plain.title.upper()",
+            "import lib\nif lib.Version(2) == lib.Version.OLD:\n    lib.Plain.title.upper()",
+        ],
         works=[
             "import lib\nlib.Version.MAIN.frame()",
             "import lib\nlib.Version.OLD.frame()",

@@ -9,8 +9,8 @@ from functools import cache
 
 from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.modules import Namespaces
-from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Object, Routine, Value
-from compat.evidence.imports.values import Known, Named
+from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Routine
+from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
 from compat.symbols.contents import Contents
@@ -238,13 +238,12 @@ class Absence:
                 return True
         return False
 
-    def may_replace(self, cls: Class, value: Value) -> bool:
-        """Whether making a class may put something else in a value's place, as an enum does."""
-        if isinstance(value, Known):
-            bases = (base for each in self._classes.known(cls) for base in each.node.bases)
-            return any(ast.unparse(base).endswith(("Enum", "Flag")) for base in bases)
-        if not isinstance(value, Object):
-            return False
+    def is_enum(self, cls: Class) -> bool:
+        bases = (base for each in self._classes.known(cls) for base in each.node.bases)
+        return any(ast.unparse(base).endswith(("Enum", "Flag")) for base in bases)
+
+    def may_replace_objects(self, cls: Class) -> bool:
+        """Whether making a class may put something else in the place of an object in its body."""
         metaclass = self._classes.metaclass(cls)
         is_made = metaclass is not None and not _is_plain_metaclass(metaclass[0])
         return is_made or is_rebuilt(cls) or None in self._classes.order(cls)

@@ -179,7 +179,9 @@ class Attributes:
             return (Bound(value, (receiver,)),)
         if isinstance(value, Object) and self._has_member(value, "__get__"):
             return (None,)
-        if found[0] and self._absence.may_replace(found[0], value):
+        if found[0] and isinstance(value, Object | Known) and self._absence.is_enum(found[0]):
+            return (None,)
+        if found[0] and isinstance(value, Object) and self._absence.may_replace_objects(found[0]):
             return (VARYING,)  # Unlike None, it keeps ty from naming the class that is written.
         is_overridable = isinstance(owner, Object) and not owner.exact
         is_overridable |= isinstance(value, Known) and self._classes.assigned(cls, name)
