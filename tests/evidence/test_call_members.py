@@ -269,7 +269,7 @@ def test_a_value_that_the_making_of_its_class_replaces(install, verdicts):
     source = """
         from enum import Enum, auto
 
-        class Version(Enum):
+        class Kind(Enum):
             MAIN = auto()
             OLD = 2
 
@@ -288,11 +288,11 @@ def test_a_value_that_the_making_of_its_class_replaces(install, verdicts):
     verdicts(
         fails=[
             "import lib\nlib.Plain.title.upper()",
-            "import lib\nif lib.Version(2) == lib.Version.OLD:\n    lib.Plain.title.upper()",
+            "import lib\nif lib.Kind(2) == lib.Kind.OLD:\n    lib.Plain.title.upper()",
         ],
         works=[
-            "import lib\nlib.Version.MAIN.frame()",
-            "import lib\nlib.Version.OLD.frame()",
+            "import lib\nlib.Kind.MAIN.frame()",
+            "import lib\nlib.Kind.OLD.frame()",
             "import lib\nlib.Model.title.upper()",
         ],
     )
