@@ -1,5 +1,7 @@
 """Members that a class or module has lost, and subclasses that no longer fit their bases."""
 
+from pathlib import Path
+
 
 def test_a_lost_member(install, verdicts):
     install(
@@ -296,3 +298,62 @@ def test_a_value_that_the_making_of_its_class_replaces(install, verdicts):
             "import lib\nlib.Model.title.upper()",
         ],
     )
+
+
+def test_an_attribute_whose_annotation_spans_lines(install, verdicts):
+    source = """
+        class App:
+            def __init__(self):
+                self.hooks: dict[
+                    str, int
+                ] = {}
+    """
+    install("lib", source)
+    subclass = """
+        import lib
+
+        class Own(lib.App):
+            def __init__(self):
+                super().__init__()
+                self.hooks["a"] = 1
+    """
+    install("app", subclass, ["lib"])
+    verdicts(works=["import app\napp.Own()"])
+
+
+def test_a_subclass_of_a_base_that_is_imported_under_another_name(install, verdicts):
+    source = """
+        import os
+        class Response: pass
+        KINDS = {}
+        def made() -> Response: return KINDS[os.environ.get("KIND") or "own"]()
+    """
+    install("lib", source)
+    subclass = """
+        from lib import KINDS, Response as Plain, made
+
+        class Own(Plain):
+            body = list
+
+        KINDS["own"] = Own
+        def send(): return made().body()
+    """
+    install("app", subclass, ["lib"])
+    verdicts(works=["import app\napp.send()"])
+
+
+def test_a_list_s_method_is_not_taken_for_that_of_a_class_in_sight(install, found):
+    source = """
+        class Field: pass
+        class Maker(type):
+            def __new__(cls, name, bases, names):
+                return super().__new__(cls, name, bases, {**names, "tools": []})
+        class Plot(metaclass=Maker):
+            tools = Field()
+            def add(self): self.tools.append(1)
+        def join(): pass
+    """
+    install("lib", source)
+    install("app", "import lib\nclass _Series:\n    def append(self, x): lib.join(x)", ["lib"])
+    Path("main.py").write_text("import app, lib\napp._Series()\nlib.Plot().add()\n")
+    assert found(code=["main.py"]) == ["note app/call-arguments"]

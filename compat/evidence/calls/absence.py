@@ -26,6 +26,7 @@ _SETS_ANY = re.compile(
 _PIECES = re.compile(r"""["'](\w{2,})(?:[{%]|["'] *\+)|(?:\}|%s|\+ *["'])(\w{2,})["']""")
 _SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
 _SIGNATURE = re.compile(rb"(?s)(?:async )?def .*?\)(?: *->[^:]*)?:(?= *(?:\.\.\.|#[^\n]*)?\r?\n)")
+_RENAMED = re.compile(rb" ([A-Z_]\w*) as (\w+)")
 _TEST = re.compile(r"/tests/|/test_[^/]*$")
 _LONGEST_SIGNATURE = 3000
 _CLASS = re.compile(rb"\nclass (\w+)(?:\[[^\]]*\])?(\([^)]*)?")
@@ -302,9 +303,13 @@ class Absence:
 
     def _read_subclasses(self, owner: str | None) -> dict[bytes, set[bytes]]:
         subclasses: dict[bytes, set[bytes]] = {}
-        for name, bases in (m for text in self._sources(owner) for m in _CLASS.findall(text)):
-            for base in re.findall(rb"\w+", bases):
-                subclasses.setdefault(base, set()).add(name)
+        for text in self._sources(owner):
+            classes = _CLASS.findall(text)
+            real = {alias: name for name, alias in _RENAMED.findall(text)} if classes else {}
+            for name, bases in classes:
+                for base in re.findall(rb"\w+", bases):
+                    subclasses.setdefault(real.get(base, base), set()).add(name)
+                    subclasses.setdefault(base, set()).add(name)
         return subclasses
 
     def _files_that_spell(self, owner: str | None, word: str) -> list[bytes]:

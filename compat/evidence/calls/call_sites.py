@@ -100,7 +100,7 @@ class CallSites:
             self._attributes.call_on_unknown(frame, name, arguments, _site(frame, function), wanted)
         is_open = callee is None or callee is VARYING
         is_open |= isinstance(owner, Object) and not owner.exact
-        is_open &= owner is not None or name not in _EVERYDAY
+        is_open &= isinstance(owner, Object) or name not in _EVERYDAY
         if is_open and frame.mode == "judge" and not isinstance(owner, Namespace | Named):
             self._walk.guess(frame, name, arguments, owner)
         return self._run.call(frame, callee, replace(arguments, at=site), wanted)

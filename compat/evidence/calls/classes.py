@@ -201,7 +201,9 @@ def _annotated(body: Sequence[ast.stmt]) -> dict[str, ast.expr | None]:
     return fields
 
 
-_STORED = re.compile(r"\.(\w+)(?=(?:, *[\w.]+)*\)? *(?::[^=\n]+)?[-+|]?=[^=])|as self\.(\w+)")
+_STORED = re.compile(
+    r"\.(\w+)(?=(?:, *[\w.]+)*\)? *(?::[^=\n]+)?[-+|]?=[^=]|: [^=\n]*[\[(]\n)|as self\.(\w+)"
+)
 
 
 def _stored_attributes(text: str) -> set[str]:
