@@ -323,20 +323,21 @@ def test_an_attribute_whose_annotation_spans_lines(install, verdicts):
 
 def test_a_subclass_of_a_base_that_is_imported_under_another_name(install, verdicts):
     source = """
-        import os
-        class Response: pass
-        KINDS = {}
-        def made() -> Response: return KINDS[os.environ.get("KIND") or "own"]()
+        class Response:
+            def close(self): pass
+        class App:
+            kind: type[Response]
+        current: App = eval("App()")
     """
     install("lib", source)
     subclass = """
-        from lib import KINDS, Response as Plain, made
+        from lib import Response as Plain, current
 
         class Own(Plain):
             body = list
 
-        KINDS["own"] = Own
-        def send(): return made().body()
+        vars(current).update(kind=Own)
+        def send(): return current.kind.body()
     """
     install("app", subclass, ["lib"])
     verdicts(works=["import app\napp.send()"])
@@ -344,16 +345,12 @@ def test_a_subclass_of_a_base_that_is_imported_under_another_name(install, verdi
 
 def test_a_list_s_method_is_not_taken_for_that_of_a_class_in_sight(install, found):
     source = """
-        class Field: pass
-        class Maker(type):
-            def __new__(cls, name, bases, names):
-                return super().__new__(cls, name, bases, {**names, "tools": []})
-        class Plot(metaclass=Maker):
-            tools = Field()
-            def add(self): self.tools.append(1)
+        class Plot:
+            def add(self): self.versions.append(1)
         def join(): pass
     """
-    install("lib", source)
+    install("lib", source, ["other"])
+    install("other", "")
     install("app", "import lib\nclass _Series:\n    def append(self, x): lib.join(x)", ["lib"])
     Path("main.py").write_text("import app, lib\napp._Series()\nlib.Plot().add()\n")
     assert found(code=["main.py"]) == ["note app/call-arguments"]
