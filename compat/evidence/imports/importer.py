@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import ANY_ERROR, BY_DESIGN, FailureKind, ImportFailure
 from compat.evidence.imports.protobuf import gencode_failure
-from compat.evidence.imports.submodules import Submodules
+from compat.evidence.imports.submodules import SubmoduleImports
 from compat.evidence.imports.values import PERHAPS, Known, Module, Named, Value, system_constants
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
@@ -59,7 +59,7 @@ class Importer:
         self._populated: set[tuple[str | None, str]] = set()
         self._is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
-        self.submodules = Submodules(
+        self.submodules = SubmoduleImports(
             self.names,
             self._contents,
             lambda: [module.spec for module in self.modules.values()],

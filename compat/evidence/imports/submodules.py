@@ -15,7 +15,7 @@ from compat.symbols.source.summary import EXTENDS_PACKAGE, WRITES_GLOBALS
 _IMPORTS_BY_NAME = re.compile(rb"import_module\(|__import__\(|iter_modules\(|walk_packages\(")
 
 
-class Submodules:
+class SubmoduleImports:
     """`loaded` gives all modules met so far, and `own_files` the paths of the user's."""
 
     def __init__(
