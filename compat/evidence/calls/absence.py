@@ -18,6 +18,8 @@ from compat.symbols.history import once_had_member, once_took_keyword
 from compat.symbols.outline import parse
 from compat.symbols.signatures import CallShape, mismatch
 
+# Methods of built-in types. An unknown object that has one is most likely of those.
+EVERYDAY = frozenset(name for kind in (dict, list, set, str) for name in dir(kind))
 _SERVES_ANY = ("__getattr__", "__getattribute__")
 _PLAIN_DECORATORS = frozenset({"dataclass", "deprecated", "final", "set_module", "total_ordering"})
 _SETS_ANY = re.compile(
@@ -70,7 +72,7 @@ class Absence:
         """
         if any(self.was_dropped(cls, name) for cls in alike):
             found = list(alike)
-        elif any(hasattr(kind, name) for kind in (dict, list, set, str)):
+        elif name in EVERYDAY:
             return []
         else:
             found = [
@@ -100,7 +102,7 @@ class Absence:
     ) -> list[Class]:
         """The classes with a method that has lost one of these keywords, if only they have one."""
         losers = {p for each in keywords for p in once_took_keyword([name], each, self._matrix)}
-        if len(losers) != 1 or any(hasattr(kind, name) for kind in (dict, list, set, str)):
+        if len(losers) != 1 or name in EVERYDAY:
             return []
         (package,) = losers
         others = self._near(user.owner, package) - {package}

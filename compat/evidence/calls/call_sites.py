@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from compat.evidence.calls import containers
+from compat.evidence.calls.absence import EVERYDAY
 from compat.evidence.calls.attributes import Attributes, is_vouched_for
 from compat.evidence.calls.frames import CallFrame, CallRunner
 from compat.evidence.calls.objects import (
@@ -30,8 +31,6 @@ from compat.evidence.calls.walk import Walk
 from compat.evidence.imports import values
 from compat.evidence.imports.values import Known, Named
 
-# Methods of built-in types. ty is not asked whose they are, unless another class has lost one.
-_EVERYDAY = frozenset(name for kind in (dict, list, set, str) for name in dir(kind))
 _PREDICATE = re.compile(r"_*(?:is|has|callable$|type$|getattr$)")
 
 
@@ -56,8 +55,9 @@ class CallSites:
         is_optional = isinstance(node.value, ast.Name) and frame.scope.is_global(node.value.id)
         if owner is VARYING and is_dropped and not is_optional:
             return self._typed.value(frame.module, node.value) or owner
+        # ty is not asked whose an everyday method is, unless another class has lost one.
         if owner is None and (
-            is_dropped or (called and node.attr not in _EVERYDAY) or frame.module.owner == USER
+            is_dropped or (called and node.attr not in EVERYDAY) or frame.module.owner == USER
         ):
             return self._typed.value(frame.module, node.value)
         if isinstance(owner, Object) and not is_vouched_for(frame, owner):
@@ -100,7 +100,7 @@ class CallSites:
             self._attributes.call_on_unknown(frame, name, arguments, _site(frame, function), wanted)
         is_open = callee is None or callee is VARYING
         is_open |= isinstance(owner, Object) and not owner.exact
-        is_open &= isinstance(owner, Object) or name not in _EVERYDAY
+        is_open &= isinstance(owner, Object) or name not in EVERYDAY
         if is_open and frame.mode == "judge" and not isinstance(owner, Namespace | Named):
             self._walk.guess(frame, name, arguments, owner)
         return self._run.call(frame, callee, replace(arguments, at=site), wanted)

@@ -66,9 +66,7 @@ class CallScan:
                     None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
                 )
         loaded = [m for m in dict.fromkeys(loaded) if m.spec.kind == "source"]
-        python = importer.target.python
-        self._is_python2 = python is not None and python.major == 2
-        if self._is_python2:  # Its classes, names and library are not those that are modelled.
+        if importer.is_python2:  # Its classes, names and library are not those that are modelled.
             loaded, self._files = [], ()
         self._search = FaultSearch(follower, matrix, graph, loaded, bool(files), report)
         self._found: list[Found] = []
@@ -116,7 +114,7 @@ class CallScan:
         ]
 
     def not_checked(self) -> Iterator[NotChecked]:
-        if self._is_python2:
+        if self._importer.is_python2:
             yield NotChecked("calls", "they are not followed on Python 2", needed=False)
         if self._types.failure:
             yield NotChecked("calls", f"{self._types.failure}, so fewer were followed")

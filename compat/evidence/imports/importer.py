@@ -57,7 +57,7 @@ class Importer:
         self._suppliers: set[str | None] = set()  # Distributions that add ways to find modules.
         self._path_editors: list[Spec] = []
         self._populated: set[tuple[str | None, str]] = set()
-        self._is_python2 = target.python is not None and target.python.major == 2
+        self.is_python2 = target.python is not None and target.python.major == 2
         self._depth = 0
         self.submodules = SubmoduleImports(
             self.names,
@@ -70,7 +70,7 @@ class Importer:
     def import_module(self, frame: Activation, name: str, line: int) -> Module | Named | None:
         """Import a module and the packages above it. None if it is missing or unknown."""
         importer, found = frame.module.spec, None
-        if self._is_python2 and (sibling := importer.absolute(1, name.partition(".")[0])):
+        if self.is_python2 and (sibling := importer.absolute(1, name.partition(".")[0])):
             name = (importer.absolute(1, name) if self.finder.find(sibling) else None) or name
         parts = name.split(".")
         parent: Spec | None = None

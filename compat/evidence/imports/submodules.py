@@ -16,7 +16,10 @@ _IMPORTS_BY_NAME = re.compile(rb"import_module\(|__import__\(|iter_modules\(|wal
 
 
 class SubmoduleImports:
-    """`loaded` gives all modules met so far, and `own_files` the paths of the user's."""
+    """Tells whether anything imports a submodule.
+
+    `loaded` gives all modules met so far, and `own_files` the paths of the user's.
+    """
 
     def __init__(
         self,
@@ -78,9 +81,8 @@ class SubmoduleImports:
 
     def _spelled_in_files(self, consumer: str | None, package: str) -> list[Spec]:
         """The submodules that a distribution's files, or the user's, import in any scope."""
-        paths = (
-            p for p in self._contents.files.get(consumer or "", {}).values() if p[-3:] == ".py"
-        )
+        files = self._contents.files.get(consumer or "", {})
+        paths = (path for path in files.values() if path.endswith(".py"))
         texts = filter(None, map(self._contents.disk.read, (*paths, *self._own_files())))
         spelled = dict.fromkeys(each for text in texts for each in _spelled(text, package))
         return [*filter(None, map(self._names.finder.find, spelled))]
