@@ -2,17 +2,36 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import hashlib
 import io
 import os
 import pickle
+import re
 import threading
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from compat.model.errors import CompatError
+
+# What each section holds. A section's folder may add the version of its format: `wheels-3`.
+KINDS = {
+    "wheels": "sources of wheels",
+    "natives": "native files of wheels",
+    "sources": "summaries of sources",
+    "listings": "index replies",
+    "metadata": "index replies",
+    "pins": "index replies",
+    "evidence": "results",
+    "probes": "results",
+    "reports": "results",
+}
+_DEFAULT_MEGABYTES = 1000
+_KEY = re.compile(r"[0-9a-f]{24,64}(\.used|(\.\d+){2}\.tmp)?")
 _CHECKSUM_BYTES = 4
 _DATA_MODULES = (
     "compat.model.",
@@ -35,12 +54,18 @@ def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data, 1).to_bytes(_CHECKSUM_BYTES, "big")
 
 
-def load(section: str, key: str) -> bytes | None:
-    """An entry, or None if it is missing or damaged. `key` must be usable as a file name."""
+def load(section: str, key: str, *, touch: bool = False) -> bytes | None:
+    """An entry, or None if it is missing or damaged. `key` is a hexadecimal digest.
+
+    With `touch` it counts as new again, and so is among the last to make room.
+    """
     try:
-        stored = (cache_dir() / section / key).read_bytes()
+        stored = (path := cache_dir() / section / key).read_bytes()
     except OSError:
         return None
+    if touch:
+        with contextlib.suppress(OSError):
+            os.utime(path)
     data = stored[_CHECKSUM_BYTES:]
     return data if stored[:_CHECKSUM_BYTES] == _checksum(data) else None
 
@@ -56,6 +81,59 @@ def store(section: str, key: str, data: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             partial.unlink()
+    else:
+        _trim_at_exit(cache_dir())
+
+
+@functools.cache
+def _trim_at_exit(folder: Path) -> None:
+    atexit.register(trim, folder, size_limit())
+
+
+def size_limit() -> int:
+    """In bytes: `$COMPAT_CACHE_MB`, or else the default."""
+    chosen = os.environ.get("COMPAT_CACHE_MB", "").strip()
+    if chosen and not re.fullmatch("[0-9]{1,9}", chosen):
+        raise CompatError(f"COMPAT_CACHE_MB={chosen}: expected a whole number of megabytes")
+    return int(chosen or _DEFAULT_MEGABYTES) * 10**6
+
+
+class Stored(NamedTuple):
+    """An entry of the cache."""
+
+    used: float
+    size: int
+    kind: str  # A value of KINDS.
+    path: Path
+
+
+def entries(folder: Path) -> Iterator[Stored]:
+    """What compat has stored in a cache folder, which may hold other things too."""
+    for section, kind in KINDS.items():
+        for path in (path for each in folder.glob(f"{section}*/") for path in each.iterdir()):
+            is_ours = re.fullmatch(rf"{section}(-\d+)?", path.parent.name) and _KEY.fullmatch(
+                path.name
+            )
+            with contextlib.suppress(OSError):
+                if is_ours:
+                    # An earlier release kept each wheel as a folder.
+                    files = path.rglob("*") if path.is_dir() else [path]
+                    size = sum(file.lstat().st_size for file in files)
+                    yield Stored(path.lstat().st_mtime, size, kind, path)
+
+
+def trim(folder: Path, limit: int) -> int:
+    """Delete the entries that were used longest ago, down to a size. Returns the bytes freed."""
+    import shutil
+
+    total = freed = 0
+    with contextlib.suppress(OSError):
+        for entry in sorted(entries(folder), reverse=True):
+            if (total := total + entry.size) > limit or not limit:
+                with contextlib.suppress(OSError):
+                    (shutil.rmtree if entry.path.is_dir() else os.unlink)(entry.path)
+                    freed += entry.size
+    return freed
 
 
 @functools.cache

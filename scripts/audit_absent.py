@@ -107,7 +107,7 @@ def audit(python: str, seconds: float) -> list[str]:
     matrix = Matrix.load()
     target = installed_target(TargetOptions(python=python), matrix)
     assert target.interpreter
-    python, contents = target.interpreter.executable, contents_after(target, target, {})
+    python, contents = target.interpreter.executable, contents_after(target, target, {}, Matrix())
     names: Listing = {}
     with contextlib.closing(Symbols(target, contents)) as symbols:
         packages = top_level(target, symbols)

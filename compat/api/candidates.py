@@ -2,51 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compat.api.evidence import evidence_after, suits
+from compat.api.wheels import WheelReader, described
 from compat.catalog.candidates import Candidate
+from compat.catalog.reading import Reading
 from compat.evidence.boundaries import remember
-from compat.index.client import Index
-from compat.index.errors import IndexUnavailable
-from compat.index.transport import TooLarge
-from compat.index.unpack import unpacked
-from compat.knowledge.matrix import Matrix
+from compat.index.errors import IndexUnavailable, Unusable
+from compat.index.wheels import Wheel
 from compat.model.constraint import Constraint
 from compat.model.release import Release
 from compat.model.target import Target
 from compat.plan.planner import GaveUp
 
-_LARGEST_PROBED = 80 * 2**20  # Bisecting reads several wheels; for larger ones dates stand in.
-
 
 @dataclass(frozen=True)
 class CandidateFiles:
-    """The planner's `Files`, for an installed target."""
+    """The planner's `Files`. What is installed is read from disk, and the rest from wheels."""
 
-    target: Target
-    index: Index
-    matrix: Matrix
+    target: Target  # With the Python and platform that wheels are read for, where it states none.
+    reader: WheelReader
     code: Sequence[str]
-    progress: Callable[[str], None]
     models: Sequence[str] = ()
     spares_code: bool = False  # What a plan breaks in the user's own lines is only a warning.
 
     def evidence(
         self, after: Target, candidates: Mapping[str, Candidate]
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
-        found = dict(zip(candidates, Index.each(self._folder, candidates.values()), strict=True))
-        for failure in found.values():
-            if isinstance(failure, IndexUnavailable) and not (
-                self.index.offline or isinstance(failure, TooLarge)
-            ):
-                raise GaveUp(f"The plan's files could not be checked: {failure}.")
-        folders = {name: folder for name, folder in found.items() if isinstance(folder, str)}
-        self.progress("checking the plan's files")
-        seen, constraints = evidence_after(
-            self.target, after, folders, self.matrix, code=self.code, models=self.models
-        )
+        if after.interpreter:
+            seen, constraints = self._installed(after, candidates)
+        else:
+            seen, constraints = self._described(after)
         if self.spares_code:
             constraints = [
                 replace(c, severity="warning")
@@ -54,24 +42,59 @@ class CandidateFiles:
                 else c
                 for c in constraints
             ]
-        return seen, constraints, [name for name in candidates if name not in folders]
+        return seen, constraints, [n for n in candidates if not seen.packages[n].examined]
 
     def provides(self, candidate: Candidate, dotted: str) -> bool | None:
-        if candidate.file and (candidate.file.size or 0) > _LARGEST_PROBED:
-            return None
+        release, target = Release(candidate.name, candidate.version), described(self.target)
         try:
-            folder = self._folder(candidate)
-        except IndexUnavailable:
+            if (wheel := self.reader.read(release, target).wheel) is None:
+                return None
+            beside = {} if target.interpreter else self._wheels([*target.packages.values()])
+            wheels = {**beside, release.name: wheel}
+            answer = suits(target, release, wheels, dotted, self.reader.matrix)
+        except (IndexUnavailable, GaveUp):
             return None
-        release = Release(candidate.name, candidate.version)
-        answer = suits(self.target, release, folder, dotted, self.matrix) if folder else None
         if answer is not None:
             remember(candidate.name, candidate.version, dotted, answer)
         return answer
 
-    def _folder(self, candidate: Candidate) -> str | None:
-        """The unpacked wheel. None for an sdist, or for a vendor's build with borrowed files."""
-        if candidate.file is None or not candidate.file.is_wheel or candidate.index:
-            return None
-        self.progress(f"reading the files of {candidate.name} {candidate.version}")
-        return str(unpacked(self.index, candidate.file))
+    def _installed(
+        self, after: Target, candidates: Mapping[str, Candidate]
+    ) -> tuple[Target, list[Constraint]]:
+        wheels = self._wheels([after.packages[name] for name in candidates])
+        self.reader.progress("checking the plan's files", 0, 0)
+        try:
+            seen, found = evidence_after(
+                self.target, after, wheels, self.reader.matrix, code=self.code, models=self.models
+            )
+            building = [after.packages[name] for name in candidates]
+            return seen, [*found, *self.reader.build_constraints(building, described(after))]
+        except IndexUnavailable as error:
+            raise _gave_up(str(error)) from None
+
+    def _described(self, after: Target) -> tuple[Target, list[Constraint]]:
+        python, platform = (
+            after.python or self.target.python,
+            after.platform or self.target.platform,
+        )
+        system = replace(after, python=python, platform=platform)
+        evidence = self.reader.remembered_evidence(system, self.code)
+        for item in evidence.not_checked:
+            if item.needed and not self.reader.index.offline:
+                raise _gave_up(item.reason)
+        found = evidence.constraints if after.python else evidence.on_an_assumed_python()
+        return replace(evidence, declared={}, not_checked=[]).added_to(after), found
+
+    def _wheels(self, releases: Sequence[Release]) -> dict[str, Wheel]:
+        found = self.reader.read_all(releases, self.target)
+        for each in found.values():
+            is_failure = isinstance(each, IndexUnavailable) and not isinstance(each, Unusable)
+            if is_failure and not self.reader.index.offline:
+                raise _gave_up(str(each))
+        return {
+            n: each.wheel for n, each in found.items() if isinstance(each, Reading) and each.wheel
+        }
+
+
+def _gave_up(reason: str) -> GaveUp:
+    return GaveUp(f"The plan's files could not be checked: {reason}.")

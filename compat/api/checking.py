@@ -114,10 +114,7 @@ def run_checks(
         # Equal snapshots, of which a fleet is mostly made, share one table of packages.
         alike = (id(target.packages), target.python, target.platform, target.machine, target.needs)
         if checker.loaded.manifest or alike not in judged:
-            seen, found = with_evidence(
-                target, checker.matrix, quick=quick, code=code, models=models, progress=progress
-            )
-            checker = checker.seeing(seen)
+            checker, found = _with_files(checker, quick, code, models, progress)
             judge = partial(checker.ungraded, found)
             judged[alike] = found, remembered_report(checker.loaded, checker.matrix, found, judge)
         evidence, report = judged[alike]
@@ -125,3 +122,29 @@ def run_checks(
         results.append(Checked(checker, evidence, checker.policy.apply(report, report.target)))
     reports = with_unused_ignores([(each.checker, each.report) for each in results], quick)
     return [each._replace(report=report) for each, report in zip(results, reports, strict=True)]
+
+
+def _with_files(
+    checker: Checker,
+    quick: bool,
+    code: Sequence[str],
+    models: Sequence[str],
+    progress: Progress | None,
+) -> tuple[Checker, list[Constraint]]:
+    """The checker that has seen the files, installed or in wheels, and what they showed."""
+    of_wheels: list[Constraint] = []
+    if checker.predictor and not quick:
+        from compat.api.file_evidence import has_wheels_to_read, with_wheels
+
+        if has_wheels_to_read(checker):
+            checker, of_wheels = with_wheels(checker, code, progress)
+            code = ()
+    seen, found = with_evidence(
+        checker.loaded.target,
+        checker.matrix,
+        quick=quick,
+        code=code,
+        models=models,
+        progress=progress,
+    )
+    return checker.seeing(seen), [*of_wheels, *found]

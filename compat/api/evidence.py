@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from compat.evidence import Progress
 from compat.evidence.boundaries import with_known_releases
-from compat.evidence.remembered import Remembered
+from compat.evidence.remembered import Remembered, code_question
 from compat.installed.overlaps import blaming_overlaps, duplicate_constraints, overlap_constraints
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.release import Release
 from compat.model.target import NotChecked, Target
+
+if TYPE_CHECKING:
+    from compat.index.wheels import Wheel
 
 __all__ = ["Progress", "evidence_after", "provides", "suits", "with_evidence"]
 
@@ -37,7 +40,9 @@ def with_evidence(
     if target.interpreter and not quick:
         seen, found = _scanned(target, target, {}, matrix, code, progress)
         return seen, [*duplicate_constraints(target), *with_known_releases((*found, *asked), seen)]
-    reason = "--quick reads no code" if quick else "code is checked only against installed packages"
+    reason = (
+        "--quick reads no code" if quick else "there are no packages' files to check it against"
+    )
     unread = (NotChecked(path, reason) for path in code)
     target = replace(target, not_checked=(*target.not_checked, *unread))
     if target.interpreter is None:
@@ -49,7 +54,7 @@ def with_evidence(
 def evidence_after(
     target: Target,
     changed: Target,
-    folders: Mapping[str, str],
+    wheels: Mapping[str, Wheel],
     matrix: Matrix,
     *,
     code: Sequence[str] = (),
@@ -57,59 +62,67 @@ def evidence_after(
 ) -> tuple[Target, list[Constraint]]:
     """What the files would show if the installed `target` became `changed`.
 
-    A distribution that is new or at another version is read from its unpacked wheel in `folders`.
-    Without one its modules are unknown, as are the contents of an empty native file.
+    A distribution that is new or at another version is read from `wheels`. Without one
+    there, its modules are unknown.
     """
-    if target.interpreter is None:
-        return changed, []
-    seen, found = _scanned(target, changed, folders, matrix, code, None)
+    seen, found = _scanned(target, changed, wheels, matrix, code, None)
     if not models:
         return seen, found
     from compat.api.models import with_models
 
-    seen, asked = with_models(target, seen, folders, matrix, models)
+    seen, asked = with_models(target, seen, wheels, matrix, models)
     return seen, [*found, *asked]
 
 
-def suits(target: Target, release: Release, folder: str, probe: str, matrix: Matrix) -> bool | None:
-    """Whether an unpacked wheel has a name, or takes a call; None if that cannot be told."""
+def suits(
+    target: Target, release: Release, wheels: Mapping[str, Wheel], probe: str, matrix: Matrix
+) -> bool | None:
+    """Whether a release's wheel has a name, or takes a call; None if that cannot be told.
+
+    `wheels` has that one, and those of the target's other packages that are not installed.
+    """
     is_name = all(map(str.isidentifier, probe.split(".")))
-    if is_name and (has := provides(folder, probe, target)) is not None:
+    if (
+        is_name
+        and (has := provides(release, wheels[release.name], probe, target, matrix)) is not None
+    ):
         return has
     from compat.evidence.scan import try_probe
 
-    return try_probe(target, release, folder, probe, matrix)
+    return try_probe(target, release, wheels, probe, matrix)
 
 
-def provides(folder: str, dotted: str, target: Target) -> bool | None:
-    """Whether an unpacked wheel has a module or name (`numpy.bool8`); None if it cannot be told."""
+def provides(
+    release: Release, wheel: Wheel, dotted: str, target: Target, matrix: Matrix
+) -> bool | None:
+    """Whether a wheel has a module or name (`numpy.bool8`); None if that cannot be told."""
+    from compat.symbols.described import described_contents
     from compat.symbols.lookup import Symbols
 
-    if target.interpreter is None:
-        return None
-    with contextlib.closing(Symbols.in_folders([folder], target, target.interpreter)) as symbols:
+    alone = replace(target, packages={release.name: release})
+    contents = described_contents(alone, {release.name: wheel}, matrix)
+    with contextlib.closing(Symbols(alone, contents)) as symbols:
         return symbols.defines(dotted)
 
 
 def _scanned(
     target: Target,
     changed: Target,
-    folders: Mapping[str, str],
+    wheels: Mapping[str, Wheel],
     matrix: Matrix,
     code: Sequence[str],
     progress: Progress | None,
 ) -> tuple[Target, list[Constraint]]:
-    own_code = code and (os.getcwd(), *code, *map(os.path.realpath, code))
     changes = changed is not target and (
         sorted(map(str, changed.packages.values())),
-        sorted(folders.items()),
+        sorted((name, wheel.key) for name, wheel in wheels.items()),
     )
-    remembered = Remembered(target, matrix, own_code or None, changes)
+    remembered = Remembered(target, matrix, code_question(code), changes)
     if (evidence := remembered.load()) is None:
         # Imported here, since a repeat check has no time for it.
         from compat.evidence.scan import contents_after, scan
 
-        contents = contents_after(target, changed, folders)
+        contents = contents_after(target, changed, wheels, matrix)
         evidence = scan(changed, matrix, contents, code, progress)
         if changed is target:
             overlaps = list(overlap_constraints(target, matrix, quick=False))

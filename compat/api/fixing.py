@@ -204,10 +204,13 @@ def _plan(
     catalog = IndexCatalog(index, matrix)
     sources = PlannerServices(catalog, checker, has_modules=cache(catalog.has_modules))
     files = None
-    if target.interpreter and not asked.quick:
+    if not asked.quick and (system := _system_to_read(checker, index)):
         from compat.api.candidates import CandidateFiles
+        from compat.api.wheels import WheelReader
 
-        files = CandidateFiles(target, index, matrix, asked.code, progress, asked.model)
+        urls = {entry.name: entry.url for entry in loaded.wanted if entry.url}
+        reader = WheelReader(index, matrix, urls, lambda doing, *_: progress(doing))
+        files = CandidateFiles(system, reader, asked.code, asked.model)
         sources = replace(sources, files=files)
     if asked.verify:
         from compat.apply.verify import Verification
@@ -227,6 +230,19 @@ def _plan(
         return outcome if wants else with_own_python(outcome, planner)
 
     return for_the_card(request, matrix, plan)
+
+
+def _system_to_read(checker: Checker, index: Index) -> Target | None:
+    """The target on the system that a plan's files are read for; None if they cannot be."""
+    target, predictor = checker.loaded.target, checker.predictor
+    if target.interpreter:
+        return target
+    if index.offline or target.installed or (predictor and predictor.manifest.conda):
+        return None
+    if target.python and target.platform:
+        return target
+    python, platform = checker.loaded.read_for
+    return replace(target, python=python, platform=platform) if python else None
 
 
 def _parse_want(text: str) -> Requirement:

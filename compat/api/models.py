@@ -10,6 +10,7 @@ from compat.evidence.models.files import read_models
 from compat.evidence.models.names import ModelImports
 from compat.evidence.models.versions import version_constraints
 from compat.evidence.scan import contents_after, deep_and_uncollected
+from compat.index.wheels import Wheel
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.target import NotChecked, Target
@@ -19,7 +20,7 @@ from compat.symbols.lookup import Symbols
 def with_models(
     target: Target,
     changed: Target,
-    folders: Mapping[str, str],
+    wheels: Mapping[str, Wheel],
     matrix: Matrix,
     paths: Sequence[str],
     quick: bool = False,
@@ -34,7 +35,7 @@ def with_models(
         and model.format in ("hdf5", "saved-model")
     ]
     if target.interpreter and not quick:
-        symbols = Symbols(changed, contents_after(target, changed, folders))
+        symbols = Symbols(changed, contents_after(target, changed, wheels, matrix))
         with contextlib.closing(symbols), deep_and_uncollected():
             imports = ModelImports(changed, matrix, symbols)
             lacking = [c for model in models for c in imports.constraints(model)]

@@ -20,7 +20,7 @@ from compat.apply.running import Runner, gist
 from compat.apply.undoing import Undoing
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
-from compat.index.unpack import members
+from compat.index.wheels import members
 from compat.installed.distributions import read_distributions
 from compat.model.errors import CompatError
 from compat.model.release import Release

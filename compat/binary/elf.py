@@ -180,6 +180,11 @@ class Elf:
                     break
         return False
 
+    def has_name_starting(self, prefix: str) -> bool:
+        """Whether the name of any dynamic symbol does."""
+        names, start = self.section(".dynstr"), f"\0{prefix}".encode()
+        return bool(names and self.data.find(start, names.offset, names.offset + names.size) >= 0)
+
     def _chain(self, offset: int, layout: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
         """Records, with their offsets, whose last field is the distance to the next."""
         for _ in range(_MOST_VERSIONS):

@@ -13,7 +13,7 @@ from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.listing import File, Listing
 from compat.index.metadata import Metadata
-from compat.index.unpack import members
+from compat.index.wheels import members
 from compat.knowledge.matrix import Matrix
 from compat.model.pythons import python_year
 from compat.model.release import Release

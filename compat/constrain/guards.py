@@ -14,11 +14,10 @@ from compat.knowledge.constraints import matrix_constraints
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm, Truth
 from compat.model.finding import Finding
-from compat.model.release import Release
+from compat.model.release import SEED, Release
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import disjoint, normalize_name, within
-from compat.predict.listed import SEED
 from compat.predict.loaded import LoadedInput
 
 _OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "==": "!="}

@@ -7,9 +7,12 @@ import marshal
 import os
 import pickle
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from packaging.version import Version
 
 from compat import cache
 from compat.cache import FileIdentity, file_identity
@@ -18,6 +21,7 @@ from compat.model.constraint import Constraint
 from compat.model.target import NotChecked, Target
 
 _SECTION = "evidence"
+_WEEK = 7 * 24 * 3600  # A release's files do not change, but more may be published.
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION")
 
 
@@ -30,9 +34,19 @@ class Evidence:
     not_checked: list[NotChecked] = field(default_factory=list)
     examined: set[str] = field(default_factory=set)  # The distributions whose files were read.
     followed: set[str] = field(default_factory=set)  # Those whose calls were.
+    # Of wheels that are not installed:
+    declared: dict[str, tuple[tuple[str, ...], str | None]] = field(default_factory=dict)
+    is_whole: bool = True  # Whether all that they require is among them.
+    system: tuple[Version | None, str | None] = (None, None)  # The Python and platform.
 
     def added_to(self, target: Target) -> Target:
         """The target with the facts of its files, and with what could not be read."""
+        declaring = (
+            replace(target.packages[name], requires=requires, requires_python=python)
+            for name, (requires, python) in self.declared.items()
+            if name in target.packages
+        )
+        target = target.with_releases(*declaring)
         releases = (
             replace(
                 release,
@@ -46,16 +60,31 @@ class Evidence:
         not_checked = (*target.not_checked, *self.not_checked)
         return replace(target.with_releases(*releases), not_checked=not_checked)
 
+    def on_an_assumed_python(self) -> list[Constraint]:
+        """The constraints, with the faults of one Python as warnings: another may be meant."""
+        hint = "No Python was stated; name one with --python-version."
+        return [
+            replace(constraint, severity="warning", why=f"{constraint.why} {hint}".strip())
+            if constraint.severity == "error"
+            and any(t.subject == "python" for t in constraint.terms)
+            else constraint
+            for constraint in self.constraints
+        ]
+
 
 class Remembered:
     """The place in the cache for one question about one environment."""
 
-    def __init__(self, target: Target, matrix: Matrix, *question: object) -> None:
+    def __init__(
+        self, target: Target, matrix: Matrix, *question: object, state: object = None
+    ) -> None:
+        """`state` is what else the answer rests on. A new state takes the place of the old."""
         place = target.interpreter and (target.interpreter.executable, target.interpreter.path)
         self._key = _digest((place, question, sys.version_info[:2]))
         self._state = _digest(
             (
                 cache.code_version("binary", "evidence", "model", "symbols"),
+                state,
                 matrix.version,
                 [(str(r), r.installation, r.requires) for r in target.packages.values()],
                 (target.python, target.complete, target.machine.glibc, target.platform),
@@ -73,8 +102,25 @@ class Remembered:
         return Evidence(**cache.unpickle(data))
 
     def store(self, evidence: Evidence, watched: Mapping[str, FileIdentity]) -> None:
+        """Keep it, unless it lacks something that another try may get."""
+        if any(item.needed for item in evidence.not_checked):
+            return
         data = pickle.dumps(vars(evidence))
         cache.store(_SECTION, self._key, marshal.dumps((self._state, dict(watched), data)))
+
+
+def code_question(code: Sequence[str]) -> object:
+    """What tells one `--code` from another."""
+    return (os.getcwd(), *code, *map(os.path.realpath, code)) if code else None
+
+
+def wheel_state(target: Target, *sources: object) -> object:
+    """What a scan of wheels rests on beside the releases: where they are from, and who asks."""
+    asked = [
+        (bool(release.location), bool(release.pulled_in_by), sorted(release.extras))
+        for release in target.packages.values()
+    ]
+    return asked, sources, time.time() // _WEEK
 
 
 def _digest(value: Sequence[object]) -> str:

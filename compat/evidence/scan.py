@@ -6,7 +6,7 @@ import contextlib
 import gc
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from compat.evidence import Progress
 from compat.evidence.calls.follower import Follower
@@ -31,10 +31,14 @@ from compat.model.graph import DependencyGraph
 from compat.model.release import Release
 from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents, read_contents, replace_contents
+from compat.symbols.described import described_contents
 from compat.symbols.disk import Disk
 from compat.symbols.finder import Spec
 from compat.symbols.lookup import Symbols
 from compat.symbols.names import Names
+
+if TYPE_CHECKING:
+    from compat.index.wheels import Wheel
 
 _STACK_FRAMES = 5000  # Each import in a chain takes about ten.
 
@@ -58,10 +62,7 @@ def scan(
     report = progress or (lambda doing, done, total: None)
     files = own_files(code, contents.disk)
     libraries = NativeFiles(contents)
-    candidates = libraries.candidates(target)
-    for done, (owner, path) in enumerate(candidates):
-        report("Reading native files", done, len(candidates))
-        libraries.read(owner, path, minimum=minimum_matters(target))
+    libraries.read_all(target, minimum_matters(target), report)
     binders = (target.packages[name] for name in libraries.by_owner)
     bindings = list(
         filter(None, (Bindings(matrix.with_facts(r, target), libraries) for r in binders))
@@ -128,19 +129,23 @@ def scan(
     return evidence
 
 
-def contents_after(target: Target, changed: Target, folders: Mapping[str, str]) -> Contents:
-    """The files of `target`, with the distributions unpacked in `folders` put in."""
+def contents_after(
+    target: Target, changed: Target, wheels: Mapping[str, Wheel], matrix: Matrix
+) -> Contents:
+    """The files of `changed`: those that `target` has installed, with `wheels` put in."""
+    if changed.interpreter is None:
+        return described_contents(changed, wheels, matrix)
     contents = read_contents(target, Disk())
-    replace_contents(contents, target, changed, folders)
+    replace_contents(contents, target, changed, wheels)
     return contents
 
 
 def try_probe(
-    target: Target, release: Release, folder: str, probe: str, matrix: Matrix
+    target: Target, release: Release, wheels: Mapping[str, Wheel], probe: str, matrix: Matrix
 ) -> bool | None:
-    """Whether the release that is unpacked in a folder would end a fault with that probe."""
+    """Whether a release, whose wheel is among `wheels`, would end a fault with that probe."""
     changed = target.with_releases(release)
-    symbols = Symbols(changed, contents_after(target, changed, {release.name: folder}))
+    symbols = Symbols(changed, contents_after(target, changed, wheels, matrix))
     types = types_of(changed, symbols.contents)
     with contextlib.closing(symbols), contextlib.closing(types), deep_and_uncollected():
         importer = Linker(changed, matrix, symbols).importer
@@ -197,7 +202,7 @@ def _imported_by(spec: Spec, names: Names) -> Iterator[str]:
 
 
 def _unread(unparsed: Mapping[Spec, str], contents: Contents) -> Iterator[NotChecked]:
-    for name in sorted(contents.unread):
+    for name in sorted(contents.unread) if contents.interpreter.executable else ():
         yield NotChecked(name, "its files were not found, so its imports were not followed")
     for spec, reason in unparsed.items():
         if spec.name != "__main__":

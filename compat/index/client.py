@@ -13,6 +13,8 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
+from packaging.version import Version
+
 from compat import cache
 from compat.index import metadata
 from compat.index.errors import IndexUnavailable
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
 LARGEST_LISTING = 64 * 2**20
 LISTING_SECONDS = 1800
 _WORKERS = 12
-_LISTINGS, _METADATA = "listings-2", "metadata-1"
+_PIN_SECONDS = 7 * 24 * 3600
+_LISTINGS, _METADATA, _PINS = "listings-2", "metadata-1", "pins-1"
 _LOGIN = re.compile(rb"(?i)<input[^<>]{0,300}password|<title>[^<>]{0,80}\b(?:log|sign) ?in\b")
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 
@@ -73,6 +76,17 @@ class Index:
             self._listings[name] = Listing.of(name, files, self.before)
         return self._listings[name]
 
+    def files_of(self, name: str, version: Version) -> tuple[File, ...]:
+        """The files of one release. They seldom change, so they are kept longer than a listing."""
+        key = _key(repr(self.settings.urls), name, str(version), self.before or "")
+        fetched, rows = _load(_PINS, key) or (0, [])
+        if 0 <= time.time() - fetched < _PIN_SECONDS:
+            return tuple(File(*row) for row in rows)
+        files = self.listing(name).releases.get(version, ())
+        if files and not any(map(self.local_path, files)):
+            cache.store(_PINS, key, json.dumps([time.time(), files]).encode())
+        return files
+
     def metadata(self, file: File) -> Metadata:
         """A file's requirements: from its .metadata, else from the archive itself."""
         key = _key(file.sha256 or file.url, file.filename)
@@ -90,6 +104,33 @@ class Index:
 
         with self.open(file) as archive, ZipFile(archive) as wheel:
             yield wheel
+
+    def spans_of(self, file: File, opened: IO[bytes] | None = None) -> Callable[[int, int], bytes]:
+        """A thread-safe function that fetches the bytes between two offsets of a file."""
+        if isinstance(opened, RemoteFile):
+            return opened.span
+        if not self.local_path(file):
+            return RemoteFile(self._transport, file.url, file.size).span
+
+        def read(start: int, end: int) -> bytes:
+            with self.open(file) as archive:
+                archive.seek(start)
+                return archive.read(end - start)
+
+        return read
+
+    @staticmethod
+    def local_path(file: File) -> str | None:
+        """Where a file is, if it is on this machine."""
+        return str(_local_path(file.url)) if file.url.startswith("file:") else None
+
+    @staticmethod
+    def all(fetch: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """`fetch` for every item, in parallel and in order. The first failure is raised."""
+        results = Index.each(fetch, items)
+        for failure in (each for each in results if isinstance(each, IndexUnavailable)):
+            raise failure
+        return cast("list[R]", results)
 
     @staticmethod
     def each(fetch: Callable[[T], R], items: Iterable[T]) -> list[R | IndexUnavailable]:
@@ -223,7 +264,7 @@ class Index:
                 with _local_path(file.url).open("rb") as archive:
                     yield archive
             else:
-                yield cast("IO[bytes]", RemoteFile(self._transport, file.url, file.size))
+                yield cast("IO[bytes]", RemoteFile(self._transport, file.url, file.size).with_end())
         except (*damaged, OSError, ValueError) as error:
             raise IndexUnavailable(f"cannot read {file.filename}: {error}") from None
 

@@ -15,3 +15,7 @@ class IndexUnavailable(CompatError):
 
 class Unreachable(IndexUnavailable):
     """No connection could be made to the host."""
+
+
+class Unusable(IndexUnavailable):
+    """The answer is one that compat cannot use, and asking again would not change it."""

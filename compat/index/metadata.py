@@ -48,7 +48,9 @@ def from_wheel(wheel: ZipFile) -> Metadata:
 def from_sdist(filename: str, archive: IO[bytes]) -> Metadata:
     """What PKG-INFO, setuptools' requires.txt or a static pyproject.toml says."""
     members: dict[str, bytes] = {}
-    for match, member in _sdist_members(filename, archive):
+    for name, member in sdist_members(filename, archive):
+        if not (match := _SDIST_MEMBER.fullmatch(name)):
+            continue
         members.setdefault(match[1] or f"egg/{match[2]}", member.read(LARGEST_METADATA))
         if (data := members.get("PKG-INFO")) and (found := from_headers(data)):
             if found.requires or (_RELIABLE.search(data) and not _DYNAMIC.search(data)):
@@ -63,22 +65,21 @@ def from_sdist(filename: str, archive: IO[bytes]) -> Metadata:
     return found._replace(requires=_from_pyproject(members.get("pyproject.toml", b"")))
 
 
-def _sdist_members(filename: str, archive: IO[bytes]) -> Iterator[tuple[re.Match[str], IO[bytes]]]:
+def sdist_members(filename: str, archive: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each plain file of an sdist with its path. It can be read until the next is taken."""
     import tarfile
     import zipfile
 
     if filename.endswith(".zip"):
         with zipfile.ZipFile(archive) as zipped:
-            for match in filter(None, map(_SDIST_MEMBER.fullmatch, zipped.namelist())):
-                yield match, zipped.open(match[0])
+            yield from ((name, zipped.open(name)) for name in zipped.namelist())
         return
     with tarfile.open(fileobj=archive, mode="r|*") as tar:
         for entry in tar:
             if entry.offset + entry.size > _LARGEST_UNPACKED_SDIST:
                 return
-            found = _SDIST_MEMBER.fullmatch(entry.name)
-            if found and entry.isfile() and (member := tar.extractfile(entry)):
-                yield found, member
+            if entry.isfile() and (member := tar.extractfile(entry)):
+                yield entry.name, member
 
 
 def _from_pyproject(data: bytes) -> tuple[str, ...] | None:

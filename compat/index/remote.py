@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import re
+import threading
 from typing import Any
 
 from compat.index.errors import IndexUnavailable
@@ -24,10 +26,27 @@ class RemoteFile(io.RawIOBase):
         self._pieces: list[tuple[int, bytes]] = []
         self._position = 0
         self._size = size or 0
-        if size is None:
-            self._fetch(0, 1)  # Not every server takes "the last N bytes".
+        self._lock = threading.Lock()
+        self._takes_ranges = False
+
+    def with_end(self) -> RemoteFile:
+        """This file, once its size and its end, where a zip file lists its members, are known."""
+        if not self._size:
+            self._keep(self._fetch(0, 1))  # Not every server takes "the last N bytes".
         if not self._pieces or len(self._pieces[0][1]) < self._size:
-            self._fetch(max(0, self._size - _FIRST_PIECE), _FIRST_PIECE)
+            self._keep(self._fetch(max(0, self._size - _FIRST_PIECE), _FIRST_PIECE))
+        return self
+
+    def span(self, start: int, end: int) -> bytes:
+        """The bytes between two offsets. Several threads may ask at once."""
+        # One asks at a time until it is known that each would not be sent the whole file.
+        with contextlib.nullcontext() if self._takes_ranges else self._lock:
+            held = (p for p in self._pieces if p[0] <= start and end <= p[0] + len(p[1]))
+            first, data = next(held, None) or self._fetch(start, end - start)
+            if not self._takes_ranges:
+                self._pieces = [(first, data)]
+        found = data[start - first : end - first]
+        return found + self.span(start + len(found), end) if 0 < len(found) < end - start else found
 
     def readable(self) -> bool:
         return True
@@ -65,7 +84,11 @@ class RemoteFile(io.RawIOBase):
                 return start, data
         start, data = self._pieces[-1]
         ahead = 2 * len(data) if position == start + len(data) else _FIRST_PIECE
-        return self._fetch(position, min(max(wanted, ahead), _LARGEST_PIECE))
+        return self._keep(self._fetch(position, min(max(wanted, ahead), _LARGEST_PIECE)))
+
+    def _keep(self, piece: tuple[int, bytes]) -> tuple[int, bytes]:
+        self._pieces = [*self._pieces[-7:], piece]
+        return piece
 
     def _fetch(self, start: int, length: int) -> tuple[int, bytes]:
         end = min(start + length, self._size or length)
@@ -77,8 +100,7 @@ class RemoteFile(io.RawIOBase):
         if reply.status == 200 and len(reply.body) > start:
             start, self._size = 0, len(reply.body)
         elif reply.status == 206 and stated and int(stated[1]) == start and reply.body:
-            self._size = int(stated[2])
+            self._size, self._takes_ranges = int(stated[2]), True
         else:
             raise IndexUnavailable(f"cannot fetch {self._url}: HTTP {reply.status} for a range")
-        self._pieces = [*self._pieces[-7:], (start, reply.body)]
-        return self._pieces[-1]
+        return start, reply.body

@@ -11,7 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from compat.index.errors import IndexUnavailable, Unreachable
+from compat.index.errors import IndexUnavailable, Unreachable, Unusable
 from compat.index.settings import IndexSettings
 from compat.model.secrets import shown_url
 
@@ -33,7 +33,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class TooLarge(IndexUnavailable):
+class TooLarge(Unusable):
     """A reply is over the limit that the caller set."""
 
 

@@ -12,6 +12,8 @@ from packaging.version import Version
 
 from compat.model.text import file_label
 
+SEED = "setuptools"  # What a new venv may have, though nothing asks for it.
+
 # A string, number, boolean, or a list or table of those, as TOML and JSON give them.
 Facts = Mapping[str, Any]
 

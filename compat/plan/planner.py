@@ -208,7 +208,7 @@ class Planner:
                 continue
             changes = describe_changes(self._search, choice, after, forward or ())
             notes = tuple(notes_on(self._search, changes, candidates, after, unread, thorough))
-            if self.python:
+            if self.python and not (thorough and self.sources.files):
                 notes += (
                     f"no code was read against Python {self.python}; --verify imports it there",
                 )
@@ -267,7 +267,7 @@ class Planner:
         self, after: Target, candidates: Mapping[str, Candidate], thorough: bool
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
         files = self.sources.files
-        if not (files and after.interpreter) or after.packages == self._start.target.packages:
+        if files is None or not (self.python or after.packages != self._start.target.packages):
             return after, self._seen, ()
         if not thorough:
             return after, self._seen, [*candidates]

@@ -11,13 +11,12 @@ from compat.catalog.vendor import VendorIndexes
 from compat.inputs.formats.requirements import REHASH
 from compat.inputs.manifest import Entry, Manifest, parse_wheel_name
 from compat.knowledge.matrix import Matrix
-from compat.model.release import Release
+from compat.model.release import SEED, Release
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import minor, normalize_name, within
 from compat.predict.loaded import Requests
 
-SEED = "setuptools"
 _SMALLEST_FREEZE = 8
 _FEWEST_INCIDENTAL = 3
 _LONG = 100

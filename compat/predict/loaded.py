@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from packaging.version import Version
+
 from compat.inputs.manifest import Entry, Manifest
 from compat.model.constraint import Constraint
 from compat.model.target import Target
@@ -42,6 +44,8 @@ class LoadedInput:
     resolved: bool = False
     hedged: bool = False  # Source code whose requirements are unknown may change its versions.
     unresolved: bool = False  # Resolving was tried, and failed.
+    # The Python and platform that its wheels were read for, if they were.
+    read_for: tuple[Version | None, str | None] = (None, None)
 
     @property
     def wanted(self) -> list[Entry]:

@@ -14,12 +14,13 @@ from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor
+from compat.model.release import SEED
 from compat.model.target import NotChecked, Target
 from compat.model.text import spelled
 from compat.predict import problems
 from compat.predict.assume import pythons_of_pins, with_interpreter, with_stated_python
 from compat.predict.installer import InstallerSettings, outside_lines
-from compat.predict.listed import SEED, as_whole, is_long_list, is_whole, listed_release, with_seed
+from compat.predict.listed import as_whole, is_long_list, is_whole, listed_release, with_seed
 from compat.predict.loaded import LoadedInput, Requests
 from compat.predict.ranges import range_constraints, with_ranges_narrowed
 from compat.predict.requests import join_lines

@@ -1,1 +1,1 @@
-"""Look up what a release defines, in installed files, an unpacked wheel or the matrix."""
+"""Look up what a release defines, in installed files, a wheel or the matrix."""

@@ -7,20 +7,20 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from compat.installed.records import owned_files
+from compat.model.modules import is_native
 from compat.model.release import Installation, Release
 from compat.model.target import Interpreter, Target
 from compat.model.versions import normalize_name
-from compat.symbols.disk import Disk
+from compat.symbols.disk import Disk, Member
+
+if TYPE_CHECKING:
+    from compat.index.wheels import Wheel
 
 MOST_FILES = 100_000  # Of one distribution that has no list of them.
-_NATIVE = re.compile(r"\.(?:so(?:\.[\w.]+)?|pyd|dll|dylib)$")
 _EDITABLE_MAPPING = re.compile(rb"^MAPPING\b[^=\n]*= *(\{.*\})\s*$", re.MULTILINE)
-
-
-def is_native(path: str) -> bool:
-    return not path.endswith(".py") and _NATIVE.search(path) is not None
 
 
 @dataclass
@@ -32,13 +32,32 @@ class Contents:
     files: dict[str, dict[str, str]] = field(default_factory=dict)
     owners: dict[str, str] = field(default_factory=dict)  # By full path.
     redirected: dict[str, str] = field(default_factory=dict)  # By an editable install's finder.
-    unpacked: list[str] = field(default_factory=list)  # The folders of wheels that are put in.
+    wheels: dict[str, Wheel] = field(default_factory=dict)  # Of those that are not installed.
+    metadata: dict[str, str] = field(default_factory=dict)  # Each one's .dist-info.
+    opaque: set[str] = field(default_factory=set)  # Modules that are there, and cannot be read.
     unread: set[str] = field(default_factory=set)  # Distributions whose files are not known.
 
     def add(self, name: str, files: Mapping[str, str]) -> None:
         code = {k: v for k, v in files.items() if k.endswith(".py") or is_native(k)}
         self.files[name] = code
         self.owners |= dict.fromkeys(code.values(), name)
+
+    def put_in(self, name: str, wheel: Wheel) -> None:
+        """Show a distribution's files as if it were installed."""
+        site = os.path.realpath(next(iter(self.interpreter.site_dirs), self.path[-1]))
+        paths = {
+            member: f"{site}{os.sep}{member.replace('/', os.sep)}"
+            for member in (*wheel.sources, *wheel.natives, *wheel.others)
+        }
+        self.disk.place({path: Member(wheel, member) for member, path in paths.items()})
+        self.add(name, paths)
+        self.wheels[name] = wheel
+        if wheel.metadata_folder:
+            self.metadata[name] = os.path.join(site, wheel.metadata_folder)
+
+    def is_unbuilt(self, name: str | None) -> bool:
+        """Whether building a distribution would add modules and names to those of its files."""
+        return name in self.wheels and self.wheels[name].unbuilt
 
     def shown(self, path: str) -> str:
         """A file's path as reports give it: from the folder that it is imported from."""
@@ -56,6 +75,7 @@ def read_contents(target: Target, disk: Disk) -> Contents:
         if release.installation is None:
             contents.unread.add(release.name)
             continue
+        contents.metadata[release.name] = release.installation.metadata
         recorded = _recorded(release.installation, disk)
         unlisted = release.installation.editable or not recorded
         found = _discovered(release, release.installation, recorded, contents) if unlisted else {}
@@ -66,15 +86,15 @@ def read_contents(target: Target, disk: Disk) -> Contents:
 
 
 def replace_contents(
-    contents: Contents, old: Target, new: Target, folders: Mapping[str, str]
+    contents: Contents, old: Target, new: Target, wheels: Mapping[str, Wheel]
 ) -> None:
-    """Make the contents those of `new`, whose changed distributions are unpacked in `folders`."""
+    """Make the contents those of `new`, whose changed distributions are in `wheels`."""
     same = {
         n
         for n, r in old.packages.items()
         if n in new.packages and new.packages[n].version == r.version
     }
-    same -= folders.keys()
+    same -= wheels.keys()
     if same == old.packages.keys() == new.packages.keys():
         return
     site = os.path.realpath(next(iter(contents.interpreter.site_dirs), contents.path[-1]))
@@ -87,14 +107,11 @@ def replace_contents(
     contents.owners = {p: name for name, files in contents.files.items() for p in files.values()}
     contents.unread &= same
     for name in new.packages.keys() - same:
-        if name not in folders:
+        contents.metadata.pop(name, None)
+        if name in wheels:
+            contents.put_in(name, wheels[name])
+        else:
             contents.unread.add(name)
-            continue
-        contents.unpacked.append(os.path.realpath(folders[name]))
-        real = _below(os.path.realpath(folders[name]), contents.disk)
-        files = {relative: os.path.join(site, *relative.split("/")) for relative in real}
-        contents.disk.place({files[relative]: path for relative, path in real.items()})
-        contents.add(name, files)
 
 
 def _recorded(installation: Installation, disk: Disk) -> dict[str, str]:

@@ -4,11 +4,34 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
+from compat.binary.elf import Buffer, mapped
 from compat.cache import FileIdentity, file_identity
+from compat.model.modules import is_extension
+
+if TYPE_CHECKING:
+    from compat.index.wheels import Wheel
 
 LARGEST_SOURCE = 32 * 2**20
+NOWHERE = os.path.join(os.path.abspath(os.devnull), "compat")  # No such folder can exist.
+_LARGEST_EXTENSION, _LARGEST_LIBRARY = 32 * 2**20, 4 * 2**20  # As the wheel has them.
+
+
+class Member(NamedTuple):
+    """A file of a release that is not installed."""
+
+    wheel: Wheel
+    name: str
+
+    @property
+    def is_affordable(self) -> bool:
+        """Whether it is a native file that is worth fetching whole."""
+        span = self.wheel.natives.get(self.name)
+        largest = _LARGEST_EXTENSION if is_extension(self.name) else _LARGEST_LIBRARY
+        return span is not None and span.packed_size <= largest
 
 
 def _is_plain(entry: os.DirEntry[str]) -> bool:
@@ -33,8 +56,10 @@ class Disk:
         self.watched: dict[str, FileIdentity] = {}
         self._listings: dict[str, dict[str, bool]] = {}
         self._hidden: set[str] = set()
-        self._placed: dict[str, str] = {}
+        self._placed: dict[str, Member] = {}
         self._placed_in: dict[str, dict[str, bool]] = {}
+        self._native = lru_cache(maxsize=8)(lambda member: member.wheel.native(member.name))
+        self._resources = contextlib.ExitStack()
 
     def hide(self, removed: Iterable[str], kept: Iterable[str]) -> None:
         """Take files away, with the folders in which nothing is kept."""
@@ -42,8 +67,8 @@ class Disk:
         self._hidden |= (gone | _ancestors(gone)) - staying - _ancestors(staying)
         self._listings.clear()
 
-    def place(self, files: Mapping[str, str]) -> None:
-        """Show each real file (a value) at another path (its key)."""
+    def place(self, files: Mapping[str, Member]) -> None:
+        """Show members of wheels at those paths."""
         self._placed |= files
         for paths, is_folder in (files, False), (_ancestors(files), True):
             for folder, name in map(os.path.split, paths):
@@ -51,11 +76,51 @@ class Disk:
         self._listings.clear()
 
     def watch(self, path: str) -> str:
-        """Note that the result depends on a file, and return where it really is."""
-        real = self._placed.get(path, path)
-        if real not in self.watched:
-            self.watched[real] = file_identity(real)
-        return real
+        """Note that the result depends on a file, and return its path."""
+        if path not in self.watched and path not in self._placed and not path.startswith(NOWHERE):
+            self.watched[path] = file_identity(path)
+        return path
+
+    def member(self, path: str) -> Member | None:
+        """Where a file is from, if it is not installed."""
+        return self._placed.get(path)
+
+    @contextlib.contextmanager
+    def mapped(self, path: str) -> Iterator[Buffer]:
+        """A native file's bytes, or none if it is too large to fetch. Raises OSError."""
+        if member := self._placed.get(path):
+            yield self._native(member) if member.is_affordable else b""
+        else:
+            with mapped(self.watch(path)) as data:
+                yield data
+
+    @cached_property
+    def copies(self) -> str:
+        """The folder in which other programs find the placed sources, once they are written."""
+        import tempfile
+
+        folder = tempfile.TemporaryDirectory(prefix="compat-")
+        return os.path.realpath(self._resources.enter_context(folder))
+
+    def outside_path(self, path: str) -> str:
+        """The path by which another program finds a file, after `write_copies`."""
+        member = self._placed.get(path)
+        return os.path.join(self.copies, *member.name.split("/")) if member else self.watch(path)
+
+    def write_copies(self, paths: Iterable[str] | None = None) -> None:
+        """Write those of the placed sources, or all of them. Raises OSError."""
+        made = {self.copies}
+        for path in self._placed if paths is None else paths:
+            if path in self._placed and (data := self.read(path)) is not None:
+                copy = self.outside_path(path)
+                if (folder := os.path.dirname(copy)) not in made:
+                    os.makedirs(folder, exist_ok=True)
+                    made.add(folder)
+                with open(copy, "wb", buffering=0) as file:
+                    file.write(data)
+
+    def close(self) -> None:
+        self._resources.close()
 
     def listing(self, folder: str) -> dict[str, bool]:
         """Each name in a folder, and whether it is a folder. Pipes and devices are left out."""
@@ -77,6 +142,11 @@ class Disk:
 
     def read(self, path: str) -> bytes | None:
         """A file of at most LARGEST_SOURCE bytes; None if it is larger or cannot be read."""
+        if member := self._placed.get(path):
+            packed = member.wheel.sources.get(member.name)
+            return (
+                member.wheel.read(member.name) if packed and packed[0] <= LARGEST_SOURCE else None
+            )
         if not self.is_file(path):
             return None
         try:

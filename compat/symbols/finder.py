@@ -56,6 +56,10 @@ class Finder:
             (".pyc", "opaque"),
         ]
 
+    def is_unbuilt(self, spec: Spec) -> bool:
+        """Whether a module is from an sdist, whose building may add to it."""
+        return self._contents.is_unbuilt(spec.owner)
+
     def find(self, name: str) -> Spec | None:
         if name not in self._specs:
             self._specs[name] = self._find(name)
@@ -117,7 +121,8 @@ class Finder:
         """The top-level names in zipped path entries, and those that start-up code mentions."""
         archives = filter(self._disk.is_file, self._contents.path)
         zipped = (name for archive in archives for name in _top_level(self._disk.watch(archive)))
-        return frozenset(zipped).union(*map(_QUOTED.findall, self._startup_code()))
+        named = map(_QUOTED.findall, self._startup_code())
+        return frozenset(zipped).union(self._contents.opaque, *named)
 
     def _startup_code(self) -> Iterator[str]:
         def text(path: str) -> str:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+import sysconfig
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
@@ -25,6 +28,15 @@ class Stdlib:
         self._applies = is_cpython and (self._python in measured or newer)
         self._lacking: dict[str | None, dict[str, str]] = {}
 
+    def modules(self) -> frozenset[str]:
+        """All that it has, on any platform: this Python's own, less and plus what differs."""
+        lacking = {
+            m for span, ms in self._modules.items() for m in ms.split() if self.pythons_with(m)
+        }
+        tabled = (module for modules in self._modules.values() for module in modules.split())
+        every = {*_own_modules(), *tabled}
+        return frozenset(m for m in every if m not in lacking and m.split(".")[0] not in lacking)
+
     def pythons_with(self, module: str, name: str | None = None) -> str | None:
         """The range of Pythons that have a module, or a name in it, if this one is outside it."""
         scope = module if name else None
@@ -37,6 +49,16 @@ class Stdlib:
                 for word in words.split()
             }
         return self._lacking[scope].get(name or module)
+
+
+@cache
+def _own_modules() -> frozenset[str]:
+    library, found = Path(sysconfig.get_path("stdlib")), set(sys.stdlib_module_names)
+    for name in sys.stdlib_module_names - {"idlelib", "lib2to3", "turtledemo"}:
+        for path in (library / name).rglob("*.py"):
+            parts = path.relative_to(library).with_suffix("").parts
+            found.add(".".join(parts).removesuffix(".__init__"))
+    return frozenset(found)
 
 
 @cache

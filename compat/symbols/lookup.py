@@ -1,4 +1,4 @@
-"""The one look-up of what a release defines, over installed files or an unpacked wheel."""
+"""The one look-up of what a release defines, over installed files or a wheel."""
 
 from __future__ import annotations
 
@@ -47,3 +47,4 @@ class Symbols:
 
     def close(self) -> None:
         self.sources.close()
+        self.contents.disk.close()

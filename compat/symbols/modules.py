@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from compat.symbols.contents import is_native
+from compat.model.modules import is_native
 from compat.symbols.disk import Disk
 from compat.symbols.finder import Finder, Spec
 from compat.symbols.native_names import contains

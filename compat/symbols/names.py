@@ -61,9 +61,10 @@ class Names(Modules):
             # Python itself gives a module most of the names of this form.
             is_dunder = name.startswith("__") and not name.startswith("__version")
             has_file = spec.folders and self.finder.find(f"{spec.name}.{name}")
-            self._verdicts[spec.name, name] = not (is_dunder or has_file) and self._lacks(
-                spec, name
-            )
+            may_be_built = spec.folders and self.finder.is_unbuilt(spec)
+            self._verdicts[spec.name, name] = not (
+                is_dunder or has_file or may_be_built
+            ) and self._lacks(spec, name)
         return self._verdicts[spec.name, name]
 
     def defines(self, spec: Spec, name: str) -> bool | None:
@@ -88,7 +89,7 @@ class Names(Modules):
             if package is None or package.kind == "namespace":
                 continue
             above = self.summary(package)
-            if above is None or HOOKS_IMPORTS in above.traits:
+            if above is None or self.finder.is_unbuilt(package) or HOOKS_IMPORTS in above.traits:
                 return False
             is_near = package == spec or self.mentions(package.path, name)
             stands_in = REPLACES_ITSELF in above.traits and not above.promised and package == spec

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from compat.binary.elf import mapped
+from compat.model.modules import is_extension
 from compat.symbols import cython
 from compat.symbols.disk import Disk
 
@@ -13,7 +13,7 @@ _RUN_TOGETHER = (b"pyo3", b"/rustc/", b"mypyc", b"Nuitka", b"Go build")
 def lacks(path: str, name: str, disk: Disk) -> bool:
     """Whether it surely lacks a name. Only Cython's string table proves that."""
     try:
-        with mapped(disk.watch(path)) as data:
+        with disk.mapped(path) as data:
             return cython.lacks(data, name)
     except (OSError, ValueError):
         return False
@@ -22,7 +22,7 @@ def lacks(path: str, name: str, disk: Disk) -> bool:
 def spells(path: str, name: str, disk: Disk) -> bool:
     """Whether it has the name among its strings, or cannot be searched."""
     try:
-        with mapped(disk.watch(path)) as data:
+        with disk.mapped(path) as data:
             if not data or data.find(name.encode() + b"\0") >= 0:
                 return True
             if data.find(b"cython_runtime") >= 0:
@@ -33,9 +33,11 @@ def spells(path: str, name: str, disk: Disk) -> bool:
 
 
 def contains(path: str, text: str, disk: Disk) -> bool:
-    """Whether a text is anywhere in it. An empty stand-in for a large file has none."""
+    """Whether a text is anywhere in it. Of those too large to fetch, a module may have any."""
+    if (member := disk.member(path)) and not member.is_affordable:
+        return is_extension(member.name)
     try:
-        with mapped(disk.watch(path)) as data:
+        with disk.mapped(path) as data:
             return data.find(text.encode()) >= 0
     except (OSError, ValueError):
         return False

@@ -24,6 +24,7 @@ from compat.symbols.source.instructions import Python
 from compat.symbols.source.jobs import Job, answer
 from compat.symbols.source.steps import ImportedName
 from compat.symbols.source.summary import Body, Summary, function_body, imported_names, summarise
+from compat.symbols.source.syntax import rejection
 from compat.symbols.source.uses import Uses, uses_in
 from compat.symbols.workers import Batch, Workers, core_count
 
@@ -59,7 +60,7 @@ class Sources:
         python: Python = (version.major, version.minor)
         self._target, self._contents = target, contents
         self._executable, self._python = executable, python
-        self._newer = python > sys.version_info[:2]
+        self._newer = bool(executable) and python > sys.version_info[:2]
         self._workers = Workers(executable if self._newer else sys.executable)
         self._packs: dict[str | None, _Pack] = {}
         self._stored: dict[str, dict[Job, bytes]] = {}
@@ -98,11 +99,16 @@ class Sources:
 
     def syntax_error(self, path: str) -> tuple[int, str] | None:
         """The line and the words with which the target's own Python rejects a file, if it does."""
+        if not self._executable:
+            found = self._ask(path, rejection, self._python)
+            return None if isinstance(found, str) else found
         job, stored = ("syntax", str(self._target.python)), self._stored_for(path)
         if job not in stored:
-            real = self._contents.disk.watch(path)
+            real = self._contents.disk.outside_path(path)
             command = [self._executable, "-E", "-S", "-B", "-c", _COMPILE, real]
             try:
+                if real != path:
+                    self._contents.disk.write_copies([path])
                 self._keep(path, job, run_bounded(command, os.environ, TIMEOUT_SECONDS).stdout)
             except (OSError, subprocess.TimeoutExpired):
                 return None
@@ -194,7 +200,8 @@ class Sources:
         owner = self._contents.owners.get(path)
         if owner not in self._packs:
             release = self._target.packages.get(owner or "")
-            label = repr((str(release or self._executable), self._python, sys.version_info[:2]))
+            parser = self._python if self._newer else sys.version_info[:2]
+            label = repr((str(release or self._executable), self._python, parser))
             pack = self._packs[owner] = _Pack(hashlib.sha256(label.encode()).hexdigest()[:32])
             if stored := cache.load(_SECTION, pack.key):
                 version, files = marshal.loads(stored)

@@ -14,7 +14,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -43,8 +43,15 @@ def _spaced(text: str) -> str:
 class Types:
     """One ty server, started by the first question. If it fails, `failure` says how."""
 
-    def __init__(self, folders: Sequence[str], python: Python, platform: str) -> None:
-        self.folders, self._platform = folders, platform
+    def __init__(
+        self,
+        folders: Sequence[str],
+        python: Python,
+        platform: str,
+        fill: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`fill` writes what the folders still lack, and is called before ty looks at them."""
+        self.folders, self._platform, self._fill = folders, platform, fill
         self._python = "{}.{}".format(*max(min(python, _NEWEST), _OLDEST))
         self._resources = contextlib.ExitStack()
         self._server: subprocess.Popen[bytes] | None = None
@@ -105,6 +112,7 @@ class Types:
     def _start(self) -> None:
         from ty import find_ty_bin
 
+        self._fill()
         home = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="compat-")))
         project, self._home = self._project(home), home.resolve()
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}

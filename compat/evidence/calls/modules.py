@@ -171,8 +171,11 @@ class Namespaces:
     def is_cython(self, stub: Namespace) -> bool:
         """Whether a stub is that of a Cython module, whose signatures are Python's."""
         spec = self._finder.find(stub.spec.name)
-        is_native = spec is not None and spec.kind == "extension"
-        return bool(spec and is_native and self._contains(spec.path, "cython_runtime", self._disk))
+        if spec is None or spec.kind != "extension":
+            return False
+        if (member := self._disk.member(spec.path)) and not member.is_affordable:
+            return False
+        return bool(self._contains(spec.path, "cython_runtime", self._disk))
 
     def _submodule(self, module: Namespace, name: str) -> Namespace | None:
         if not module.spec.folders:

@@ -32,8 +32,11 @@ def types_of(target: Target, contents: Contents) -> Types:
     """A ty that sees the target's packages, with those of a plan before the installed ones."""
     python = (target.python.major, target.python.minor) if target.python else (3, 0)
     stdlib = os.path.realpath(contents.interpreter.stdlib)  # ty has stubs for it.
-    folders = [*contents.unpacked, *(folder for folder in contents.path if folder != stdlib)]
-    return Types(folders, python, (target.markers or {}).get("sys_platform", "all"))
+    folders = [folder for folder in contents.path if folder != stdlib]
+    platform = (target.markers or {}).get("sys_platform", "all")
+    if not contents.wheels:
+        return Types(folders, python, platform)
+    return Types([contents.disk.copies, *folders], python, platform, contents.disk.write_copies)
 
 
 class CallScan:

@@ -25,6 +25,7 @@ class Typed:
     def __init__(self, modules: Namespaces, contents: Contents, types: Types) -> None:
         self._modules, self._disk, self._types = modules, contents.disk, types
         self._roots = sorted(types.folders, key=len, reverse=True)
+        self._has_copies = bool(contents.wheels)
         self._answers: dict[Position, tuple[tuple[Class, ...], bool]] = {}
         self._classes: dict[Position, Class | None] = {}
         self._lines = cache(self._lines_of)
@@ -34,9 +35,8 @@ class Typed:
         """The object that an expression is, where ty knows its class."""
         if not isinstance(node, ast.Name | ast.Attribute | ast.Call):
             return None
-        place = Position(
-            self._disk.watch(module.spec.path), node.end_lineno or 1, (node.end_col_offset or 1) - 1
-        )
+        path = self._disk.outside_path(module.spec.path)
+        place = Position(path, node.end_lineno or 1, (node.end_col_offset or 1) - 1)
         if place not in self._answers:
             self._texts[place.path] = module.outline.source
             found = self._types.classes_at(place, module.outline.source)
@@ -55,8 +55,9 @@ class Typed:
         return place is None or self._types.is_instance(place, self._texts[place.path])
 
     def _lines_of(self, path: str) -> list[str]:
-        # ty's own stubs go with the server: watching them would make every scan seem outdated.
-        disk = Disk() if self._types.is_own(path) else self._disk
+        # ty's own stubs and our copies are temporary: watched, they would outdate every scan.
+        is_copy = self._has_copies and path.startswith(self._disk.copies + os.sep)
+        disk = Disk() if is_copy or self._types.is_own(path) else self._disk
         return (disk.read(path) or b"").decode("latin-1").split("\n")
 
     def _line(self, place: Position) -> str:

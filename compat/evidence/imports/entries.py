@@ -11,7 +11,7 @@ from typing import Literal
 
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
-from compat.model.release import Release
+from compat.model.release import SEED, Release
 from compat.model.target import Target
 from compat.model.versions import normalize_name
 from compat.symbols.contents import Contents
@@ -39,13 +39,18 @@ def requested_packages(target: Target, graph: DependencyGraph, disk: Disk) -> se
     marked = {
         name
         for name, release in packages.items()
-        if release.installation
-        and disk.is_file(os.path.join(release.installation.metadata, "REQUESTED"))
+        if (
+            disk.is_file(os.path.join(release.installation.metadata, "REQUESTED"))
+            if release.installation
+            else release.location and not release.pulled_in_by
+        )
     }
     required = graph.dependents.keys() & packages.keys()
     # An install from a lock file marks every package.
     marks_are_telling = 2 * len(marked & required) < len(required)
-    return packages.keys() - required | (marked if marks_are_telling else set())
+    # A file that names none of them is installed beside a new venv's own packages.
+    seeds = {n for n, r in packages.items() if n == SEED and not (r.installation or r.location)}
+    return packages.keys() - required - seeds | (marked if marks_are_telling else set())
 
 
 def public_modules(
@@ -114,7 +119,7 @@ def _presented(release: Release, contents: Contents) -> Iterator[str]:
     """The modules that a distribution's description imports, and that of its own command."""
 
     def text(name: str) -> str:
-        folder = release.installation.metadata if release.installation else None
+        folder = contents.metadata.get(release.name)
         data = contents.disk.read(os.path.join(folder, name)) if folder else None
         return (data or b"").decode(errors="replace")
 

@@ -14,8 +14,8 @@ from compat.evidence.imports.protobuf import gencode_failure
 from compat.evidence.imports.submodules import SubmoduleImports
 from compat.evidence.imports.values import PERHAPS, Known, Module, Named, Value, system_constants
 from compat.knowledge.matrix import Matrix
+from compat.model.modules import is_native
 from compat.model.target import Target
-from compat.symbols.contents import is_native
 from compat.symbols.finder import Spec
 from compat.symbols.history import Stdlib
 from compat.symbols.lookup import Symbols
@@ -203,6 +203,8 @@ class Importer:
     def _may_be_supplied(self, parts: list[str], wanted: str, consumer: str | None) -> bool:
         """Whether a module that is not on the path may be found all the same."""
         name = ".".join(parts)
+        if not self._contents.interpreter.executable and name.startswith("_"):
+            return True  # The private modules of another Python are not tabled.
         if not self.target.complete or self._matrix.provider_of(wanted) in self._contents.unread:
             return True
         if name not in self._once_bundled and (

@@ -8,9 +8,10 @@ from packaging.version import Version
 
 from compat.evidence.imports.failures import ANY_ERROR, ImportFailure
 from compat.knowledge.matrix import Matrix
+from compat.model.modules import is_native
 from compat.model.target import Target
 from compat.model.versions import final, within
-from compat.symbols.contents import Contents, is_native
+from compat.symbols.contents import Contents
 from compat.symbols.finder import Spec
 
 RUNTIME = "google.protobuf"

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from compat.symbols.contents import Contents, is_native
+from compat.model.modules import is_native
+from compat.symbols.contents import Contents
 from compat.symbols.finder import Spec
 from compat.symbols.names import Names
 from compat.symbols.native_names import contains

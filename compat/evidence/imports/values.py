@@ -18,6 +18,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.evidence.imports.failures import Failures
+from compat.model.pythons import full_python
 from compat.model.target import Target
 from compat.patterns import may_backtrack
 from compat.symbols.finder import Spec
@@ -199,7 +200,7 @@ class _VersionInfo(NamedTuple):
 
 def system_constants(target: Target) -> dict[str, Known]:
     """What the standard library says of the target, by dotted name. A call's name ends in `()`."""
-    markers, python = target.markers or {}, target.python or Version("0")
+    markers, python = target.markers or {}, full_python(target.python or Version("0"))
     about = frozenset({"python"})
     constants = {
         "sys.version_info": Known(_VersionInfo(python.major, python.minor, python.micro), about),

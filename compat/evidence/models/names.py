@@ -20,10 +20,10 @@ from compat.evidence.models.versions import about, saved_with
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.graph import DependencyGraph
+from compat.model.modules import is_native
 from compat.model.release import Location
 from compat.model.remedy import Remedy
 from compat.model.target import NotChecked, Target
-from compat.symbols.contents import is_native
 from compat.symbols.finder import Spec
 from compat.symbols.lookup import Symbols
 from compat.symbols.native_names import contains

@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from compat.binary.elf import MAGIC, Elf, MalformedBinary, mapped
-from compat.binary.numpy_abi import NumpyUse, numpy_use
+from compat.binary.digests import Linkage, linkage
+from compat.binary.elf import Elf, MalformedBinary, mapped
+from compat.binary.numpy_abi import NumpyUse
+from compat.evidence import Progress
+from compat.model.modules import FOR_ONE_PYTHON, is_extension, is_native
 from compat.model.target import NotChecked, Target
-from compat.symbols.contents import Contents, is_native
+from compat.symbols.contents import Contents
+from compat.symbols.disk import Member
 
 _ENDINGS = {"windows": (".pyd", ".dll"), "macos": (".so", ".dylib")}
-_FOR_ONE_PYTHON = re.compile(r"\.(?:cpython-|cp\d|pypy)[^/]*$")
 _IN_TESTS = re.compile(r"(?:^|/)tests?/")
 _ORIGIN = re.compile(r"\$\{?ORIGIN\}?")
 _SYSTEM_FOLDERS = ("/lib64", "/usr/lib64", "/lib", "/usr/lib")
@@ -30,6 +33,7 @@ class NativeFile:
     needed: tuple[str, ...] = ()
     search_path: tuple[str, ...] = ()
     version_needs: dict[str, list[str]] = field(default_factory=dict)
+    unread: bool = False  # It is in a wheel, and was not fetched.
 
     @property
     def error(self) -> str:
@@ -46,7 +50,7 @@ class NativeFiles:
         self._by_name: dict[str, list[NativeFile]] = {}
         self._links: dict[NativeFile, list[NativeFile]] = {}
 
-    def candidates(self, target: Target) -> list[tuple[str, str]]:
+    def _candidates(self, target: Target) -> list[tuple[str, str]]:
         """The owner and path of each native file that this Python could load."""
         endings = _ENDINGS.get((target.platform or "").partition("-")[0])
         suffixes = self._interpreter.extension_suffixes
@@ -57,28 +61,48 @@ class NativeFiles:
             if is_native(relative)
             and (relative.endswith(endings) if endings else ".so" in relative)
             and not _IN_TESTS.search(relative)
-            and ((tag := _FOR_ONE_PYTHON.search(relative)) is None or tag[0] in suffixes)
+            and ((tag := FOR_ONE_PYTHON.search(relative)) is None or tag[0] in suffixes)
         ]
 
-    def read(self, owner: str, path: str, *, minimum: bool) -> None:
-        library = NativeFile(path, owner)
+    def read_all(self, target: Target, minimum: bool, report: Progress) -> None:
+        """Read each native file that this Python could load. `minimum` is as for `numpy_use`."""
+        disk, candidates = self.contents.disk, self._candidates(target)
+        members = {path: member for _, path in candidates if (member := disk.member(path))}
+        fetched: dict[str, Linkage | str] = {}
+        if members:
+            from compat.evidence.native.fetching import fetched_linkages
+
+            report("Reading native files", 0, len(candidates))
+            fetched = fetched_linkages(members, target, self.contents.wheels, minimum)
+        for done, (owner, path) in enumerate(candidates):
+            report("Reading native files", done, len(candidates))
+            if path in members and path not in fetched:
+                self._add(NativeFile(path, owner, unread=True))
+                self._note_unread(owner, members[path])
+                continue
+            found = fetched.get(path) or self._installed(path, minimum)
+            if isinstance(found, str):
+                self.not_checked.append(NotChecked(owner, f"{self.contents.shown(path)}: {found}"))
+            elif found and (found[0] is None or self._machine in (None, found[0])):
+                _, needed, search_path, versions, numpy = found
+                use = numpy and NumpyUse(*numpy)
+                self._add(NativeFile(path, owner, use, needed, search_path, versions))
+
+    def _installed(self, path: str, minimum: bool) -> Linkage | str | None:
+        if not self.contents.disk.is_file(path):
+            return None
         try:
-            if not self.contents.disk.is_file(path):
-                return
-            with mapped(self.contents.disk.watch(path)) as data:
-                if data[:4] == MAGIC:
-                    elf = Elf(data)
-                    if self._machine not in (None, elf.machine):
-                        return
-                    library.needed, library.search_path = elf.needed, elf.search_path
-                    library.version_needs = elf.version_needs()
-                elif not data:
-                    return
-                library.numpy = numpy_use(data, minimum=minimum)
-        except (OSError, ValueError, MalformedBinary) as error:
-            reason = getattr(error, "strerror", error)
-            self.not_checked.append(NotChecked(owner, f"{self.contents.shown(path)}: {reason}"))
-            return
+            with self.contents.disk.mapped(path) as data:
+                return linkage(data, minimum=minimum) if data else None
+        except (OSError, ValueError) as error:
+            return str(getattr(error, "strerror", error))
+
+    def _note_unread(self, owner: str, member: Member) -> None:
+        if is_extension(member.name) and not (member.is_affordable or member.wheel.borrowed):
+            self.not_checked.append(NotChecked(owner, f"{member.name} is too large to fetch"))
+
+    def _add(self, library: NativeFile) -> None:
+        path, owner = library.path, library.owner
         self.by_path[path] = library
         self.by_owner.setdefault(owner, []).append(library)
         self._by_name.setdefault(os.path.basename(path), []).append(library)
@@ -123,6 +147,8 @@ class NativeFiles:
 
     @cached_property
     def _system_folders(self) -> list[str]:
+        if not self._interpreter.executable:  # The target is another machine, for all we know.
+            return []
         disk = self.contents.disk
         folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
         folders += map(os.path.dirname, re.split("[ :]", os.environ.get("LD_PRELOAD", "")))

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from compat.binary.elf import Elf, MalformedBinary, gnu_hash, mapped
+from compat.binary.digests import SymbolNames, symbol_names
+from compat.binary.elf import Elf, MalformedBinary, gnu_hash
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, PackageTerm
+from compat.model.requirements import active_requirements
 from compat.model.target import NotChecked, Target
+from compat.model.versions import normalize_name, within
 from compat.symbols.contents import Contents
 
 # A C++ name in a namespace other than std, or that class's virtual table or type information.
 _NAMESPACED = re.compile(r"_Z(?:T[VIS])?NK?(?=\d)")
 _LENGTH = re.compile(r"\d{1,4}")
+_LARGEST_FETCHED = 160 * 2**20
 _STEM = re.compile(r"(?:lib)?([A-Za-z]{3,})")
 
 
@@ -34,30 +39,62 @@ def _qualified(symbol: str) -> list[str]:
 class _SymbolResolver:
     def __init__(self, libraries: NativeFiles, files: contextlib.ExitStack) -> None:
         self._libraries, self._files = libraries, files
-        self._opened: dict[NativeFile, Elf] = {}
+        self.undecided: set[str] = set()  # The owners of libraries that are too large to fetch.
+        self._opened: dict[NativeFile, Elf | SymbolNames] = {}
         self._namespaces: dict[tuple[NativeFile, str], bool] = {}
 
-    def _elf(self, library: NativeFile) -> Elf:
+    def _elf(self, library: NativeFile) -> Elf | SymbolNames:
         if library not in self._opened:
-            path = self._libraries.contents.disk.watch(library.path)
-            self._opened[library] = Elf(self._files.enter_context(mapped(path)))
+            disk = self._libraries.contents.disk
+            if member := disk.member(library.path):
+                label = f"symbols of {member.name}"
+                found = member.wheel.digests(label, [member.name], symbol_names)[member.name]
+                if isinstance(found, str):
+                    raise MalformedBinary(found)
+                self._opened[library] = SymbolNames(*found)
+            else:
+                self._opened[library] = Elf(self._files.enter_context(disk.mapped(library.path)))
         return self._opened[library]
+
+    def _cost(self, library: NativeFile) -> float:
+        """The bytes that would have to be fetched."""
+        member = self._libraries.contents.disk.member(library.path)
+        if member and member.wheel.borrowed:
+            return math.inf
+        return member.wheel.natives[member.name].packed_size if member else 0
 
     def missing(self, library: NativeFile, foreign: Sequence[NativeFile]) -> dict[str, list[str]]:
         """By provider, the symbols in its own namespaces that nothing in reach defines."""
         # Libraries are often underlinked, and rely on their package to have loaded the rest.
         loaded = self._libraries.closure(library)
         owners = dict.fromkeys(member.owner for member in loaded)
-        siblings = (s for owner in owners for s in self._libraries.by_owner[owner] if s.needed)
-        reach = list(dict.fromkeys((*foreign, *loaded, *siblings)))
+        siblings = (s for o in owners for s in self._libraries.by_owner[o] if s.needed or s.unread)
+        every = sorted(dict.fromkeys((*foreign, *loaded, *siblings)), key=self._cost)
+        reach = [other for other in every if self._cost(other) <= _LARGEST_FETCHED]
+        homes = [other for other in reach if other in foreign]
         found: dict[str, list[str]] = {}
         for symbol in self._elf(library).undefined_symbols():
-            home = next((other for other in foreign if self._belongs(symbol, other)), None)
-            if home is not None:
-                hashed = gnu_hash(symbol)
-                if not any(self._elf(other).defines(symbol, hashed) for other in reach):
-                    found.setdefault(home.owner, []).append(symbol)
+            if not any(self._may_belong(symbol, o) for o in homes):
+                continue
+            hashed = gnu_hash(symbol)
+            if any(self._elf(other).defines(symbol, hashed) for other in reach):
+                continue
+            home = next((other for other in homes if self._belongs(symbol, other)), None)
+            if home and (reach == every or self._has_other_form(symbol, reach)):
+                found.setdefault(home.owner, []).append(symbol)
+            elif home:
+                self.undecided.update(other.owner for other in every if other not in reach)
         return found
+
+    def _may_belong(self, symbol: str, library: NativeFile) -> bool:
+        """As `_belongs`, where that can be told without fetching the library."""
+        return bool(self._cost(library) and _qualified(symbol)) or self._belongs(symbol, library)
+
+    def _has_other_form(self, symbol: str, reach: Sequence[NativeFile]) -> bool:
+        """Whether a function is there with other parameters, so that its home is known."""
+        start, parts = _NAMESPACED.match(symbol), _qualified(symbol)
+        name = start and start[0] + "".join(f"{len(part)}{part}" for part in parts)
+        return bool(name) and any(self._elf(o).has_name_starting(str(name)) for o in reach)
 
     def _belongs(self, symbol: str, library: NativeFile) -> bool:
         """Whether a symbol is in one of a library's C++ namespaces, or starts with its name."""
@@ -65,16 +102,16 @@ class _SymbolResolver:
             stem = _STEM.match(os.path.basename(library.path))
             return bool(stem and symbol.lstrip("_").startswith(stem[1]))
         if (library, parts[0]) not in self._namespaces:
-            elf, prefix = self._elf(library), f"\0_ZN{len(parts[0])}{parts[0]}".encode()
-            names = elf.section(".dynstr")
-            at = elf.data.find(prefix, names.offset, names.offset + names.size) if names else -1
-            self._namespaces[library, parts[0]] = at >= 0 and not parts[0].startswith("__")
+            has = self._elf(library).has_name_starting(f"_ZN{len(parts[0])}{parts[0]}")
+            self._namespaces[library, parts[0]] = has and not parts[0].startswith("__")
         return self._namespaces[library, parts[0]]
 
 
 def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFailure]:
     for owner, own in libraries.by_owner.items():
-        linked = {file: [o for o in libraries.links(file) if o.owner != owner] for file in own}
+        # What a wheel pins exactly is what it was built against, and is not worth fetching.
+        skipped = {owner} | _pinned_by(owner, target) & libraries.contents.wheels.keys()
+        linked = {f: [o for o in libraries.links(f) if o.owner not in skipped] for f in own}
         by_provider: dict[str, dict[NativeFile, list[str]]] = {}
         try:
             with contextlib.ExitStack() as files:
@@ -86,11 +123,26 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
         except (OSError, ValueError, MalformedBinary) as error:
             libraries.not_checked.append(NotChecked(owner, f"its native symbols: {error}"))
             continue
+        for provider in sorted(resolver.undecided - by_provider.keys()):
+            reason = f"some of its native symbols: a library of {provider} is too large to fetch"
+            libraries.not_checked.append(NotChecked(owner, reason))
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
             constraint = _constraint(owner, provider, missing, libraries, target)
             at_import = not _loaded_lazily(owner, missing, libraries.contents)
             yield NativeFailure(constraint, list(missing), among, at_import)
+
+
+def _pinned_by(owner: str, target: Target) -> set[str]:
+    """The packages that are at the very version that one requires, or that those require."""
+    found = [owner]
+    for name in found:
+        for requirement in active_requirements(target.packages[name], target):
+            other = target.packages.get(normalize_name(requirement.name))
+            is_pin = any(clause.operator == "==" for clause in requirement.specifier)
+            if is_pin and other and other.version and other.name not in found:
+                found += [other.name] if within(other.version, requirement.specifier) else []
+    return set(found)
 
 
 def _loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 
 from packaging.version import Version
 
-from compat.binary.elf import Elf, MalformedBinary, mapped
+from compat.binary.elf import Elf, MalformedBinary
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, Given, PackageTerm, Truth
@@ -28,7 +28,7 @@ def system_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
     @cache
     def offered(path: str) -> Version | None:
         try:
-            with mapped(libraries.contents.disk.watch(path)) as data:
+            with libraries.contents.disk.mapped(path) as data:
                 return _newest(Elf(data).version_definitions(), "GLIBCXX_")
         except (OSError, ValueError, MalformedBinary):
             return None

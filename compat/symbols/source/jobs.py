@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from compat.symbols.source.hooks import read_hook, vocabulary
 from compat.symbols.source.summary import function_body, imported_names, summarise
+from compat.symbols.source.syntax import rejection
 from compat.symbols.source.uses import uses_in
 
 Job = tuple[object, ...]  # The name of one of the readers below, then its arguments.
@@ -25,6 +26,7 @@ _READERS: tuple[Callable[..., object], ...] = (
     vocabulary,
     imported_names,
     uses_in,
+    rejection,
 )
 _BY_NAME = {reader.__name__: reader for reader in _READERS}
 _FORMAT = 4  # Of marshal and of pickle: one that a newer Python's worker and this one share.

@@ -1,8 +1,10 @@
-"""Spot a file that a Python may reject. It is only a suspicion, which that Python then settles."""
+"""Tell whether a Python rejects a file: a quick suspicion, and a verdict where it is not here."""
 
 from __future__ import annotations
 
+import ast
 import re
+import sys
 from functools import cache
 
 from compat.symbols.source.instructions import Python
@@ -33,3 +35,21 @@ def _patterns(python: Python) -> list[re.Pattern[str]]:
 
 def may_be_rejected(masked: str, python: Python) -> bool:
     return any(pattern.search(masked) for pattern in _patterns(python))
+
+
+def rejection(text: str, python: Python) -> tuple[int, str] | None:
+    """The line and the words with which a Python would reject a file, as far as this one tells."""
+    if python < (3, 7):  # Its grammar allows what later ones refuse, such as `async` as a name.
+        return None
+    try:
+        ast.parse(text, feature_version=min(python, sys.version_info[:2]))
+    except SyntaxError as error:
+        line = error.text or ""
+        is_old = "Missing parentheses" in error.msg or re.search(
+            r"[ (.]async ?(=|\(|import )", line
+        )
+        # Python 3.9 takes parentheses around `with` items, though its grammar says otherwise.
+        unofficial = python == (3, 9) and error.msg.startswith("Parenthesized")
+        if (is_old or python <= sys.version_info[:2]) and not unofficial:
+            return error.lineno or 1, error.msg
+    return None

@@ -1,0 +1,198 @@
+"""What the wheels that a target would install show, read from the index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from compat.catalog.builds import borrowed_requirements, lacking
+from compat.catalog.candidates import listed_candidates
+from compat.catalog.reading import Reading, best_of, files_of, read_release
+from compat.evidence import Progress
+from compat.evidence.building import build_constraints
+from compat.evidence.remembered import Evidence, Remembered, code_question, wheel_state
+from compat.evidence.scan import contents_after, scan
+from compat.index.client import Index
+from compat.index.errors import IndexUnavailable, Unusable
+from compat.index.listing import File, describe_file
+from compat.index.metadata import from_headers
+from compat.index.wheels import Wheel, read_wheel
+from compat.knowledge.matrix import Matrix
+from compat.model.constraint import Constraint
+from compat.model.pythons import MODERN_PYTHONS, allows_minor
+from compat.model.release import SEED, Release
+from compat.model.requirements import marker_values
+from compat.model.target import NotChecked, Target, describe
+from compat.model.versions import within
+from compat.symbols.disk import Disk
+
+WHEELS = "the wheels"  # What was not checked, where one cause kept many from being read.
+_MOST_NAMED = 3
+
+
+@dataclass
+class WheelReader:
+    """Reads releases for any number of targets, which share what was fetched."""
+
+    index: Index
+    matrix: Matrix
+    urls: Mapping[str, str] = field(default_factory=dict)  # Of those that are from no index.
+    progress: Progress = lambda doing, done, total: None
+    _read: dict[object, Reading] = field(default_factory=dict)
+
+    def read(self, release: Release, target: Target) -> Reading:
+        """Raises Unusable where there is nothing to read, and IndexUnavailable on a failure."""
+        if (key := _key(release, target)) not in self._read:
+            self._read[key] = read_release(self.index, release, self._files(release), target)
+        return self._read[key]
+
+    def read_all(
+        self, releases: Iterable[Release], target: Target
+    ) -> dict[str, Reading | IndexUnavailable]:
+        wanted, done = list(releases), []
+
+        def read(release: Release) -> Reading:
+            try:
+                return self.read(release, target)
+            finally:
+                done.append(release)
+                self.progress(f"Reading the wheel of {release}", len(done), len(wanted))
+
+        return dict(zip((r.name for r in wanted), Index.each(read, wanted), strict=True))
+
+    def with_fitting_python(self, target: Target, allowed: SpecifierSet) -> Target:
+        """The target on the Python, nearest to its own, for which most of its pins have wheels."""
+        found = Index.each(self._files, target.packages.values())
+        every = [files for files in found if not isinstance(files, IndexUnavailable)]
+        built = [wheels for files in every if (wheels := tuple(f for f in files if f.is_wheel))]
+        own = target.python.minor if target.python else 0
+        nearest = sorted(MODERN_PYTHONS, key=lambda python: abs(python.minor - own))
+        best = (-1, target)
+        for python in (p for p in nearest if allows_minor(allowed, p)):
+            other = target if python.minor == own else replace(target, python=python)
+            if (fitting := sum(best_of(wheels, other) is not None for wheels in built)) > best[0]:
+                best = fitting, other
+            if fitting == len(built):
+                break
+        return best[1]
+
+    def evidence(self, target: Target, code: Sequence[str], disk: Disk) -> Evidence:
+        """Scan a target that is not installed. `disk` learns which local files that rests on."""
+        versioned = (r for r in target.packages.values() if r.version or r.name != SEED)
+        found = self.read_all(versioned, target)
+        read = {name: each for name, each in found.items() if isinstance(each, Reading)}
+        wheels = {name: each.wheel for name, each in read.items() if each.wheel}
+        unread = list(_unread(found))
+        if not wheels and any(item.needed for item in unread):
+            return _without_verdict(unread, code)
+        declared = self._declared(target, wheels)
+        target = described(Evidence(declared=declared).added_to(target))
+        is_whole = not lacking(target, self.matrix) - {*self.matrix.venv.freeze.left_out}
+        target = replace(target, complete=target.complete and is_whole)
+        contents = contents_after(target, target, wheels, self.matrix)
+        try:
+            evidence = scan(target, self.matrix, contents, code, self.progress)
+            evidence.constraints += self.build_constraints(target.packages.values(), target)
+        except IndexUnavailable as error:
+            return _without_verdict(_unread({WHEELS: error}), code)
+        disk.watched |= contents.disk.watched
+        for path in filter(None, (Index.local_path(wheel.file) for wheel in wheels.values())):
+            disk.watch(path)
+        evidence.examined &= wheels.keys()
+        evidence.not_checked += unread
+        evidence.declared, evidence.is_whole = declared, is_whole
+        return evidence
+
+    def remembered_evidence(self, target: Target, code: Sequence[str]) -> Evidence:
+        """The same, from the cache if these very releases have been scanned."""
+        releases = sorted(map(str, target.packages.values()))
+        question = (describe(target), releases, code_question(code))
+        state = wheel_state(target, self.index.settings.urls, self.urls, self.index.before)
+        remembered, disk = Remembered(target, self.matrix, *question, state=state), Disk()
+        if (evidence := remembered.load()) is None:
+            remembered.store(evidence := self.evidence(target, code, disk), disk.watched)
+        return evidence
+
+    def build_constraints(
+        self, releases: Iterable[Release], target: Target
+    ) -> Iterator[Constraint]:
+        """What would stop those of the releases that were read from an sdist from being built."""
+        builder = partial(self._setuptools, target)
+        for release in releases:
+            if sdist := self._read.get(_key(release, target), Reading()).sdist:
+                yield from build_constraints(release, sdist, target, builder, self.matrix)
+
+    def _files(self, release: Release) -> tuple[File, ...]:
+        if url := self.urls.get(release.name) or release.origin:
+            whole = url if "://" in url else Path(url).absolute().as_uri()
+            file = describe_file(release.name, whole)
+            if not (file and file.is_wheel and whole.startswith(("https:", "http:", "file:"))):
+                raise Unusable("it comes from source code, which is not fetched or built")
+            return (file,)
+        if release.version is None:
+            raise Unusable("its version is not known")
+        if files := files_of(self.index, release):
+            return files
+        raise Unusable(f"{release} is on no index that was asked")
+
+    def _declared(
+        self, target: Target, wheels: Mapping[str, Wheel]
+    ) -> dict[str, tuple[tuple[str, ...], str | None]]:
+        """The requirements and Pythons in the wheels of the releases that state none yet."""
+        declared = {}
+        for name, wheel in wheels.items():
+            release = target.packages[name]
+            found = from_headers(wheel.metadata) if wheel.file.is_wheel else None
+            if found and found.requires is not None and release.requires is None:
+                label = release.variant if wheel.borrowed else ""
+                requires = borrowed_requirements(found.requires, label, self.matrix)
+                declared[name] = requires, found.requires_python
+        return declared
+
+    def _setuptools(self, target: Target, allowed: SpecifierSet) -> tuple[Release, Wheel] | None:
+        usable = [
+            candidate
+            for candidate in listed_candidates(self.index.listing(SEED), target)
+            if within(candidate.version, allowed) and not candidate.from_source
+            if not (candidate.yanked or candidate.version.is_prerelease)
+        ]
+        if not (usable and usable[-1].file):
+            return None
+        return Release(SEED, usable[-1].version), read_wheel(self.index, usable[-1].file)
+
+
+def _key(release: Release, target: Target) -> object:
+    return str(release), release.custom_build, describe(target)
+
+
+def described(target: Target) -> Target:
+    """The target with the marker values that its Python would give."""
+    assert target.python and target.platform
+    return replace(target, markers=target.markers or marker_values(target.python, target.platform))
+
+
+def _without_verdict(unread: Iterable[NotChecked], code: Sequence[str]) -> Evidence:
+    unjudged = (NotChecked(path, "the packages' files could not be read") for path in code)
+    return Evidence(not_checked=[*unread, *unjudged])
+
+
+def _unread(found: Mapping[str, Reading | IndexUnavailable]) -> Iterator[NotChecked]:
+    """Those that asking again may mend are needed."""
+    failed = []
+    for name, each in found.items():
+        if isinstance(each, Unusable):
+            yield NotChecked(name, f"its files were not read: {each}")
+        elif isinstance(each, IndexUnavailable):
+            failed.append(NotChecked(name, f"the files of {name} were not read: {each}", True))
+        elif each.wheel is None:
+            yield NotChecked(name, "its files were not read: only a build would tell which it has")
+    if len(failed) > _MOST_NAMED or WHEELS in found:
+        count = "no package" if len(failed) == len(found) else f"{len(failed)} packages"
+        cause = found[failed[0].subject] if failed else ""
+        verb = "were read" if len(failed) == len(found) else "were not read"
+        failed = [NotChecked(WHEELS, f"the files of {count} {verb}: {cause}", True)][: len(failed)]
+    yield from failed

@@ -1,0 +1,54 @@
+"""Reduce a native file to the plain data that judging it takes, so that it need not be kept."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import astuple
+from typing import Any
+
+from compat.binary.elf import MAGIC, Buffer, Elf, MalformedBinary
+from compat.binary.numpy_abi import numpy_use
+
+# Its processor, the libraries that it links, where it looks for them, the versions that it
+# demands of each, and the fields of its NumpyUse.
+Linkage = tuple[int | None, tuple[str, ...], tuple[str, ...], dict[str, list[str]], Any]
+
+
+def linkage(data: Buffer, *, minimum: bool) -> Linkage | str:
+    """What a native file needs, or how it is malformed. `minimum` is as for `numpy_use`."""
+    try:
+        use = numpy_use(data, minimum=minimum)
+        numpy = use and astuple(use)
+        if data[:4] != MAGIC:
+            return None, (), (), {}, numpy
+        elf = Elf(data)
+        return elf.machine, elf.needed, elf.search_path, elf.version_needs(), numpy
+    except MalformedBinary as error:
+        return str(error)
+
+
+def symbol_names(data: Buffer) -> tuple[list[str], bytes] | str:
+    """The arguments of an ELF file's SymbolNames, or how it is malformed."""
+    try:
+        elf = Elf(data)
+        defined = "\0".join(("", *sorted(elf.defined_symbols), ""))
+        return elf.undefined_symbols(), zlib.compress(defined.encode(), 3)
+    except MalformedBinary as error:
+        return str(error)
+
+
+class SymbolNames:
+    """Answers the questions about symbols that Elf does, without the file."""
+
+    def __init__(self, undefined: list[str], defined: bytes) -> None:
+        self._undefined, self._text = undefined, zlib.decompress(defined).decode()
+        self._defined = frozenset(self._text.split("\0"))
+
+    def undefined_symbols(self) -> list[str]:
+        return self._undefined
+
+    def defines(self, symbol: str, hashed: int | None = None) -> bool:
+        return symbol in self._defined
+
+    def has_name_starting(self, prefix: str) -> bool:
+        return f"\0{prefix}" in self._text

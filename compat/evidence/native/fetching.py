@@ -1,0 +1,71 @@
+"""Read the native files of wheels that are not installed, fetching no more of them than matters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from packaging.version import Version
+
+from compat.binary.digests import Linkage, linkage
+from compat.binary.numpy_abi import C_API, NumpyUse
+from compat.index.client import Index
+from compat.index.wheels import Wheel
+from compat.model.modules import is_extension
+from compat.model.target import Target
+from compat.model.versions import normalize_name
+from compat.symbols.disk import Member
+
+_VENDORED = re.compile(r"[./](dy)?libs/")
+_WORD = re.compile(r"[A-Za-z][\w-]*")
+_SAMPLES = (3, 12)
+_MOST_BYTES = 96 * 2**20  # Of one wheel.
+
+
+def fetched_linkages(
+    members: Mapping[str, Member], target: Target, wheels: Mapping[str, Wheel], minimum: bool
+) -> dict[str, Linkage | str]:
+    """By path, the linkage of those of the members that can clash with another package."""
+    paths: dict[Wheel, dict[str, str]] = {}
+    for path, member in members.items():
+        if not (member.wheel.borrowed or _VENDORED.search(member.name)) and member.is_affordable:
+            paths.setdefault(member.wheel, {})[member.name] = path
+    owners = {wheel: name for name, wheel in wheels.items()}
+    linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
+    linkable |= target.packages.keys() - wheels.keys()
+    numpy = target.packages.get("numpy")
+
+    def read(wheel: Wheel) -> dict[str, Linkage | str]:
+        named = {*map(normalize_name, {*_WORD.findall(wheel.metadata.decode(errors="replace"))})}
+        may_link = not linkable.isdisjoint(named - {owners[wheel], "numpy"})
+        if not (may_link or (numpy and "numpy" in named)) or owners[wheel] == "numpy":
+            return {}
+        names = _within_budget(wheel, list(paths[wheel]))
+        digest = partial(linkage, minimum=minimum)
+        for size in (*(() if may_link else _SAMPLES), len(names)):
+            found = wheel.digests(f"linkage {minimum}", names[:size], digest)
+            if numpy and numpy.version and _suits(list(found.values()), numpy.version):
+                break
+        return {paths[wheel][name]: each for name, each in found.items()}
+
+    return {path: each for found in Index.all(read, paths) for path, each in found.items()}
+
+
+def _has_libraries(wheel: Wheel) -> bool:
+    return any(not (is_extension(name) or _VENDORED.search(name)) for name in wheel.natives)
+
+
+def _within_budget(wheel: Wheel, names: list[str]) -> list[str]:
+    """The smallest first."""
+    names.sort(key=lambda name: wheel.natives[name].packed_size)
+    left = _MOST_BYTES
+    return [name for name in names if (left := left - wheel.natives[name].packed_size) >= 0]
+
+
+def _suits(sample: Sequence[Linkage | str], numpy: Version) -> bool:
+    """Whether some of a wheel's files show that it suits a NumPy: all are built against one."""
+    uses = [NumpyUse(*each[-1]) for each in sample if not isinstance(each, str) and each[-1]]
+    return any(C_API in (*use.numpy1_only, *use.numpy2_capable) for use in uses) and all(
+        (numpy.major < 2 or use.abi == "2") and Version(use.minimum or "0") <= numpy for use in uses
+    )

@@ -1,0 +1,44 @@
+"""The contents of an environment that is only described: a Python, a platform and some wheels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from compat.knowledge.matrix import Matrix
+from compat.model.modules import extension_suffixes
+from compat.model.release import SEED
+from compat.model.target import Interpreter, Target
+from compat.symbols.contents import Contents
+from compat.symbols.disk import NOWHERE, Disk
+from compat.symbols.history import Stdlib
+
+if TYPE_CHECKING:
+    from compat.index.wheels import Wheel
+
+
+def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matrix) -> Contents:
+    """The files that a new venv would have. A package that has no wheel here is unread."""
+    assert target.python and target.platform, "wheels are chosen for a Python and a platform"
+    site = os.path.join(NOWHERE, "site-packages")
+    interpreter = Interpreter(
+        executable="",
+        prefix=NOWHERE,
+        base_prefix=NOWHERE,
+        path=(site,),
+        site_dirs=(site,),
+        stdlib=os.path.join(NOWHERE, "lib"),
+        builtin_modules=Stdlib(target, matrix).modules(),
+        extension_suffixes=extension_suffixes(target.python, target.platform),
+        kind="venv",
+    )
+    contents = Contents(Disk(), interpreter, interpreter.path)
+    for name in target.packages:
+        if name in wheels:
+            contents.put_in(name, wheels[name])
+        elif name == SEED:  # Of any version, so with all that one has had.
+            contents.opaque |= {*matrix.imports.once_bundled, "distutils"}
+        else:
+            contents.unread.add(name)
+    return contents
