@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from compat.evidence.imports import values
 from compat.evidence.imports.activation import Activation
+from compat.evidence.imports.conventions import conventional_result
 from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.values import (
     PERHAPS,
@@ -219,7 +220,10 @@ class Evaluator:
             frame.doubts += 1  # Its `__init__` is not followed.
             return function.makes
         if isinstance(function, Function) and keywords is not None:
-            return self._call_function(frame, function, positional, named, line)
+            result = self._call_function(frame, function, positional, named, line)
+            if result is None and len(positional) == 1 and not named:
+                return conventional_result(self._importer, function, positional[0])
+            return result
         if isinstance(receiver, Known) and method:
             result = values.call_method(receiver, method, positional) if keywords == () else None
             if type(receiver.value) is tuple and isinstance(callee, Name):

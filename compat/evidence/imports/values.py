@@ -90,6 +90,23 @@ class _Loose(tuple[int, ...]):
     """A LooseVersion or NumpyVersion of plain numbers. They also compare with strings."""
 
 
+@dataclass(frozen=True)
+class ParsedVersion:
+    """What a package's own function makes of a version. It compares only with its like."""
+
+    parser: object
+    version: Version
+
+    def compared(self, name: str, other: object) -> object:
+        """The result, where it is the same however many parts of a version the function keeps."""
+        if not (isinstance(other, ParsedVersion) and other.parser == self.parser):
+            return ...
+        pairs: list[tuple[Any, Any]] = [(self.version, other.version)]
+        pairs += (((*self.version.release, 0)[:n], (*other.version.release, 0)[:n]) for n in (2, 3))
+        results = {_COMPARISONS[name](*pair) for pair in pairs}
+        return results.pop() if len(results) == 1 else ...
+
+
 class _Pattern(NamedTuple):
     text: str
 
@@ -125,7 +142,8 @@ def _match(method: str) -> Callable[..., object]:
 
 def _compared(left: object, name: str, right: object) -> object:
     # Two strings may be a subclass that compares as versions do.
-    return ... if str in (type(left), type(right)) else _COMPARISONS[name](left, right)
+    unsure = {str, ParsedVersion} & {type(left), type(right)}
+    return ... if unsure else _COMPARISONS[name](left, right)
 
 
 _OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -292,6 +310,8 @@ def compare(left: Value, name: str, right: Value) -> Known | None:
     if not (isinstance(left, Known) and isinstance(right, Known)):
         return None
     kinds = {type(left.value), type(right.value)}
+    if ParsedVersion in kinds:
+        return compute(lambda a, b: a.compared(name, b), [left, right])
     if kinds == {_Loose, str}:
         left, right = (
             s if type(s.value) is _Loose else compute(_loose, [s]) for s in (left, right)
