@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compat.api.evidence import evidence_after, suits
 from compat.api.wheels import WheelReader, described
 from compat.catalog.candidates import Candidate
 from compat.catalog.reading import Reading
+from compat.evidence.absences import without_absences
 from compat.evidence.boundaries import remember
 from compat.index.errors import IndexUnavailable, Unusable
 from compat.index.wheels import Wheel
@@ -26,6 +27,7 @@ class CandidateFiles:
     reader: WheelReader
     code: Sequence[str]
     models: Sequence[str] = ()
+    supplied_elsewhere: Collection[str] = ()  # What the code imports, and another file installs.
     spares_code: bool = False  # What a plan breaks in the user's own lines is only a warning.
 
     def evidence(
@@ -35,6 +37,7 @@ class CandidateFiles:
             seen, constraints = self._installed(after, candidates)
         else:
             seen, constraints = self._described(after)
+        constraints = without_absences(constraints, after, self.supplied_elsewhere)
         if self.spares_code:
             constraints = [
                 replace(c, severity="warning")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,12 +19,14 @@ from compat.api.options import (
 )
 from compat.api.targets import load_inputs
 from compat.evidence import Progress
+from compat.evidence.absences import absences, without_absences
 from compat.judge.checker import Checker, with_unused_ignores
 from compat.judge.policy import Policy
 from compat.judge.remembered import remembered_report
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.finding import Report
+from compat.model.target import describe
 from compat.report.remedies import worded
 from compat.settings.baseline import Baseline, record_baseline
 from compat.settings.project import FailOn
@@ -73,7 +75,9 @@ def check_all(
     options = options or TargetOptions()
     tell = (lambda name: progress(f"resolving {name}", 0, 0)) if progress else lambda name: None
     asked = PolicyOptions(as_strings(ignore), baseline, fail_on)
-    checkers = load_inputs(as_strings(inputs), options, options.load_matrix(), asked, tell)
+    checkers = load_inputs(
+        as_strings(inputs), options, options.load_matrix(), asked, tell, may_be_bare=bool(code)
+    )
     if write_baseline:
         checkers = [replace(c, policy=replace(c.policy, baseline=None)) for c in checkers]
     reports = [
@@ -95,6 +99,8 @@ class Checked(NamedTuple):
     checker: Checker
     evidence: Sequence[Constraint]
     report: Report
+    supplied_elsewhere: Collection[str] = ()  # What the code imports, and another file installs.
+    has_the_code: bool = True  # Of the files that are checked together, it lacks fewest imports.
 
 
 def run_checks(
@@ -105,21 +111,33 @@ def run_checks(
     models: Sequence[str] = (),
 ) -> list[Checked]:
     """Read the files of each input, and check it."""
-    results = []
-    judged: dict[object, tuple[Sequence[Constraint], Report]] = {}
+    for baseline in filter(None, (checker.policy.baseline for checker in checkers)):
+        _ = baseline.known  # A missing one is refused even where there is no finding.
+    seen: dict[object, tuple[Checker, list[Constraint]]] = {}
     for checker in checkers:
-        target, baseline = checker.loaded.target, checker.policy.baseline
-        if baseline:
-            _ = baseline.known  # A missing one is refused even where there is no finding.
-        # Equal snapshots, of which a fleet is mostly made, share one table of packages.
-        alike = (id(target.packages), target.python, target.platform, target.machine, target.needs)
-        if checker.loaded.manifest or alike not in judged:
-            checker, found = _with_files(checker, quick, code, models, progress)
-            judge = partial(checker.ungraded, found)
-            judged[alike] = found, remembered_report(checker.loaded, checker.matrix, found, judge)
-        evidence, report = judged[alike]
-        report = replace(report, target=replace(report.target, source=target.source))
-        results.append(Checked(checker, evidence, checker.policy.apply(report, report.target)))
+        if (key := _alike(checker)) not in seen:
+            seen[key] = _with_files(checker, quick, code, models, progress)
+    lacking = {
+        key: absences(found, each.loaded.target)
+        for key, (each, found) in seen.items()
+        if code and each.loaded.read_for[0]
+    }
+    results = []
+    judged: dict[object, Report] = {}
+    for checker in checkers:
+        key, source = _alike(checker), checker.loaded.target.source
+        first, found = seen[key]
+        target, own = first.loaded.target, lacking.get(key, set())
+        beside = [k for k in lacking if describe(seen[k][0].loaded.target) == describe(target)]
+        supplied = own - own.intersection(*(lacking[other] for other in beside))
+        found = without_absences(found, target, supplied) if supplied else found
+        if key not in judged:
+            checker, judge = first, partial(first.ungraded, found)
+            judged[key] = remembered_report(first.loaded, first.matrix, found, judge)
+        report = replace(judged[key], target=replace(judged[key].target, source=source))
+        is_main = key == min(beside, key=lambda other: len(lacking[other]), default=key)
+        report = checker.policy.apply(report, report.target)
+        results.append(Checked(checker, found, report, supplied, is_main or key not in lacking))
     reports = with_unused_ignores([(each.checker, each.report) for each in results], quick)
     return [each._replace(report=report) for each, report in zip(results, reports, strict=True)]
 
@@ -148,3 +166,11 @@ def _with_files(
         progress=progress,
     )
     return checker.seeing(seen), [*of_wheels, *found]
+
+
+def _alike(checker: Checker) -> object:
+    """What equal snapshots, of which a fleet is mostly made, have in common."""
+    target = checker.loaded.target
+    if checker.loaded.manifest:
+        return id(checker)
+    return id(target.packages), target.python, target.platform, target.machine, target.needs

@@ -13,7 +13,8 @@ from compat.apply.projects import Project
 from compat.apply.write import Rewrite
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
-from compat.plan.outcome import Outcome, Plan
+from compat.plan.outcome import AS_WRITTEN, Outcome, Plan
+from compat.plan.planner import SMALLEST
 from compat.predict.loaded import LoadedInput
 
 
@@ -36,10 +37,12 @@ def delivered(
         commands = Printing(plan, loaded, matrix, again, project).lines()
         return replace(plan, edits=edits, commands=commands)
 
-    plans = tuple(
-        deliver(plan, _again(loaded, options, replace(asked, route=plan.label)))
-        for plan in outcome.plans
-    )
+    def again(plan: Plan) -> list[str]:
+        command = _again(loaded, options, replace(asked, route=plan.label))
+        is_second = plan.label == SMALLEST and outcome.plans[0].label == AS_WRITTEN
+        return [*command, "--route", SMALLEST] if is_second else command
+
+    plans = tuple(deliver(plan, again(plan)) for plan in outcome.plans)
     others = (replace(a, plan=a.plan and deliver(a.plan, [])) for a in outcome.alternatives)
     return replace(outcome, plans=plans, alternatives=tuple(others))
 

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from compat.evidence import Progress
+from compat.evidence.absences import absences, without_absences
 from compat.evidence.boundaries import with_known_releases
 from compat.evidence.remembered import Evidence, Remembered, code_question, wheel_state
 from compat.index.options import label_of
 from compat.judge.checker import Checker
-from compat.model.constraint import Constraint, PackageTerm
+from compat.model.constraint import Constraint
 from compat.model.target import describe
 from compat.model.versions import minor
 from compat.predict.assume import pythons_of_pins, with_interpreter
@@ -74,7 +75,7 @@ def with_wheels(
         target = replace(target, complete=False)
     seen = replace(checker.loaded, target=evidence.added_to(target), read_for=evidence.system)
     checker = replace(checker, loaded=seen)
-    if not loaded.groups:
+    if loaded.other_choices and not loaded.groups:
         found = _with_rivals(checker, found, code, progress)
     return checker, with_known_releases(found, checker.loaded.target)
 
@@ -83,20 +84,13 @@ def _with_rivals(
     checker: Checker, found: list[Constraint], code: Sequence[str], progress: Progress | None
 ) -> list[Constraint]:
     """With what each extra shows, where they cannot go together. Any may supply what code needs."""
-    for choice in checker.choices[1:]:
-        if has_wheels_to_read(choice):
-            shown = _remembered(choice, code, progress)
-            found = [*found, *(c for c in shown.constraints if c not in found)]
-    supplied = {name for choice in checker.choices[1:] for name in choice.loaded.target.packages}
-    return [
-        constraint
-        for constraint in found
-        if not (
-            isinstance(term := constraint.terms[0], PackageTerm)
-            and term.negated
-            and term.subject in supplied - checker.loaded.target.packages.keys()
-        )
-    ]
+    target = checker.loaded.target
+    lacking = absences(found, target)
+    for choice in filter(has_wheels_to_read, checker.choices[1:]):
+        shown = _remembered(choice, code, progress).constraints
+        lacking &= absences(shown, choice.loaded.target)
+        found = [*found, *(constraint for constraint in shown if constraint not in found)]
+    return without_absences(found, target, absences(found, target) - lacking)
 
 
 def _remembered(checker: Checker, code: Sequence[str], progress: Progress | None) -> Evidence:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
@@ -34,7 +34,6 @@ from compat.index.options import label_of
 from compat.index.settings import IndexSettings
 from compat.judge.checker import Checker
 from compat.knowledge.from_listings import NO_WHEEL
-from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.finding import Finding, Report
 from compat.model.pythons import MODERN_PYTHONS, full_python
@@ -44,8 +43,8 @@ from compat.model.versions import minor, normalize_name, parse_requirement, pars
 from compat.plan.goal import Request
 from compat.plan.leftovers import with_leftovers, with_lines_to_change
 from compat.plan.nearest import alternatives
-from compat.plan.outcome import Outcome
-from compat.plan.planner import FORWARD, ROUTES, SMALLEST, Planner, PlannerServices
+from compat.plan.outcome import AS_WRITTEN, Outcome
+from compat.plan.planner import FORWARD, ROUTES, SMALLEST, TIME_LIMIT, Planner, PlannerServices
 from compat.predict.assume import with_interpreter
 from compat.predict.installer import InstallerSettings, outside_lines
 from compat.predict.loaded import LoadedInput
@@ -54,6 +53,8 @@ from compat.settings.project import FailOn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from compat.api.candidates import CandidateFiles
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,17 @@ def fix_all(
     wants = [_parse_want(text) for text in asked.want]
     may_be_new = any(normalize_name(want.name) != "python" for want in wants)
     matrix = options.load_matrix()
-    checkers = load_inputs(inputs, options, matrix, asked.policy, progress, may_be_new=may_be_new)
+    if asked.route == AS_WRITTEN and (asked.quick or options.offline or not inputs):
+        raise CompatError("--route as-written is for a file, without --quick and --offline")
+    checkers = load_inputs(
+        inputs,
+        options,
+        matrix,
+        asked.policy,
+        progress,
+        may_be_new=may_be_new,
+        may_be_bare=bool(asked.code),
+    )
     planned = []
     for checked in run_checks(
         checkers, asked.quick, asked.code, lambda doing, *_: progress(doing), asked.model
@@ -136,10 +147,20 @@ def fix_all(
         )
         try:
             request = _request(checker, project, wants, asked, choosing, options.offline)
-            outcome = _plan(checker, checked.evidence, wants, request, asked, index, progress)
+            files = None if asked.quick else _files(checked, checker, index, asked, progress)
+            planning = partial(
+                _plan, checker, checked, wants, request, asked, index, files, progress
+            )
+            if files and checked.has_the_code and _may_go_back(checker, wants, asked):
+                from compat.api.routes import with_as_written
+
+                outcome = with_as_written(
+                    checker, files, request, asked.route, checked.report, planning
+                )
+            else:
+                outcome = planning(TIME_LIMIT)
         finally:
             index.close()
-        outcome = with_leftovers(outcome, checker, checked.report)
         warned = (finding for finding in checked.report.findings if finding.code == CUT_SHORT)
         outcome = replace(outcome, reasons=(*outcome.reasons, *map(_as_reason, warned)))
         outcome = delivered(outcome, loaded, project, matrix, options, asked)
@@ -188,37 +209,31 @@ def _failing_choice(checked: Checked) -> Checker:
 
 def _plan(
     checker: Checker,
-    evidence: Sequence[Constraint],
+    checked: Checked,
     wants: Sequence[Requirement],
     request: Request,
     asked: FixOptions,
     index: Index,
+    files: CandidateFiles | None,
     progress: Callable[[str], None],
+    seconds: float,
 ) -> Outcome:
     loaded, target, matrix = checker.loaded, checker.loaded.target, checker.matrix
+    evidence = checked.evidence
     for problem in loaded.problems:
         if problem.code == CONTRADICTION and problem.severity == "error" and checker.weigh(problem):
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
         target, request = _unresolved(target, request)
     catalog = IndexCatalog(index, matrix)
-    sources = PlannerServices(catalog, checker, has_modules=cache(catalog.has_modules))
-    files = None
-    if not asked.quick and (system := _system_to_read(checker, index)):
-        from compat.api.candidates import CandidateFiles
-        from compat.api.wheels import WheelReader
-
-        urls = {entry.name: entry.url for entry in loaded.wanted if entry.url}
-        reader = WheelReader(index, matrix, urls, lambda doing, *_: progress(doing))
-        files = CandidateFiles(system, reader, asked.code, asked.model)
-        sources = replace(sources, files=files)
+    sources = PlannerServices(catalog, checker, files, has_modules=cache(catalog.has_modules))
     if asked.verify:
         from compat.apply.verify import Verification
 
         sources = replace(sources, verify=Verification(index, matrix, progress))
 
     def plan(request: Request) -> Outcome:
-        planner = Planner(target, request, sources, evidence, _new_python(wants, target))
+        planner = Planner(target, request, sources, evidence, _new_python(wants, target), seconds)
         outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
         if files and wants and asked.code and outcome.kind in ("impossible", "undecided"):
             sparing = replace(sources, files=replace(files, spares_code=True), verify=None)
@@ -229,20 +244,40 @@ def _plan(
             return replace(outcome, alternatives=alternatives(planner))
         return outcome if wants else with_own_python(outcome, planner)
 
-    return for_the_card(request, matrix, plan)
+    return with_leftovers(for_the_card(request, matrix, plan), checker, checked.report)
 
 
-def _system_to_read(checker: Checker, index: Index) -> Target | None:
-    """The target on the system that a plan's files are read for; None if they cannot be."""
-    target, predictor = checker.loaded.target, checker.predictor
-    if target.interpreter:
-        return target
-    if index.offline or target.installed or (predictor and predictor.manifest.conda):
-        return None
-    if target.python and target.platform:
-        return target
-    python, platform = checker.loaded.read_for
-    return replace(target, python=python, platform=platform) if python else None
+def _may_go_back(checker: Checker, wants: Sequence[Requirement], asked: FixOptions) -> bool:
+    """Whether the route `as-written` is worth trying."""
+    if asked.route == AS_WRITTEN or not checker.predictor:
+        return checker.predictor is not None
+    is_bare = not checker.predictor.manifest.entries
+    return bool(asked.code) and asked.route != FORWARD and (is_bare or not wants)
+
+
+def _files(
+    checked: Checked,
+    checker: Checker,
+    index: Index,
+    asked: FixOptions,
+    progress: Callable[[str], None],
+) -> CandidateFiles | None:
+    """What reads the files of a plan; None if they cannot be read."""
+    loaded, target = checker.loaded, checker.loaded.target
+    if not target.interpreter:
+        if index.offline or target.installed or (loaded.manifest and loaded.manifest.conda):
+            return None
+        if not (target.python and target.platform):
+            python, platform = loaded.read_for
+            target = replace(target, python=python, platform=platform)
+        if not target.python:
+            return None
+    from compat.api.candidates import CandidateFiles
+    from compat.api.wheels import WheelReader
+
+    urls = {entry.name: entry.url for entry in loaded.wanted if entry.url}
+    reader = WheelReader(index, checker.matrix, urls, lambda doing, *_: progress(doing))
+    return CandidateFiles(target, reader, asked.code, asked.model, checked.supplied_elsewhere)
 
 
 def _parse_want(text: str) -> Requirement:

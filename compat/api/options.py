@@ -19,7 +19,7 @@ from compat.model.text import printable
 from compat.settings.project import FailOn, SettingsFinder
 
 NEEDS = ("gpu", "large-tensor")
-Route = Literal["smallest", "forward"]
+Route = Literal["smallest", "forward", "as-written", "auto"]
 
 StrPath = str | os.PathLike[str]
 OneOrMany = StrPath | Iterable[StrPath]
@@ -83,7 +83,7 @@ class FixOptions:
 
     def __post_init__(self) -> None:
         if self.route not in get_args(Route):
-            raise CompatError(f"--route {self.route}: expected {' or '.join(get_args(Route))}")
+            raise CompatError(f"--route {self.route}: expected one of {', '.join(get_args(Route))}")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from compat.predict.loaded import LoadedInput, Requests
 from compat.settings.baseline import Baseline
 from compat.settings.ignores import inline_ignores
 from compat.settings.project import Settings, SettingsFinder
-from compat.text import read_document
+from compat.text import Document, read_document
 
 if TYPE_CHECKING:
     from compat.predict.predictor import Predictor
@@ -42,18 +42,20 @@ def load_inputs(
     progress: Callable[[str], None] = lambda name: None,
     *,
     may_be_new: bool = False,
+    may_be_bare: bool = False,
 ) -> list[Checker]:
     """A checker for each INPUT on each stated Python and platform, or for the installed target.
 
     `[tool.compat]` supplies the options that were not given. `progress` hears of each package.
     With `may_be_new`, options that describe no existing environment describe an empty one.
+    With `may_be_bare`, a folder that has no dependency file is taken to have an empty one.
     """
     finder = SettingsFinder()
     baseline = Baseline(os.fspath(asked.baseline)) if asked.baseline else None
     fail_on = asked.threshold(inputs, finder)
     checkers = []
     new = [*_new(options, matrix, finder)] if may_be_new and not inputs else []
-    for loaded, predictor in new or _load(inputs, options, matrix, progress, finder):
+    for loaded, predictor in new or _load(inputs, options, matrix, progress, finder, may_be_bare):
         own = finder.near(loaded.path)
         documents = loaded.manifest.documents if loaded.manifest else ()
         inline = (ignore for document in documents for ignore in inline_ignores(document))
@@ -81,6 +83,7 @@ def _load(
     matrix: Matrix,
     progress: Callable[[str], None],
     finder: SettingsFinder,
+    may_be_bare: bool,
 ) -> Iterator[tuple[LoadedInput, Predictor | None]]:
     if not inputs:
         own = _over(options, finder.near(None), _OF_THE_WORK)
@@ -90,7 +93,7 @@ def _load(
         groups = None
         if not os.path.exists(source) and (chosen := _WITH_GROUPS.fullmatch(source)):
             source, groups = chosen[1], [*map(normalize_name, re.findall(r"[\w.-]+", chosen[2]))]
-        for path, content in _read(source, matrix, snapshots, options.skip_unrelated):
+        for path, content in _read(source, matrix, snapshots, options.skip_unrelated, may_be_bare):
             if isinstance(content, Target):
                 own = _over(options, finder.near(path), _OF_THE_WORK)
                 for base in own.described_targets():
@@ -195,16 +198,22 @@ def _load_file(
 
 
 def _read(
-    source: str, matrix: Matrix, snapshots: dict[str, Target], skip_unrelated: bool
+    source: str,
+    matrix: Matrix,
+    snapshots: dict[str, Target],
+    skip_unrelated: bool,
+    may_be_bare: bool,
 ) -> Iterator[tuple[str, Manifest | Target]]:
     """A file's name and content, or those of each file in a folder."""
-    from compat.inputs.folder import files_in
+    from compat.inputs.folder import as_installed, files_in
     from compat.inputs.neighbours import unmet_lines, with_project
     from compat.inputs.read import NoDependencies, read_input
 
     is_folder = source != STDIN and os.path.isdir(source)
     any_read = False
-    for path in files_in(source) if is_folder else [source]:
+    for path in (
+        files_in(source) if is_folder else [as_installed(source) if skip_unrelated else source]
+    ):
         try:
             content = read_input(read_document(path), matrix, snapshots)
         except NoDependencies:
@@ -217,10 +226,13 @@ def _read(
             continue
         manifest = with_project(content)
         yield path, manifest
-        if is_folder and manifest.project and any(unmet_lines(manifest)):
+        if path != source and manifest.project and any(unmet_lines(manifest)):
             # The next install may well make the lock anew.
             yield manifest.project.documents[0].name, manifest.project
-    if not (any_read or skip_unrelated):
+    if not any_read and may_be_bare and is_folder:
+        path = os.path.normpath(os.path.join(source, "requirements.txt"))
+        yield path, Manifest("requirements", [Document(path, b"", "utf-8")], imagined=True)
+    elif not (any_read or skip_unrelated):
         raise CompatError(f"{source}: holds no requirements, project or lock file, and no snapshot")
 
 

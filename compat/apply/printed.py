@@ -31,10 +31,11 @@ from compat.knowledge.matrix import Matrix
 from compat.model.secrets import redact
 from compat.model.text import STDIN
 from compat.model.versions import minor
-from compat.plan.outcome import Change, Plan
+from compat.plan.outcome import AS_WRITTEN, Change, Plan
 from compat.predict.loaded import LoadedInput
 
 _EDITABLE = re.compile(r"\s*(?:-e|--editable)\b")
+_WITH_OLD_PIP = ("3.6",)  # It comes with pip 18, which takes no manylinux2010 or later wheel.
 _SECRET = re.compile(r"\?|://(?!git@)[^/]*@")  # In the URL that a package was installed from.
 
 
@@ -53,12 +54,14 @@ class Printing:
 
     def _commands(self) -> Iterator[Command]:
         plan, manifest = self.plan, self.loaded.manifest
-        through_compat = self._through_compat()
+        # A day's releases are for an environment of their own, whatever keeps the project's.
+        is_period = plan.label == AS_WRITTEN and not (manifest and _has_secret(manifest))
+        through_compat = None if is_period else self._through_compat()
         if through_compat is not None:
             is_readable_again = not manifest or manifest.documents[0].name != STDIN
             yield from through_compat if self.again and is_readable_again else ()
-        elif plan.new_python:
-            installer = yield from self._new_environment(minor(plan.new_python))
+        elif python := plan.new_python or (plan.after.python if is_period else None):
+            installer = yield from self._new_environment(minor(python))
             resolve = not is_whole(plan)
             yield from self._from_file(installer, everything(plan), resolve)
         elif plan.before.installed:
@@ -179,6 +182,8 @@ class Printing:
             named = ["py", f"-{version}"] if windows else [f"python{version}"]
             yield [*(named if version else [installer.python or ""]), "-m", "venv", *shared, folder]
         python = f"{folder}\\Scripts\\python.exe" if windows else f"{folder}/bin/python"
+        if version in _WITH_OLD_PIP and not installer.uv:
+            yield Installer(python).install("--upgrade", "pip")
         return Installer(python, installer.uv)
 
 

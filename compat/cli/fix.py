@@ -34,6 +34,7 @@ compat fix --keep numpy --verify --apply
 compat fix --want 'numpy>=2' --want python==3.13
 compat fix requirements.txt --gpu 'RTX 5090' --write
 compat fix --want torch --gpu 'RTX 5090' --python-version 3.12
+compat fix . --code .                         an old project, on the packages of its day
 compat fix --undo
 """
 
@@ -74,8 +75,12 @@ def command(
         bool, typer.Option("--write", help="Edit the file; lock and sync a project.")
     ] = False,
     route: Annotated[
-        Route, typer.Option(help="The plan to verify, apply or write, where there are two.")
-    ] = "smallest",
+        Route,
+        typer.Option(
+            help="The plan to put first, and to verify, apply or write. auto is smallest, "
+            "or as-written for a file with --code whose project is over a year old."
+        ),
+    ] = "auto",
     output_format: Annotated[
         PlanFormat, typer.Option(metavar="FORMAT", help="text, json or markdown.")
     ] = "text",

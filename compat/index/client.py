@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import json
 import os
@@ -67,6 +68,12 @@ class Index:
 
     def close(self) -> None:
         self._transport.close()
+
+    def as_of(self, day: str) -> Index:
+        """The same indexes as they stood on a day. They share this one's connections."""
+        dated = copy.copy(self)
+        dated.before, dated._listings = cutoff(day), {}
+        return dated
 
     def listing(self, name: str) -> Listing:
         """What the indexes hold of a project."""

@@ -39,6 +39,17 @@ def files_in(folder: str) -> list[str]:
     return kept or _matching(folder, ("*.json",))
 
 
+def as_installed(path: str) -> str:
+    """The lock or compiled file that is made from a file, if it is beside it; else that file."""
+    folder, name = os.path.split(path)
+    made = {"pyproject.toml": _LOCKS, "pipfile": ("pipfile.lock",)}.get(name.lower(), ())
+    if name.endswith(".in") and os.path.isfile(compiled := f"{path[:-3]}.txt"):
+        return compiled
+    return (
+        next(iter(_matching(folder or ".", made)), path) if made and os.path.isfile(path) else path
+    )
+
+
 def _matching(folder: str, patterns: tuple[str, ...]) -> list[str]:
     try:
         names = sorted(os.listdir(folder))

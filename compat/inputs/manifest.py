@@ -81,6 +81,7 @@ class Manifest:
     python: Version | None = None
     requires_python: SpecifierSet = ANY_VERSION
     regenerate: str | None = None  # The command that writes it, where people do not.
+    imagined: bool = False  # There is no such file: the project has only its code.
     rival_groups: bool = False  # It declares extras or groups that cannot go together.
     installer: Literal["", "uv", "poetry", "pdm", "pipenv"] = ""  # Where the file itself tells.
     project: Manifest | None = None  # Of a lock or a compiled file: what it was made from.

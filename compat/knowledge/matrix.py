@@ -73,6 +73,7 @@ class Matrix:
     interfaces = TopLevelFile(dict[str, tables.Dropped])
     ledger = TopLevelFile(tables.Ledger)
     models = TopLevelFile(tables.Models)
+    providers = TopLevelFile(tables.Providers)
     rocm = TopLevelFile(tables.Rocm)
     stdlib = TopLevelFile(tables.StdlibNames)
     symptoms = TopLevelFile(tables.Symptoms)
@@ -160,15 +161,34 @@ class Matrix:
 
     def provider_of(self, module: str) -> str:
         """The distribution that usually provides a module, installed or not."""
-        known = self.families.modules
-        parts = module.split(".")
-        prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
-        return next((known[p] for p in prefixes if p in known), normalize_name(parts[0]))
+        return self._known_provider(module) or normalize_name(module.partition(".")[0])
 
     def knows_provider(self, module: str) -> bool:
         """Whether `provider_of` is more than a guess from the module's name."""
-        provider = self.provider_of(module)
-        return provider in self.families.modules.values() or provider in self.entries("releases")
+        known = self._known_provider(module)
+        return bool(known) or self.provider_of(module) in self.entries("releases")
+
+    def is_front_door(self, module: str, name: str) -> bool:
+        """Whether a module is one by which a distribution is known, and no tool that it ships."""
+        top, known = module.partition(".")[0], self.families.modules
+        owners = known.get(module), known.get(top, normalize_name(top)), normalize_name(module)
+        return self.family(name) in owners
+
+    def is_well_known(self, name: str) -> bool:
+        """Whether a distribution is one that the matrix names, and so is no stranger's."""
+        return name in self.entries("releases") or name in self._providers.values()
+
+    def _known_provider(self, module: str) -> str | None:
+        parts = module.split(".")
+        prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+        return next((self._providers[p] for p in prefixes if p in self._providers), None)
+
+    @cached_property
+    def _providers(self) -> dict[str, str]:
+        """By module. Of two that install one, families.toml or else the same name decides."""
+        pairs = [(m, name) for name, text in self.providers.modules.items() for m in text.split()]
+        namesakes = {module: name for module, name in pairs if normalize_name(module) == name}
+        return dict(pairs) | namesakes | self.families.modules
 
     def _of_family(self, section: str, name: str, load: Callable[[Path], Iterable[T]]) -> list[T]:
         def gather() -> list[T]:

@@ -24,6 +24,12 @@ class Families(Table, frozen=True):
     modules: dict[str, str] = {}  # The usual provider of each.
 
 
+class Providers(Table, frozen=True):
+    """providers.toml."""
+
+    modules: dict[str, str] = {}  # By distribution, separated by spaces.
+
+
 class Coverage(Table, frozen=True):
     """coverage.toml."""
 

@@ -137,11 +137,9 @@ class Learner:
         lines = map(parse_requirement, (consumer.requires or ()) if consumer else ())
         vouched = {
             *self._search.start.target.packages,
-            *self._matrix.entries("releases"),
-            *self._matrix.families.modules.values(),
             *(normalize_name(r.name) for r in (*lines, *self._search.request.wants) if r),
         }
-        if name not in vouched:
+        if name not in vouched and not self._matrix.is_well_known(name):
             message = f"That a package called {name} provides it is a guess; if so, --want {name}"
             self._search.clauses.restrict(PackageTerm((name,)), GUESSED, message)
 

@@ -12,6 +12,7 @@ from compat.model.release import Release
 from compat.model.target import Target
 
 OutcomeKind = Literal["plan", "nothing-to-do", "impossible", "undecided"]
+AS_WRITTEN = "as-written"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class LineEdit:
 class Plan:
     """A complete change, checked against everything that `compat check` knows."""
 
-    label: str  # `smallest` or `forward`.
+    label: str  # `smallest`, `forward` or `as-written`.
     changes: tuple[Change, ...]
     before: Target
     after: Target
@@ -68,6 +69,7 @@ class Plan:
     verified: bool = False  # Built in a throwaway environment and imported.
     edits: tuple[LineEdit, ...] = ()  # Of the file or the project that keeps the versions.
     commands: tuple[str, ...] = ()  # They carry it out, in the shell of the target's platform.
+    day: str | None = None  # Of `as-written`: the day whose releases it has, as `2020-01-23`.
 
     @property
     def new_python(self) -> Version | None:

@@ -77,6 +77,7 @@ class Planner:
         sources: PlannerServices,
         evidence: Sequence[Constraint] = (),
         python: Version | None = None,
+        seconds: float = TIME_LIMIT,
     ) -> None:
         self.target, self.request, self.sources = target, request, sources
         self.evidence, self.python = evidence, python
@@ -84,7 +85,7 @@ class Planner:
         self._priced = {c.terms for c in evidence if c.origin == "calls"}
         self._checker, self._matrix = sources.checker, sources.checker.matrix
         self._blocks = sources.checker.policy.blocks
-        self._deadline = time.monotonic() + TIME_LIMIT
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
         moved = _on_python(target, python) if python else target
         start = read_start(
             replace(moved, evidence=None),
@@ -138,7 +139,7 @@ class Planner:
                     first = self._plan(None, thorough=True)
                 plans.insert(0, first or smallest)
         except OutOfTime:
-            reason = f"The search found neither a plan nor a proof in {TIME_LIMIT:.0f} seconds."
+            reason = f"The search found neither a plan nor a proof in {self._seconds:.0f} seconds."
             return replace(base, kind="undecided", reasons=(reason,))
         except GaveUp as error:
             undecided = replace(base, kind="undecided", reasons=(str(error),))

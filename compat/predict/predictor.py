@@ -43,6 +43,7 @@ class Predictor:
     exclude_newer: str | None = None
     python: str | None = None
     progress: Callable[[str], None] = lambda name: None
+    always_resolves: bool = False  # Even a file that seems to list all that it installs.
 
     def load(self, base: Target, groups: Sequence[str] | None = None) -> LoadedInput:
         """The file on a target that has no packages yet, with these extras and groups.
@@ -106,7 +107,7 @@ class Predictor:
         manifest = self.manifest
         loaded, selection = self._as_listed(base, groups, limits)
         whole = is_whole(manifest, loaded.requests, loaded.target, self.matrix)
-        resolving = not whole and self._can_resolve(loaded)
+        resolving = self.always_resolves or (not whole and self._can_resolve(loaded))
         if not self.offline and (resolving or selection.forks):
             allowed = manifest.requires_python & pythons_of_pins(manifest, self.matrix)
             assumed = with_interpreter(
@@ -158,7 +159,7 @@ class Predictor:
         unmet = {line.name: (line, locked) for line, locked in unmet_lines(manifest)}
         yield from (problems.stale(manifest, *each) for each in unmet.values())
         named = manifest.conda or any(not entry.constraint_only for entry in manifest.entries)
-        if not (named or manifest.unreadable):
+        if not (named or manifest.unreadable or manifest.imagined):
             yield problems.no_packages(manifest.documents[0].name, manifest.documents[0].place(1))
         yield from (problems.contradiction(*pair) for pair in requests.contradictions)
         pythons = manifest.requires_python
@@ -173,7 +174,11 @@ class Predictor:
 
     def _can_resolve(self, loaded: LoadedInput) -> bool:
         manifest, requests = self.manifest, loaded.requests
-        if self.offline or not manifest.entries or is_long_list(manifest, requests):
+        if (
+            self.offline
+            or not (manifest.entries or manifest.imagined)
+            or is_long_list(manifest, requests)
+        ):
             return False
         # What conda brings in unlisted, pip would keep. Only conda's solver could tell what it is.
         return not loaded.target.packages.keys() - requests.wanted.keys() - set(_INSTALLERS)

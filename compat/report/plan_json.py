@@ -39,6 +39,7 @@ def _plan_object(plan: Plan) -> dict[str, Any]:
         "warnings": [finding_object(finding) for finding in plan.warnings],
         "notes": list(plan.notes),
         "verified": plan.verified,
+        "day": plan.day,
     }
 
 

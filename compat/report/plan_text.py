@@ -6,13 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from compat.model.finding import Report
 from compat.model.text import file_label, printable
-from compat.plan.outcome import Alternative, Change, Outcome, Plan
+from compat.plan.outcome import AS_WRITTEN, Alternative, Change, Outcome, Plan
 from compat.report import markdown
 from compat.report.styled import Line, count, line
 from compat.report.summary import target_name
 from compat.report.text import heading
 
-_TITLES = {"smallest": "The smallest change", "forward": "The way forward"}
+_TITLES = {
+    "smallest": "The smallest change",
+    "forward": "The way forward",
+    AS_WRITTEN: "As it was written",
+}
 _MOST_ADDITIONS = 6
 _MOST_NAMED = 4
 
@@ -34,6 +38,8 @@ def outcome_lines(outcome: Outcome, *, verbose: bool = False) -> Iterator[Line]:
         yield line("What else is possible" if outcome.plans else "What is possible", "bold")
         for number, other in enumerate(outcome.alternatives, 1):
             yield line(f"  {number}. {_alternative(other)}")
+            if other.plan and other.plan.day:
+                yield from (line(f"     {command}", "cyan") for command in other.plan.commands)
 
 
 def _verdict(outcome: Outcome) -> str:
@@ -58,6 +64,8 @@ def _title(plan: Plan) -> str:
     tally = ["changed" if _is_move(c) else "added" if c.new else "removed" for c in _rows(plan)]
     parts = [f"{tally.count(k)} {k}" for k in ("changed", "added", "removed") if k in tally]
     python = [f"Python {plan.new_python}, in a new environment"] if plan.new_python else []
+    if plan.day:
+        python, parts = [f"Python {plan.after.python}"], [f"with the releases of {plan.day}"]
     return f"{_TITLES[plan.label]}: {', '.join(python + parts)}"
 
 
@@ -85,7 +93,7 @@ def _edit_lines(plan: Plan) -> Iterator[tuple[str, str]]:
 
 def _remarks(plan: Plan) -> Iterator[str]:
     yield from (f"still a warning: {finding.message}" for finding in plan.warnings)
-    if plan.warnings:
+    if plan.warnings and not plan.day:
         yield "once no error is left, `compat fix` plans for the warnings that a change can end"
     if plan.unneeded:
         yield f"no package needs these any more; your own code may: {', '.join(plan.unneeded)}"
@@ -96,7 +104,7 @@ def _remarks(plan: Plan) -> Iterator[str]:
 
 def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
     yield line(_title(plan), "bold")
-    rest = [change for change in _rows(plan) if not (_is_move(change) or change.important)]
+    rest = [c for c in _rows(plan) if not ((_is_move(c) and not plan.day) or c.important)]
     folded = [] if verbose or len(rest) <= _MOST_ADDITIONS else rest
     shown = [change for change in _rows(plan) if change not in folded]
     names = max((len(_name(change)) for change in shown), default=0)
@@ -108,12 +116,19 @@ def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
             (f"{_move(change):<{moves}}  ", style),
             (change.why, "dim"),
         ]
-    if added := [change.name for change in folded if change.new]:
+    if moved := [change.name for change in folded if _is_move(change)]:
+        yield line(f"  take back {_some(moved)} (-v lists them)")
+    if added := [change.name for change in folded if change.new and not _is_move(change)]:
         yield line(f"  add {_some(added)} (-v says why)")
     if removed := [change.name for change in folded if not change.new]:
         yield line(f"  remove {_some(removed)}")
     yield from (line(f"  {remark}", "dim") for remark in _remarks(plan))
-    for block in ([*_edit_lines(plan)], [(command, "cyan") for command in plan.commands]):
+    edits = [*_edit_lines(plan)]
+    if plan.day and edits and not verbose:  # A line for every package.
+        edits = [
+            (f"--route {AS_WRITTEN} --write pins all of them in the file (-v shows how)", "dim")
+        ]
+    for block in (edits, [(command, "cyan") for command in plan.commands]):
         yield from (line(), *(line(f"  {text}", style) for text, style in block)) if block else ()
 
 

@@ -6,13 +6,14 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
+from compat.evidence.absences import OWN_CODE
 from compat.evidence.calls.bounds import OptionalBound
 from compat.evidence.calls.directions import ways_out
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
 from compat.evidence.calls.odds import LIKELY, PLAUSIBLE
 from compat.evidence.calls.search import Found
-from compat.evidence.imports.findings import OWN_CODE, provider_term
+from compat.evidence.imports.findings import provider_term
 from compat.evidence.imports.own_code import OwnFile
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severity, Term

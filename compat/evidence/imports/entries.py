@@ -92,8 +92,7 @@ def entries_of(
             roots[root := ".".join(parts[:depth])] += 1
             if depth and len(parts) > depth:
                 children[root, parts[depth]] += 1
-    family = matrix.family(release.name)
-    named = [root for root in roots if family in (matrix.provider_of(root), normalize_name(root))]
+    named = [root for root in roots if matrix.is_front_door(root, release.name)]
     public = [root for root, _ in roots.most_common() if root[0] != "_" and root not in ignored]
     tops = named or public[:1]
     yield from (EntryPoint(root, release.name, "top") for root in tops)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.specifiers import SpecifierSet
 
+from compat.evidence.absences import OWN_CODE
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.reach import ReachedFailure
 from compat.knowledge.givens import version_given
@@ -15,7 +16,6 @@ from compat.model.target import Target
 from compat.model.text import spelled
 from compat.symbols.contents import Contents
 
-OWN_CODE = "code"  # Stands in a finding's code where a package's name would.
 _SLUGS = {
     "name": "missing-name",
     "module": "missing-module",
