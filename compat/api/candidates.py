@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -37,6 +38,7 @@ class CandidateFiles:
             seen, constraints = self._installed(after, candidates)
         else:
             seen, constraints = self._described(after)
+        gc.collect()  # A scan leaves hundreds of megabytes in cycles.
         constraints = without_absences(constraints, after, self.supplied_elsewhere)
         if self.spares_code:
             constraints = [

@@ -65,6 +65,7 @@ class Index:
         self._passed_over = passed_over  # Whether to go on without an index that has failed.
         self._transport = Transport(self.settings, offline)
         self._listings: dict[str, Listing] = {}
+        self._only = ""  # Text in the names of the files that matter. Most of the cost is the rest.
 
     def close(self) -> None:
         self._transport.close()
@@ -89,7 +90,10 @@ class Index:
         fetched, rows = _load(_PINS, key) or (0, [])
         if 0 <= time.time() - fetched < _PIN_SECONDS:
             return tuple(File(*row) for row in rows)
-        files = self.listing(name).releases.get(version, ())
+        brief = copy.copy(self)
+        brief._listings, brief._only = {}, re.sub(r"(\.0)+$", "", f"-{version.base_version}")
+        found = (index.listing(name).releases.get(version) for index in (brief, self))
+        files = next(filter(None, found), ())
         if files and not any(map(self.local_path, files)):
             cache.store(_PINS, key, json.dumps([time.time(), files]).encode())
         return files
@@ -227,7 +231,7 @@ class Index:
                 and (place != self.settings.index_url or label_of(place))
             )
             if reply.status == 200:
-                rows = _parsed(name, _without_user(reply.url), reply.body)
+                rows = _parsed(name, _without_user(reply.url), reply.body, self._only)
                 if not rows and _LOGIN.search(reply.body):
                     raise IndexUnavailable(f"{shown_url(url)} answers with a page to log in")
             elif reply.status in (404, 410) or (reply.status == 403 and is_bucket):
@@ -235,8 +239,9 @@ class Index:
             elif reply.status != 304:
                 raise IndexUnavailable(f"cannot fetch {shown_url(url)}: HTTP {reply.status}")
             entry = json.dumps([time.time(), reply.headers.get("etag", etag), rows])
-            cache.store(_LISTINGS, key, entry.encode())
-        return [File(*row) for row in rows]
+            if not (self._only and reply.status == 200):
+                cache.store(_LISTINGS, key, entry.encode())
+        return [File(*row) for n, row in enumerate(rows) if not n or self._only in row[0]]
 
     def _still_good(self, fetched: float) -> bool:
         return 0 <= time.time() - fetched < self._listing_seconds
@@ -305,9 +310,9 @@ def _without_user(url: str) -> str:
     return without_user(address) + mark + query
 
 
-def _parsed(name: str, url: str, body: bytes) -> list[File]:
+def _parsed(name: str, url: str, body: bytes, only: str = "") -> list[File]:
     try:
-        return parse_page(name, url, body)
+        return parse_page(name, url, body, only)
     except ValueError as error:
         raise IndexUnavailable(f"{shown_url(url)} is not a package listing: {error}") from None
 

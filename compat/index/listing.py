@@ -138,13 +138,18 @@ def _with_version(file: File) -> File | None:
     return file if version and bool(version.local) == ("+" in file.version_text) else None
 
 
-def parse_page(project: str, url: str, body: bytes) -> list[File]:
-    """The project's files on a page of the simple API, JSON or HTML. Raises ValueError."""
+def parse_page(project: str, url: str, body: bytes, only: str = "") -> list[File]:
+    """The project's files on a page of the simple API, JSON or HTML. Raises ValueError.
+
+    After the first, which tells that the index has the project, just those with `only` in them.
+    """
     text = body.decode("utf-8-sig", "replace")
     base, entries = (url, _json_entries(text)) if text.lstrip()[:1] == "{" else _anchors(url, text)
-    files = []
+    files: list[File] = []
     for entry in entries:
         link = _text(entry.get("url")) or ""
+        if files and only not in link and only not in (_text(entry.get("filename")) or ""):
+            continue
         link = link if link.startswith(("https://", "http://")) else urljoin(base, link)
         # A remote page has no business pointing at this machine's disk.
         if link.startswith(("https://", "http://", url[:5])) and (

@@ -68,6 +68,7 @@ class Wheel:
     others: Sequence[str] = ()  # Files whose names alone matter.
     borrowed: bool = False  # It stands in for another build, whose native files differ.
     unbuilt: bool = False  # It is an sdist's sources, to which building adds modules.
+    _at_hand: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def key(self) -> str:
@@ -89,10 +90,24 @@ class Wheel:
 
     def native(self, name: str) -> bytes:
         """A native file, which is kept in the cache."""
-        span, key = self.natives[name], key_of(self.file, name)
+        span = self.natives[name]
+        return self._checked(name, unpacked((span.size, span.crc, span.deflated, self._kept(name))))
+
+    def fetch(self, names: Sequence[str]) -> None:
+        """Get several native files at once, ahead of their use."""
+        Index.all(self._kept, (name for name in names if name not in self._at_hand))
+
+    def _kept(self, name: str) -> bytes:
+        key = key_of(self.file, name)
         if (data := cache.load(_NATIVES, key)) is None:
-            cache.store(_NATIVES, key, data := b"".join(self._pieces(span)))
-        return self._checked(name, unpacked((span.size, span.crc, span.deflated, data)))
+            cache.store(_NATIVES, key, data := self._packed(name))
+        return data
+
+    def _packed(self, name: str) -> bytes:
+        data = self._at_hand.get(name) or b"".join(self._pieces(self.natives[name]))
+        if len(data) <= _PIECE:
+            self._at_hand[name] = data
+        return data
 
     def digests(
         self, label: str, names: Iterable[str], digest: Callable[[Buffer], Any]
@@ -115,7 +130,7 @@ class Wheel:
     def _opened(self, name: str) -> Iterator[Buffer]:
         span = self.natives[name]
         if span.size <= _IN_MEMORY:
-            packed = span.size, span.crc, span.deflated, b"".join(self._pieces(span))
+            packed = span.size, span.crc, span.deflated, self._packed(name)
             yield self._checked(name, unpacked(packed))
             return
         with tempfile.TemporaryDirectory(prefix="compat-") as folder:

@@ -115,9 +115,7 @@ class Planner:
             end_warnings=self._only_warnings,
             faults=Faults.of(self._findings, self._start.target, bool(request.wants or python)),
         )
-        self._learner = Learner(
-            self._search, self._matrix, sources.files.provides if sources.files else None
-        )
+        self._learner = Learner(self._search, self._matrix, self._provides)
 
     def outcome(self, routes: Sequence[str] = ROUTES) -> Outcome:
         """Plan by each route. The first is the one that is recommended and verified."""
@@ -275,6 +273,11 @@ class Planner:
         seen, evidence, unread = files.evidence(after, candidates)
         anew = losing_files(self._search, after)  # Their files on disk may be the rival's.
         return seen, [c for c in evidence if all(t.subject not in anew for t in c.terms)], unread
+
+    def _provides(self, candidate: Candidate, dotted: str) -> bool | None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        return self.sources.files.provides(candidate, dotted) if self.sources.files else None
 
     def _judged(self, state: Target, evidence: Sequence[Constraint]) -> list[Finding]:
         return [f for f in self._checker.recheck(state, evidence).findings if f.severity != "note"]

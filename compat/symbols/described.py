@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from compat.model.target import Interpreter, Target
 from compat.symbols.contents import Contents
 from compat.symbols.disk import NOWHERE, Disk
 from compat.symbols.history import Stdlib
+from compat.symbols.source.newer import without_type_parameters
 
 if TYPE_CHECKING:
     from compat.index.wheels import Wheel
@@ -33,7 +35,9 @@ def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matr
         extension_suffixes=extension_suffixes(target.python, target.platform),
         kind="venv",
     )
-    contents = Contents(Disk(), interpreter, interpreter.path)
+    is_too_new = sys.version_info[:2] < (3, 12) <= target.python.release
+    disk = Disk(without_type_parameters if is_too_new else None)
+    contents = Contents(disk, interpreter, interpreter.path)
     for name in target.packages:
         if name in wheels:
             contents.put_in(name, wheels[name])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from compat.binary.elf import Buffer, mapped
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from compat.index.wheels import Wheel
 
 LARGEST_SOURCE = 32 * 2**20
+_PYTHON = (".py", ".pyi")
 NOWHERE = os.path.join(os.path.abspath(os.devnull), "compat")  # No such folder can exist.
 _LARGEST_EXTENSION, _LARGEST_LIBRARY = 32 * 2**20, 4 * 2**20  # As the wheel has them.
 
@@ -52,7 +54,10 @@ def _ancestors(paths: Iterable[str]) -> set[str]:
 class Disk:
     """The files of an environment, as they are or as they would be after some installs."""
 
-    def __init__(self) -> None:
+    def __init__(self, respell: Callable[[bytes], bytes] | None = None) -> None:
+        """`respell` turns Python that is too new for compat's own parser into what it reads."""
+        self._respell = respell
+        self._unpacked: dict[str, bytes | None] = {}
         self.watched: dict[str, FileIdentity] = {}
         self._listings: dict[str, dict[str, bool]] = {}
         self._hidden: set[str] = set()
@@ -107,11 +112,23 @@ class Disk:
         member = self._placed.get(path)
         return os.path.join(self.copies, *member.name.split("/")) if member else self.watch(path)
 
-    def write_copies(self, paths: Iterable[str] | None = None) -> None:
-        """Write those of the placed sources, or all of them. Raises OSError."""
+    def sources(self, *, every: bool) -> list[str]:
+        """The placed sources: `every` one, or the stubs and those that were read."""
+        if every:
+            return [path for path in self._placed if f"{os.sep}tests{os.sep}" not in path]
+        folders = _ancestors(self._unpacked)
+        return [
+            path
+            for path in self._placed
+            if path in self._unpacked
+            or (path.endswith((".pyi", "py.typed")) and os.path.dirname(path) in folders)
+        ]
+
+    def write_copies(self, paths: Iterable[str]) -> None:
+        """Write those of the placed sources. Raises OSError."""
         made = {self.copies}
-        for path in self._placed if paths is None else paths:
-            if path in self._placed and (data := self.read(path)) is not None:
+        for path in paths:
+            if path in self._placed and (data := self._bytes(path)) is not None:
                 copy = self.outside_path(path)
                 if (folder := os.path.dirname(copy)) not in made:
                     os.makedirs(folder, exist_ok=True)
@@ -142,6 +159,22 @@ class Disk:
 
     def read(self, path: str) -> bytes | None:
         """A file of at most LARGEST_SOURCE bytes; None if it is larger or cannot be read."""
+        if path not in self._unpacked:
+            data = self._bytes(path)
+            if data and self._respell and path.endswith(_PYTHON):
+                data = self._respell(data)
+            if path not in self._placed:
+                return data
+            self._unpacked[path] = data
+        return self._unpacked[path]
+
+    def fetch(self, paths: Iterable[str]) -> None:
+        """Have those of the placed native files fetched together, and not one by one."""
+        members = (m for m in map(self._placed.get, paths) if m and m.is_affordable)
+        for wheel, group in groupby(members, lambda member: member.wheel):
+            wheel.fetch([member.name for member in group])
+
+    def _bytes(self, path: str) -> bytes | None:
         if member := self._placed.get(path):
             packed = member.wheel.sources.get(member.name)
             return (

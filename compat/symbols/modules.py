@@ -77,7 +77,7 @@ class Modules:
     def extensions_naming(self, package: Spec, module: str) -> list[str]:
         """Those of a package's native files that have a module's name among their strings."""
         if module not in self._naming:
-            paths = self.extensions_in(package)
+            self.disk.fetch(paths := self.extensions_in(package))
             self._naming[module] = [p for p in paths if contains(p, f"{module}\0", self.disk)]
         return self._naming[module]
 

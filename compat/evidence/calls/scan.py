@@ -28,15 +28,24 @@ from compat.symbols.types import Types
 _MOST_UNLOADED, _MOST_WITH_CODE = 150, 1000
 
 
-def types_of(target: Target, contents: Contents) -> Types:
-    """A ty that sees the target's packages, with those of a plan before the installed ones."""
+def types_of(target: Target, contents: Contents, thorough: bool = True) -> Types:
+    """A ty that sees the target's packages, with wheels before what is installed.
+
+    Unless `thorough`, it sees of a wheel only what the scan has read by its first question.
+    """
     python = (target.python.major, target.python.minor) if target.python else (3, 0)
     stdlib = os.path.realpath(contents.interpreter.stdlib)  # ty has stubs for it.
     folders = [folder for folder in contents.path if folder != stdlib]
     platform = (target.markers or {}).get("sys_platform", "all")
     if not contents.wheels:
         return Types(folders, python, platform)
-    return Types([contents.disk.copies, *folders], python, platform, contents.disk.write_copies)
+    disk = contents.disk
+    return Types(
+        [disk.copies, *folders],
+        python,
+        platform,
+        lambda: disk.write_copies(disk.sources(every=thorough)),
+    )
 
 
 class CallScan:
@@ -52,7 +61,7 @@ class CallScan:
     ) -> None:
         self._importer, self._contents, self._files = importer, contents, files
         self._matrix, self._graph, self._requested = matrix, graph, requested
-        self._types = types_of(importer.target, contents)
+        self._types = types_of(importer.target, contents, thorough=bool(files))
         texts = [file.text.encode(errors="replace") for file in files]
         self._follower = follower = Follower(importer, matrix, contents, self._types, texts)
         ignored = frozenset(matrix.imports.submodules.ignored)

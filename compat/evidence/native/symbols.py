@@ -13,7 +13,7 @@ from compat.binary.elf import Elf, MalformedBinary, gnu_hash
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, PackageTerm
-from compat.model.requirements import active_requirements
+from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name, within
 from compat.symbols.contents import Contents
@@ -108,9 +108,11 @@ class _SymbolResolver:
 
 
 def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFailure]:
+    wheels = libraries.contents.wheels.keys()
+    # Wheels that one release pins were built to go together, and are not worth fetching.
+    sets = [pinned & wheels for pinned in _pinned_sets(target)] if wheels else []
     for owner, own in libraries.by_owner.items():
-        # What a wheel pins exactly is what it was built against, and is not worth fetching.
-        skipped = {owner} | _pinned_by(owner, target) & libraries.contents.wheels.keys()
+        skipped = {owner}.union(*(pinned for pinned in sets if owner in pinned))
         linked = {f: [o for o in libraries.links(f) if o.owner not in skipped] for f in own}
         by_provider: dict[str, dict[NativeFile, list[str]]] = {}
         try:
@@ -133,16 +135,17 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
             yield NativeFailure(constraint, list(missing), among, at_import)
 
 
-def _pinned_by(owner: str, target: Target) -> set[str]:
-    """The packages that are at the very version that one requires, or that those require."""
-    found = [owner]
-    for name in found:
-        for requirement in active_requirements(target.packages[name], target):
+def _pinned_sets(target: Target) -> Iterator[set[str]]:
+    """Each package with those that it pins exactly, and that they pin, where the pins are met."""
+    requirements = DependencyGraph(target).requirements
+    for first in target.packages:
+        found = [first]
+        for requirement in (each for name in found for each in requirements[name]):
             other = target.packages.get(normalize_name(requirement.name))
             is_pin = any(clause.operator == "==" for clause in requirement.specifier)
             if is_pin and other and other.version and other.name not in found:
                 found += [other.name] if within(other.version, requirement.specifier) else []
-    return set(found)
+        yield set(found)
 
 
 def _loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:
