@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 # Each is the module compat.cli.<name>, with a function `command` and the text `EXAMPLES`.
-COMMANDS = ("check", "fix", "explain", "matrix", "constraints", "snapshot")
+COMMANDS = ("check", "fix", "explain", "matrix", "constraints", "snapshot", "cache")
 
 
 def _show_version(wanted: bool) -> None:

@@ -27,6 +27,8 @@ NEEDS_COMPILER, SETUP_FAILS = "install/needs-compiler", "install/setup-fails"
 _FALLS_BACK = re.compile(rb"CCompilerError|CompileError|optional *= *True|BuildFailed")
 _CONVERTS = re.compile(rb"""(?m)^[^#\n]*\buse_2to3["'\]]* *[=:] *True""")
 _REFUSES_CONVERTING = re.compile(rb"use_2to3 *= *[\w.]+:invalid_unless_false")
+# pip isolates a plain setup.py since 23.1, and the first Python to come with that is this one.
+_ALWAYS_ISOLATED = (3, 11)
 _SETUP_TOOLS = ("distutils", "pkg_resources", "setuptools")
 
 # The newest setuptools in a range, as an installer would fetch it for the build.
@@ -47,10 +49,18 @@ def build_constraints(
         return
     tool, wheel = found
     why = f"It has no wheel, and pip and uv build it in an environment of its own, with {tool}."
+    severity: Severity = "error"
+    if (
+        target.python
+        and target.python.release < _ALWAYS_ISOLATED
+        and not sdist.read("pyproject.toml")
+    ):
+        severity = "warning"
+        why += " The older pip that comes with this Python uses what is installed, and may succeed."
     points = wheel.read(f"{wheel.metadata_folder}/entry_points.txt") or b""
     if _CONVERTS.search(setup) and _REFUSES_CONVERTING.search(points):
         claim = f"cannot be built: its setup.py asks for use_2to3, which {tool} refuses"
-        yield _constraint(release, SETUP_FAILS, "error", claim, why)
+        yield _constraint(release, SETUP_FAILS, severity, claim, why)
         return
     alone = needs.keys() <= {SEED, "wheel"}
     for failure in _setup_failures(release, sdist, target, found, matrix):
@@ -66,7 +76,7 @@ def build_constraints(
             continue
         place = f"{failure.path.rpartition('site-packages')[2][1:]}:{failure.line}"
         claim = f"cannot be built: its setup.py {lack}"
-        yield replace(_constraint(release, SETUP_FAILS, "error", claim, why), evidence=(place,))
+        yield replace(_constraint(release, SETUP_FAILS, severity, claim, why), evidence=(place,))
         return
 
 

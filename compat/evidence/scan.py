@@ -1,4 +1,4 @@
-"""Scan an environment's files: native ones first, then the imports, then the user's own code."""
+"""Scan an environment's files: the native ones, the imports, the calls and the user's own code."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import contextlib
 import gc
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from compat.evidence import Progress
@@ -62,17 +63,6 @@ def scan(
     report = progress or (lambda doing, done, total: None)
     files = own_files(code, contents.disk)
     libraries = NativeFiles(contents)
-    libraries.read_all(target, minimum_matters(target), report)
-    binders = (target.packages[name] for name in libraries.by_owner)
-    bindings = list(
-        filter(None, (Bindings(matrix.with_facts(r, target), libraries) for r in binders))
-    )
-    failures = [*symbol_failures(libraries, target), *system_failures(libraries, target)]
-    fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
-
-    evidence = Evidence(
-        not_checked=libraries.not_checked, examined=target.packages.keys() - contents.unread
-    )
     symbols, graph = Symbols(target, contents), DependencyGraph(target)
     requested = requested_packages(target, graph, contents.disk)
     entries = [
@@ -82,7 +72,6 @@ def scan(
         # Of a mere dependency's corners, those matter that its dependents import.
         if entry.rank != "side" or entry.owner in requested
     ]
-    broken = {p: libraries.by_path[p].error for each in fatal for p in each.unloadable(libraries)}
     aside = {*matrix.imports.submodules.ignored, *matrix.imports.submodules.side_scripts}
 
     def link(foreseen: Mapping[str, Sequence[ImportFailure]]) -> Linked:
@@ -99,8 +88,17 @@ def scan(
         return Linked(linker.importer, results, met, unread)
 
     with contextlib.closing(symbols), deep_and_uncollected():
-        read = _read_ahead((entry.module for entry in entries), symbols, report)
+        with ThreadPoolExecutor(1) as meanwhile:
+            natives = meanwhile.submit(libraries.read_all, target, minimum_matters(target))
+            read = _read_ahead((entry.module for entry in entries), symbols, report)
+            report("Reading native files", 0, 0)
+            natives.result()
         wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
+        binders = (matrix.with_facts(target.packages[name], target) for name in libraries.by_owner)
+        bindings = list(filter(None, (Bindings(release, libraries) for release in binders)))
+        failures = [*symbol_failures(libraries, target), *system_failures(libraries, target)]
+        fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
+        broken = {p: libraries.by_path[p].error for f in fatal for p in f.unloadable(libraries)}
         importer, results, met, unread = link({})
         wait()
         calls = CallScan(importer, matrix, contents, graph, requested, files, report)
@@ -111,7 +109,10 @@ def scan(
             patches = Patches(list(importer.modules.values()), own_paths, contents.disk)
             of_calls = calls.constraints([e for e in entries if e.owner in requested], patches)
     met = [reached for reached in met if not patches.mend(reached.failure)]
-    evidence.not_checked += (*unread, *calls.not_checked())
+    evidence = Evidence(
+        not_checked=[*libraries.not_checked, *unread, *calls.not_checked()],
+        examined=target.packages.keys() - contents.unread,
+    )
 
     loaded = {module.spec.path for module in importer.modules.values()}
     loading = Loading(

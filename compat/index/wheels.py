@@ -30,7 +30,7 @@ _WANTED = re.compile(
 )
 _DATA = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 _TESTS = re.compile(r".*/tests/(.*/)?test_[^/]*\.py")
-_GAP = 128 * 2**10  # Reading through less than this is cheaper than another request.
+_GAP = 48 * 2**10  # Reading through less than this is cheaper than another request.
 _PIECE = 4 * 2**20
 _IN_MEMORY = 64 * 2**20
 _LARGEST_UNPACKED = 2 * 2**30

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from compat.evidence.absences import OWN_CODE
 from compat.inputs.manifest import Entry
 from compat.judge import files
 from compat.judge.evaluate import all_constraints, judge
@@ -22,6 +23,10 @@ from compat.settings.ignores import Ignore, pattern_matches
 
 if TYPE_CHECKING:
     from compat.predict.predictor import Predictor
+
+# The codes of findings in files that are not among those of any package.
+_OF_NUMPY = ("numpy2-abi", "numpy-too-old")
+_OF_BUILDS = ("install/needs-compiler", "install/setup-fails")
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,8 @@ def with_unused_ignores(checked: Sequence[tuple[Checker, Report]], quick: bool) 
             if ignore in settled:
                 continue
             used = any(ignore.covers(finding, report.target) for finding in report.suppressed)
-            if used or partial or not ignore.location or _undecided(ignore, report, checker.matrix):
+            is_open = partial or _may_be_in_unread_files(ignore, checker)
+            if used or is_open or not ignore.location or _undecided(ignore, report, checker.matrix):
                 settled.add(ignore)
     reports = []
     for checker, report in checked:
@@ -128,3 +134,13 @@ def _undecided(ignore: Ignore, report: Report, matrix: Matrix) -> bool:
         and constraint.truth(report.target) is Truth.UNKNOWN
         for constraint in all_constraints(report.target, matrix)
     )
+
+
+def _may_be_in_unread_files(ignore: Ignore, checker: Checker) -> bool:
+    """Whether it may be for what a file's wheels show, where they were not read."""
+    loaded, packages = checker.loaded, [*checker.loaded.target.packages, OWN_CODE]
+    if loaded.manifest is None or loaded.read_for[0]:
+        return False
+    slugs = [code[4:] for code in checker.matrix.codes if code.startswith("any/")]
+    codes = [f"{name}/{slug}" for name in packages for slug in (*slugs, *_OF_NUMPY)]
+    return any(pattern_matches(ignore.pattern, code, packages) for code in (*codes, *_OF_BUILDS))

@@ -12,6 +12,7 @@ from compat.binary.digests import Linkage, linkage
 from compat.binary.numpy_abi import C_API, NumpyUse
 from compat.index.client import Index
 from compat.index.wheels import Wheel
+from compat.model.graph import DependencyGraph
 from compat.model.modules import is_extension
 from compat.model.target import Target
 from compat.model.versions import normalize_name
@@ -34,11 +35,14 @@ def fetched_linkages(
     owners = {wheel: name for name, wheel in wheels.items()}
     linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
     linkable |= target.packages.keys() - wheels.keys()
-    numpy = target.packages.get("numpy")
+    numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
 
     def read(wheel: Wheel) -> dict[str, Linkage | str]:
         named = {*map(normalize_name, {*_WORD.findall(wheel.metadata.decode(errors="replace"))})}
-        may_link = not linkable.isdisjoint(named - {owners[wheel], "numpy"})
+        # Many link a framework that they only mention. One with many modules would require it.
+        required = graph.dependencies.get(owners[wheel], ())
+        linked = named if len(paths[wheel]) <= _SAMPLES[-1] else set(required)
+        may_link = not linkable.isdisjoint(linked - {owners[wheel], "numpy"})
         if not (may_link or (numpy and "numpy" in named)) or owners[wheel] == "numpy":
             return {}
         names = _within_budget(wheel, list(paths[wheel]))

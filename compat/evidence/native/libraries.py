@@ -12,7 +12,6 @@ from functools import cached_property
 from compat.binary.digests import Linkage, linkage
 from compat.binary.elf import Elf, MalformedBinary, mapped
 from compat.binary.numpy_abi import NumpyUse
-from compat.evidence import Progress
 from compat.model.modules import FOR_ONE_PYTHON, is_extension, is_native
 from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents
@@ -64,7 +63,7 @@ class NativeFiles:
             and ((tag := FOR_ONE_PYTHON.search(relative)) is None or tag[0] in suffixes)
         ]
 
-    def read_all(self, target: Target, minimum: bool, report: Progress) -> None:
+    def read_all(self, target: Target, minimum: bool) -> None:
         """Read each native file that this Python could load. `minimum` is as for `numpy_use`."""
         disk, candidates = self.contents.disk, self._candidates(target)
         members = {path: member for _, path in candidates if (member := disk.member(path))}
@@ -72,10 +71,8 @@ class NativeFiles:
         if members:
             from compat.evidence.native.fetching import fetched_linkages
 
-            report("Reading native files", 0, len(candidates))
             fetched = fetched_linkages(members, target, self.contents.wheels, minimum)
-        for done, (owner, path) in enumerate(candidates):
-            report("Reading native files", done, len(candidates))
+        for owner, path in candidates:
             if path in members and path not in fetched:
                 self._add(NativeFile(path, owner, unread=True))
                 self._note_unread(owner, members[path])
