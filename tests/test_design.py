@@ -43,5 +43,5 @@ def test_the_api_takes_one_string_for_a_list(tmp_path):
 
 
 def test_a_bad_route_is_refused():
-    with pytest.raises(compat.CompatError, match="--route newest: expected smallest or forward"):
+    with pytest.raises(compat.CompatError, match="--route newest: expected one of smallest, "):
         compat.fix(route="newest")

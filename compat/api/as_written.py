@@ -43,7 +43,7 @@ _IMPORTED = Location("your code's imports", 1)
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class _Period:
     """The file as it would have been installed on a day, and what is wrong with that."""
 
     checker: Checker
@@ -57,9 +57,13 @@ class _Attempt:
 
     @property
     def errors(self) -> list[Finding]:
-        """Those that block, and the native packages that would have to be compiled."""
+        """Those that block, and the releases whose wheels are for other Pythons: few compile."""
         blocks = self.checker.policy.blocks
-        return [f for f in self.findings if blocks(f) or f.code == NO_WHEEL]
+        return [
+            finding
+            for finding in self.findings
+            if blocks(finding) or (finding.code == NO_WHEEL and "python" in finding.subjects)
+        ]
 
     @property
     def badness(self) -> tuple[int, int]:
@@ -116,7 +120,7 @@ class AsWritten:
         best = min(self._attempts(), key=lambda attempt: attempt.badness, default=None)
         return self._as_plan(best) if best and not best.badness[0] else None
 
-    def _attempts(self) -> Iterator[_Attempt]:
+    def _attempts(self) -> Iterator[_Period]:
         """Each in turn, until one has no fault that another Python could end."""
         day, tried = self.day, set[Version]()
         for _ in range(_MOST_ROUNDS + _MOST_PYTHONS):
@@ -140,7 +144,7 @@ class AsWritten:
                 if not (attempt.badness[0] or on_python):
                     return
 
-    def _resolved(self, python: Version, day: str) -> _Attempt | None:
+    def _resolved(self, python: Version, day: str) -> _Period | None:
         self._files.reader.progress(f"trying Python {minor(python)} as of {day}", 0, 0)
         manifest, own = self._predictor.manifest, self._files.target
         entries = [each for entry in manifest.entries for each in self._installable(entry)]
@@ -168,7 +172,7 @@ class AsWritten:
         elif self._index.listing(entry.name).releases:
             yield replace(entry, specifier=ANY_VERSION)
 
-    def _judged(self, checker: Checker, target: Target, day: str) -> _Attempt:
+    def _judged(self, checker: Checker, target: Target, day: str) -> _Period:
         seen, evidence, _ = self._files.evidence(target, {})
         # The installers of the time let two pins quarrel, and so does `--no-deps`.
         quarrels = (
@@ -191,11 +195,9 @@ class AsWritten:
             and str(seen.packages.get(problem.subjects[0])) in problem.message
         )
         report = checker.recheck(seen, (*evidence, *unchanged))
-        return _Attempt(
-            checker, day, evidence, [f for f in report.findings if f.severity != "note"]
-        )
+        return _Period(checker, day, evidence, [f for f in report.findings if f.severity != "note"])
 
-    def _learn_from(self, attempt: _Attempt) -> str | None:
+    def _learn_from(self, attempt: _Period) -> str | None:
         """Add what the code imports, and cap what it calls. If either was done, the day to try."""
         own = [f.constraint for f in attempt.errors if f.code.startswith(f"{OWN_CODE}/")]
         wanted: dict[str, list[str]] = {}
@@ -233,7 +235,7 @@ class AsWritten:
             lambda candidate: all(self._files.provides(candidate, probe) for probe in probes),
         )
 
-    def _mended(self, attempt: _Attempt) -> _Attempt:
+    def _mended(self, attempt: _Period) -> _Period:
         """The attempt after the smallest change that ends its faults, with its pins if possible."""
         if not attempt.errors:
             return attempt
@@ -272,7 +274,7 @@ class AsWritten:
                 return self._judged(checker, plans[0].after, attempt.day)
         return attempt
 
-    def _is_hopeless(self, finding: Finding, attempt: _Attempt) -> bool:
+    def _is_hopeless(self, finding: Finding, attempt: _Period) -> bool:
         """Whether it is a fault of the code's that adding and capping have not ended."""
         return (
             finding.code.startswith(f"{OWN_CODE}/")
@@ -284,7 +286,7 @@ class AsWritten:
             )
         )
 
-    def _as_plan(self, attempt: _Attempt) -> Plan:
+    def _as_plan(self, attempt: _Period) -> Plan:
         before, after = self._checker.loaded.target, attempt.target
         names = sorted({*before.packages, *after.packages})
         pairs = ((name, before.packages.get(name), after.packages.get(name)) for name in names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -132,6 +133,8 @@ class WheelReader:
             file = describe_file(release.name, whole)
             if not (file and file.is_wheel and whole.startswith(("https:", "http:", "file:"))):
                 raise Unusable("it comes from source code, which is not fetched or built")
+            if (path := Index.local_path(file)) and not os.path.isfile(path):
+                raise Unusable(f"there is no {file.filename} where it is said to be")
             return (file,)
         if release.version is None:
             raise Unusable("its version is not known")

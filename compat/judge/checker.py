@@ -113,7 +113,7 @@ def with_unused_ignores(checked: Sequence[tuple[Checker, Report]], quick: bool) 
             if ignore in settled:
                 continue
             used = any(ignore.covers(finding, report.target) for finding in report.suppressed)
-            is_open = partial or _may_be_in_unread_files(ignore, checker)
+            is_open = partial or _may_be_in_unread_files(ignore, checker, report.target)
             if used or is_open or not ignore.location or _undecided(ignore, report, checker.matrix):
                 settled.add(ignore)
     reports = []
@@ -136,11 +136,15 @@ def _undecided(ignore: Ignore, report: Report, matrix: Matrix) -> bool:
     )
 
 
-def _may_be_in_unread_files(ignore: Ignore, checker: Checker) -> bool:
+def _may_be_in_unread_files(ignore: Ignore, checker: Checker, target: Target) -> bool:
     """Whether it may be for what a file's wheels show, where they were not read."""
-    loaded, packages = checker.loaded, [*checker.loaded.target.packages, OWN_CODE]
+    loaded, packages = checker.loaded, [*target.packages, OWN_CODE]
     if loaded.manifest is None or loaded.read_for[0]:
         return False
     slugs = [code[4:] for code in checker.matrix.codes if code.startswith("any/")]
-    codes = [f"{name}/{slug}" for name in packages for slug in (*slugs, *_OF_NUMPY)]
+    codes = [f"{name}/{slug}" for name in packages for slug in slugs]
+    untabled = (
+        name for name, release in target.packages.items() if "numpy_abi" not in release.facts
+    )
+    codes += (f"{name}/{slug}" for name in untabled for slug in _OF_NUMPY)
     return any(pattern_matches(ignore.pattern, code, packages) for code in (*codes, *_OF_BUILDS))

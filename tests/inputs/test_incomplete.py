@@ -63,7 +63,13 @@ def test_no_baseline_is_written_from_half_a_check(served, write, run_compat, tmp
 def test_a_lock_needs_no_index(served, write):
     served.login = "user:secret"
     write("pylock.toml", 'lock-version = "1.0"\n[[packages]]\nname = "app"\nversion = "1.0"')
-    assert (compat.check("pylock.toml", **LINUX).outcome, served.asked) == ("passed", [])
+    assert (compat.check("pylock.toml", quick=True, **LINUX).outcome, served.asked) == (
+        "passed",
+        [],
+    )
+    report = compat.check("pylock.toml", **LINUX)
+    assert report.outcome == "passed"
+    assert any("the files of app were not read" in item.reason for item in report.not_checked)
 
 
 @pytest.mark.parametrize(

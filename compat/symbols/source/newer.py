@@ -16,7 +16,8 @@ def without_type_parameters(source: bytes) -> bytes:
     """The source with its lines where they were. An alias's value stays unevaluated, as it is."""
     if not any(sign.search(source) for sign in _SIGNS):
         return source
-    parts, done = [], 0
+    parts: list[bytes] = []
+    done = 0
     for found in _GENERIC.finditer(source):
         if found.start() < done or (end := _after_brackets(source, found.end())) is None:
             continue
