@@ -19,12 +19,25 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: restored
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/compat-cache
+        key: compat-${{ runner.os }}-${{ github.job }}-${{ hashFiles('**/*requirements*', '**/*.lock', '**/pylock*.toml', '**/pyproject.toml') }}
+        restore-keys: compat-${{ runner.os }}-
     # Inputs reach the script as variables, so that none of their text is ever run.
     - shell: bash
       env:
+        COMPAT_CACHE_DIR: ${{ runner.temp }}/compat-cache
         FILES: ${{ inputs.files }}
         PYTHONS: ${{ inputs.python-version }}
         PLATFORMS: ${{ inputs.platform }}
         FAIL_ON: ${{ inputs.fail-on }}
         ARGS: ${{ inputs.args }}
       run: bash "$GITHUB_ACTION_PATH/scripts/github_action.sh"
+    # Saved apart, since actions/cache would save nothing after a check that found errors.
+    - if: ${{ !cancelled() && steps.restored.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/compat-cache
+        key: ${{ steps.restored.outputs.cache-primary-key }}

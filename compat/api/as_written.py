@@ -199,16 +199,16 @@ class AsWritten:
 
     def _learn_from(self, attempt: _Period) -> str | None:
         """Add what the code imports, and cap what it calls. If either was done, the day to try."""
-        own = [f.constraint for f in attempt.errors if f.code.startswith(f"{OWN_CODE}/")]
         wanted: dict[str, list[str]] = {}
         days = []
-        for constraint in filter(None, own):
+        # An absence counts even where an sdist's unknown requirements leave it in doubt.
+        for constraint in attempt.evidence:
+            is_own = constraint.code.startswith(f"{OWN_CODE}/") and constraint.missing
+            if not is_own or attempt.checker.weigh(constraint) != "error":
+                continue
             term, name = constraint.terms[0], absent_provider(constraint, attempt.target)
-            if (
-                name
-                and name not in self._added
-                and self._matrix.knows_provider(constraint.missing[0])
-            ):
+            is_known = self._matrix.knows_provider(constraint.missing[0])
+            if name and is_known and name not in self._added:
                 self._added[name] = Entry(name, ANY_VERSION, _IMPORTED)
                 days.append(attempt.day)
             elif isinstance(term, PackageTerm) and not (name or term.subject in self._pins):

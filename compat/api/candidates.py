@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compat.api.evidence import evidence_after, suits
+from compat.api.models import with_models
 from compat.api.wheels import WheelReader, described
 from compat.catalog.candidates import Candidate
 from compat.catalog.reading import Reading
@@ -88,6 +89,8 @@ class CandidateFiles:
             if item.needed and not self.reader.index.offline:
                 raise _gave_up(item.reason)
         found = evidence.constraints if after.python else evidence.on_an_assumed_python()
+        if self.models:
+            found = [*found, *with_models(after, after, {}, self.reader.matrix, self.models)[1]]
         return replace(evidence, declared={}, not_checked=[]).added_to(after), found
 
     def _wheels(self, releases: Sequence[Release]) -> dict[str, Wheel]:

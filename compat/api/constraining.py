@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from compat.api.file_evidence import has_wheels_to_read
 from compat.api.options import (
     OneOrMany,
     PolicyOptions,
@@ -33,6 +34,8 @@ def constraints(
     *sources: OneOrMany,
     ignore: OneOrMany = (),
     baseline: StrPath | None = None,
+    quick: bool = False,
+    code: OneOrMany = (),
     **options: Unpack[TargetKeywords],
 ) -> Constraints:
     """The limits that keep these files, or else the installed environment, out of known breakage.
@@ -41,11 +44,19 @@ def constraints(
     """
     inputs = [name for source in sources for name in as_strings(source)]
     asked = PolicyOptions(as_strings(ignore), baseline)
-    return constraints_of(inputs, TargetOptions.of(options), asked)
+    return constraints_of(
+        inputs, TargetOptions.of(options), asked, quick=quick, code=as_strings(code)
+    )
 
 
 def constraints_of(
-    inputs: Sequence[str], options: TargetOptions, asked: PolicyOptions, output: str | None = None
+    inputs: Sequence[str],
+    options: TargetOptions,
+    asked: PolicyOptions,
+    output: str | None = None,
+    *,
+    quick: bool = False,
+    code: Sequence[str] = (),
 ) -> Constraints:
     """Raises CompatError if `output`, the file that they are for, is one that was read."""
     matrix = options.load_matrix()
@@ -59,6 +70,10 @@ def constraints_of(
     for checker in checkers:
         marker = _marker(targets, checker.loaded.target)
         limits[marker], errors = find_limits(checker, limits.get(marker, []))
+        if not quick and has_wheels_to_read(checker):
+            from compat.api.wheel_limits import with_wheel_limits
+
+            limits[marker], errors = with_wheel_limits(checker, limits[marker], errors, code)
         left += (f"{error.message} [{error.code}]" for error in errors)
     first, *others = limits.values()
     everywhere = [limit for limit in first if all(limit in each for each in others)]

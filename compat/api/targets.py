@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from compat.api.options import PolicyOptions, TargetOptions
 from compat.apply.places import unfinished_in
+from compat.inputs.folder import as_installed
 from compat.inputs.manifest import Manifest
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
@@ -89,7 +90,8 @@ def _load(
         own = _over(options, finder.near(None), _OF_THE_WORK)
         yield _existing(installed_target(own, matrix), None), None
     snapshots: dict[str, Target] = {}
-    for source in dict.fromkeys(inputs):
+    # A hook passes every file that changed, and a lock tells at once what resolving would guess.
+    for source in dict.fromkeys(map(as_installed, inputs) if options.skip_unrelated else inputs):
         groups = None
         if not os.path.exists(source) and (chosen := _WITH_GROUPS.fullmatch(source)):
             source, groups = chosen[1], [*map(normalize_name, re.findall(r"[\w.-]+", chosen[2]))]
@@ -205,15 +207,13 @@ def _read(
     may_be_bare: bool,
 ) -> Iterator[tuple[str, Manifest | Target]]:
     """A file's name and content, or those of each file in a folder."""
-    from compat.inputs.folder import as_installed, files_in
+    from compat.inputs.folder import files_in
     from compat.inputs.neighbours import unmet_lines, with_project
     from compat.inputs.read import NoDependencies, read_input
 
     is_folder = source != STDIN and os.path.isdir(source)
     any_read = False
-    for path in (
-        files_in(source) if is_folder else [as_installed(source) if skip_unrelated else source]
-    ):
+    for path in files_in(source) if is_folder else [source]:
         try:
             content = read_input(read_document(path), matrix, snapshots)
         except NoDependencies:
@@ -226,7 +226,7 @@ def _read(
             continue
         manifest = with_project(content)
         yield path, manifest
-        if path != source and manifest.project and any(unmet_lines(manifest)):
+        if is_folder and manifest.project and any(unmet_lines(manifest)):
             # The next install may well make the lock anew.
             yield manifest.project.documents[0].name, manifest.project
     if not any_read and may_be_bare and is_folder:

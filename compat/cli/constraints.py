@@ -8,9 +8,11 @@ from compat.api.constraining import constraints_of
 from compat.api.options import PolicyOptions, TargetOptions
 from compat.cli.options import (
     BaselineFile,
+    Code,
     Ignored,
     Inputs,
     Output,
+    Quick,
     Requirements,
     with_target_options,
 )
@@ -32,12 +34,21 @@ def command(
     requirements: Requirements = None,
     ignore: Ignored = None,
     baseline: BaselineFile = None,
+    quick: Quick = False,
+    code: Code = None,
     output: Output = None,
 ) -> None:
     """A constraints file that keeps pip and uv out of known breakage."""
     sources = [*(inputs or ()), *(requirements or ())]
     written = output if output != "-" else None
-    found = constraints_of(sources, options, PolicyOptions(ignore or (), baseline), written)
+    found = constraints_of(
+        sources,
+        options,
+        PolicyOptions(ignore or (), baseline),
+        written,
+        quick=quick,
+        code=code or (),
+    )
     write_text(render(found), output)
     for error in found.left:
         print(f"compat: no constraint cures this: {printable(error)}", file=sys.stderr)

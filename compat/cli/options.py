@@ -26,7 +26,7 @@ Output = Annotated[
     str | None, typer.Option("-o", "--output", metavar="FILE", help="Write the result to a file.")
 ]
 Quick = Annotated[
-    bool, typer.Option("--quick", help="Metadata and matrix only; read no code or binaries.")
+    bool, typer.Option("--quick", help="Metadata and matrix only; read no code, binary or wheel.")
 ]
 Verbose = Annotated[
     bool, typer.Option("-v", "--verbose", help="Show all evidence, and all that was not checked.")

@@ -29,6 +29,12 @@ def find_limits(checker: Checker, earlier: Sequence[Limit]) -> tuple[list[Limit]
     return limits, left
 
 
+def limited(checker: Checker, limits: Sequence[Limit]) -> Checker:
+    """The checker of the same file, resolved under those limits."""
+    entries = [Entry(x.name, x.specifier, _PLACE, constraint_only=True) for x in limits]
+    return checker.predicted(checker.loaded.groups, entries) if limits else checker
+
+
 @dataclass(frozen=True)
 class _Attempt:
     limits: list[Limit]
@@ -90,11 +96,8 @@ class _LimitSearch:
 
     def _attempt(self, limits: list[Limit]) -> _Attempt | None:
         """Resolve and check under those limits. None where they leave nothing to install."""
-        checker = self._checker
-        if limits:
-            self._attempts += 1
-            entries = [Entry(x.name, x.specifier, _PLACE, constraint_only=True) for x in limits]
-            checker = checker.predicted(self._loaded.groups, entries)
+        checker = limited(self._checker, limits)
+        self._attempts += bool(limits)
         if checker.loaded.unresolved and self._loaded.resolved:
             return None
         return self._judged(limits, checker)

@@ -36,7 +36,7 @@ LARGEST_LISTING = 64 * 2**20
 LISTING_SECONDS = 1800
 _WORKERS = 12
 _PIN_SECONDS = 7 * 24 * 3600
-_LISTINGS, _METADATA, _PINS = "listings-2", "metadata-1", "pins-1"
+_LISTINGS, _METADATA, _PINS = "listings-2", "metadata-2", "pins-1"
 _LOGIN = re.compile(rb"(?i)<input[^<>]{0,300}password|<title>[^<>]{0,80}\b(?:log|sign) ?in\b")
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 
@@ -72,9 +72,12 @@ class Index:
 
     def as_of(self, day: str) -> Index:
         """The same indexes as they stood on a day. They share this one's connections."""
-        dated = copy.copy(self)
-        dated.before, dated._listings = cutoff(day), {}
-        return dated
+        return self._view(cutoff(day), "")
+
+    def _view(self, before: str | None, only: str) -> Index:
+        view = copy.copy(self)
+        view.before, view._only, view._listings = before, only, {}
+        return view
 
     def listing(self, name: str) -> Listing:
         """What the indexes hold of a project."""
@@ -85,14 +88,14 @@ class Index:
         return self._listings[name]
 
     def files_of(self, name: str, version: Version) -> tuple[File, ...]:
-        """The files of one release. They seldom change, so they are kept longer than a listing."""
-        key = _key(repr(self.settings.urls), name, str(version), self.before or "")
+        """The files of one release, of any date. They seldom change, so they are kept for long."""
+        key = _key(repr(self.settings.urls), name, str(version))
         fetched, rows = _load(_PINS, key) or (0, [])
         if 0 <= time.time() - fetched < _PIN_SECONDS:
             return tuple(File(*row) for row in rows)
-        brief = copy.copy(self)
-        brief._listings, brief._only = {}, re.sub(r"(\.0)+$", "", f"-{version.base_version}")
-        found = (index.listing(name).releases.get(version) for index in (brief, self))
+        # A file's name may spell the version otherwise, so the whole listing is the second try.
+        texts = re.sub(r"(\.0)+$", "", f"-{version.base_version}"), ""
+        found = (self._view(None, only).listing(name).releases.get(version) for only in texts)
         files = next(filter(None, found), ())
         if files and not any(map(self.local_path, files)):
             cache.store(_PINS, key, json.dumps([time.time(), files]).encode())

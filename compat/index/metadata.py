@@ -15,10 +15,11 @@ LARGEST_METADATA = 16 * 2**20
 _LARGEST_UNPACKED_SDIST = 2**30
 _WHEEL_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 _SDIST_MEMBER = re.compile(
-    r"(?:\./)?[^/]+/(?:(PKG-INFO|pyproject\.toml)|(?:[^/]+/)?[^/]+\.egg-info/(requires\.txt|PKG-INFO))"
+    r"(?:\./)?[^/]+/(?:(PKG-INFO|pyproject\.toml|setup\.py|setup\.cfg)|(?:[^/]+/)?[^/]+\.egg-info/(requires\.txt|PKG-INFO))"
 )
 # From 2.2 on, a field that an sdist does not mark as dynamic is the same in its wheels.
 _RELIABLE = re.compile(rb"^Metadata-Version: *2\.([2-9]|\d\d)", re.MULTILINE)
+_MAY_REQUIRE = re.compile(rb"(?i)require|\*\*|pbr|exec")
 _DYNAMIC = re.compile(rb"^Dynamic: *requires-dist", re.MULTILINE | re.IGNORECASE)
 
 
@@ -62,6 +63,11 @@ def from_sdist(filename: str, archive: IO[bytes]) -> Metadata:
         # setuptools writes no requires.txt for a project without requirements.
         text = members.get("egg/requires.txt", b"").decode("utf-8-sig", "replace")
         return found._replace(requires=tuple(parse_requires_txt(text)))
+    setup = members.get("setup.py", b"") + members.get("setup.cfg", b"")
+    if b"distutils.core" in setup and not (
+        "pyproject.toml" in members or _MAY_REQUIRE.search(setup)
+    ):
+        return found._replace(requires=())  # distutils wrote no requires.txt.
     return found._replace(requires=_from_pyproject(members.get("pyproject.toml", b"")))
 
 

@@ -172,6 +172,8 @@ class Imports(Table, frozen=True):
 
     once_bundled: dict[str, SpecifierSet] = {}
     composed: Strings = ()
+    only_on_windows: Strings = ()
+    not_on_windows: Strings = ()
     protobuf: Protobuf = Protobuf()
     submodules: Submodules = Submodules()
 

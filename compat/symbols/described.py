@@ -24,6 +24,10 @@ def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matr
     """The files that a new venv would have. A package that has no wheel here is unread."""
     assert target.python and target.platform, "wheels are chosen for a Python and a platform"
     site = os.path.join(NOWHERE, "site-packages")
+    table = matrix.imports
+    foreign = (
+        table.not_on_windows if target.platform.startswith("windows") else table.only_on_windows
+    )
     interpreter = Interpreter(
         executable="",
         prefix=NOWHERE,
@@ -31,7 +35,7 @@ def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matr
         path=(site,),
         site_dirs=(site,),
         stdlib=os.path.join(NOWHERE, "lib"),
-        builtin_modules=Stdlib(target, matrix).modules(),
+        builtin_modules=Stdlib(target, matrix).modules().difference(foreign),
         extension_suffixes=extension_suffixes(target.python, target.platform),
         kind="venv",
     )

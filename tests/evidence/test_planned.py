@@ -6,26 +6,32 @@ import pytest
 from packaging.version import Version
 
 from compat.api.evidence import evidence_after, provides
+from compat.index.client import Index
+from compat.index.listing import File
+from compat.index.wheels import Wheel, pack
 from compat.installed.environment import inspect_environment
+from compat.model.release import Release
+
+
+def wheel_of(files):
+    sources = {name: pack(text.encode()) for name, text in files.items()}
+    return Wheel(Index(offline=True), File("x.whl", "", "1.0", "", sha256=repr(files)), sources)
 
 
 @pytest.fixture
-def wheel(tmp_path):
-    (tmp_path / "wheel/lib").mkdir(parents=True)
-    (tmp_path / "wheel/lib/__init__.py").write_text("old = 1")
-    (tmp_path / "wheel/lib/open.py").write_text("from math import *")
-    return str(tmp_path / "wheel")
+def wheel():
+    return wheel_of({"lib/__init__.py": "old = 1", "lib/open.py": "from math import *"})
 
 
-def test_an_unpacked_wheel_takes_the_installed_release_s_place(env, matrix, wheel):
+def test_a_wheel_takes_the_installed_release_s_place(env, matrix, wheel):
     env.add("lib", "2.0", files={"lib/__init__.py": "", "lib/new.py": ""})
     env.add("a", "1.0", ["lib"], {"a.py": "from lib import old"})
     env.add("b", "1.0", ["lib"], {"b.py": "import lib.new"})
     target = inspect_environment(env.python, matrix)
     older = target.with_releases(replace(target.packages["lib"], version=Version("1.0")))
 
-    def codes(changed, folders):
-        return [c.code for c in evidence_after(target, changed, folders, matrix)[1]]
+    def codes(changed, wheels):
+        return [c.code for c in evidence_after(target, changed, wheels, matrix)[1]]
 
     assert codes(target, {}) == ["a/missing-name"]
     assert codes(older, {"lib": wheel}) == ["b/missing-module"]
@@ -41,22 +47,20 @@ def test_whether_a_wheel_has_a_name(env, matrix, wheel):
         "x": False,
         "lib.open.pi": None,
     }
-    assert {name: provides(wheel, name, target) for name in expected} == expected
+    assert {
+        name: provides(Release("lib", None), wheel, name, target, matrix) for name in expected
+    } == expected
 
 
-def test_a_start_up_hook_comes_and_goes_with_its_wheel(env, matrix, tmp_path):
+def test_a_start_up_hook_comes_and_goes_with_its_wheel(env, matrix):
     hook = {"hack.pth": "import _hack\n", "_hack.py": "SERVES = 'formatter'"}
-    for name, text in hook.items():
-        (tmp_path / "hack").mkdir(exist_ok=True)
-        (tmp_path / "hack" / name).write_text(text)
     env.add("hack", "1.0", files=hook)
     env.add("app", "1.0", files={"app.py": "import formatter"})
     target = inspect_environment(env.python, matrix)
     newer = target.with_releases(replace(target.packages["hack"], version=Version("2.0")))
 
-    def codes(folder):
-        (tmp_path / folder).mkdir(exist_ok=True)
-        found = evidence_after(target, newer, {"hack": str(tmp_path / folder)}, matrix)[1]
+    def codes(files):
+        found = evidence_after(target, newer, {"hack": wheel_of(files)}, matrix)[1]
         return [constraint.code for constraint in found]
 
-    assert (codes("hack"), codes("empty")) == ([], ["app/missing-module"])
+    assert (codes(hook), codes({})) == ([], ["app/missing-module"])

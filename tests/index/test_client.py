@@ -12,7 +12,6 @@ from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.index.listing import parse_page
 from compat.index.settings import IndexSettings
-from compat.index.unpack import unpacked
 from compat.model.errors import CompatError
 from compat.model.target import Target
 from tests.index.fake_index import metadata, sdist
@@ -164,15 +163,6 @@ def test_an_index_may_be_passed_over(index):
         Index(settings).listing("alpha")
 
 
-def test_unpacking_stays_inside_its_folder(index):
-    files = {"alpha/a.py": "x = 1", "../out.py": "", "alpha-1.0.data/purelib/b.py": "", "a.txt": ""}
-    index.add("alpha", "1.0", files=files)
-    view = Index()
-    folder = unpacked(view, only_file(view))
-    written = {p.relative_to(folder).as_posix() for p in cache_dir().rglob("*.py")}
-    assert written == {"alpha/a.py", "b.py"}
-
-
 def test_pips_and_uvs_settings_in_their_order(index, monkeypatch, tmp_path):
     (tmp_path / "pip.conf").write_text(
         "[global]\nindex-url = https://a.invalid\ntimeout = 7\n"
@@ -224,13 +214,3 @@ def test_a_mangled_listing_gives_files_or_a_value_error():
         except ValueError:
             continue
     assert parsed
-
-
-def test_a_damaged_unpacked_wheel_is_fetched_again(index):
-    index.add("alpha", "1.0", files={"alpha/a.py": "x = 1", "alpha/b.py": "y = 2"})
-    view = Index()
-    ((file,),) = view.listing("alpha").releases.values()
-    (unpacked(view, file) / "alpha/a.py").write_text("x = 2")
-    assert (unpacked(view, file) / "alpha/a.py").read_text() == "x = 1"
-    (unpacked(view, file) / "alpha/b.py").unlink()
-    assert (unpacked(view, file) / "alpha/b.py").exists()

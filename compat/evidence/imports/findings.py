@@ -87,7 +87,10 @@ def _claim(failure: ImportFailure, missing: Sequence[str], target: Target) -> st
     verb = "uses" if failure.kind == "name" else "imports"
     if failure.provider != "python" and failure.provider not in target.packages:
         return f"{verb} {listed(missing)}, which is not installed"
-    return f"{verb} {listed(missing)}, which {provider} does not have"
+    where = (
+        f" on {target.platform}" if (failure.kind, failure.provider) == ("absent", "python") else ""
+    )
+    return f"{verb} {listed(missing)}, which {provider} does not have{where}"
 
 
 def _advice(failure: ImportFailure, term: Term, missing: Sequence[str]) -> Iterator[str]:

@@ -203,13 +203,17 @@ class Importer:
     def _may_be_supplied(self, parts: list[str], wanted: str, consumer: str | None) -> bool:
         """Whether a module that is not on the path may be found all the same."""
         name = ".".join(parts)
-        if not self._contents.interpreter.executable and name.startswith("_"):
+        is_described, unread = not self._contents.interpreter.executable, self._contents.unread
+        if is_described and name.startswith("_"):
             return True  # The private modules of another Python are not tabled.
-        if not self.target.complete or self._matrix.provider_of(wanted) in self._contents.unread:
+        if not unread.isdisjoint(self._matrix.relatives(self._matrix.provider_of(wanted))):
             return True
-        if name not in self._once_bundled and (
-            (consumer and consumer in self._suppliers) or self._contents.unread
-        ):
+        # No other package would supply a well-known module, and the judge knows what is unlisted.
+        is_plain = is_described and not consumer and self._matrix.knows_provider(wanted)
+        if not (is_plain or self.target.complete):
+            return True
+        is_supplier = consumer and consumer in self._suppliers
+        if name not in self._once_bundled and (is_supplier or (unread and not is_plain)):
             return True
         return any(self._adds_copy(spec, "/".join(parts)) for spec in self._path_editors)
 
