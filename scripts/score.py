@@ -12,7 +12,8 @@ Modes for sampled environments:
     fix         build it, apply the first plan, run the smoke tests again
 Modes for incidents, which may fail only at a call:
     code        build the environment and check it, with the smoke tests as the user's code
-    hinted      check it without them; a warning counts, and three on a working one are an alarm
+    before      check the pins as a file, online, with the smoke tests as the user's code
+    hinted      build it and check it without them; a warning counts, and three are a false alarm
     fix-code    as fix, with the smoke tests as the user's code
 Mode for scripts/corpus/reports.jsonl:
     reports     check the pins on the reported machine, or explain the error
@@ -166,6 +167,11 @@ def code_of(case: Case) -> str:
     return "\n".join(case["smoke"].values())
 
 
+def score_before(case: Case) -> None:
+    files = {"requirements": "\n".join(case["freeze"]), "main": code_of(case)}
+    mark_check(check("requirements", "--code", "main", *target_flags(case), **files), case)
+
+
 def score_code(case: Case) -> None:
     with sandbox.borrow(case["python"], cases.pins_of(case)) as venv:
         findings = check(f"--python={venv.exe}", "--code", "main", main=code_of(case))
@@ -247,6 +253,7 @@ MODES = {
     "explain": Mode(score_explain, fails),
     "fix": Mode(score_fix, fails, verb="fixed"),
     "code": Mode(score_code, beside_pip=True),
+    "before": Mode(score_before, beside_pip=True),
     "hinted": Mode(score_hinted, beside_pip=True),
     "fix-code": Mode(lambda case: score_fix(case, "--code", "main"), fails, verb="fixed"),
     "reports": Mode(score_reports),

@@ -25,6 +25,7 @@ from compat.knowledge.from_listings import NO_WHEEL
 from compat.knowledge.from_metadata import CONFLICT
 from compat.model.constraint import Constraint, PackageTerm, Severity
 from compat.model.finding import Finding
+from compat.model.pythons import MODERN_PYTHONS
 from compat.model.release import Location, Release
 from compat.model.target import Target
 from compat.model.text import spelled
@@ -67,9 +68,11 @@ class _Period:
 
     @property
     def badness(self) -> tuple[int, int]:
-        """The faults of packages, which no edit of the code ends, and then all of them."""
+        """The faults that keep a package from being installed or imported, and then all."""
         errors = self.errors
-        return sum(not finding.code.startswith(f"{OWN_CODE}/") for finding in errors), len(errors)
+        return sum(
+            f.origin != "calls" and not f.code.startswith(f"{OWN_CODE}/") for f in errors
+        ), len(errors)
 
 
 class AsWritten:
@@ -123,13 +126,14 @@ class AsWritten:
     def _attempts(self) -> Iterator[_Period]:
         """Each in turn, until one has no fault that another Python could end."""
         day, tried = self.day, set[Version]()
-        for _ in range(_MOST_ROUNDS + _MOST_PYTHONS):
+        scanned = 0
+        for _ in range(_MOST_ROUNDS + len(MODERN_PYTHONS)):
             pins, allowed = self._published.values(), self._predictor.manifest.requires_python
             pythons = pythons_for(day, filter(None, pins), allowed, self._files.target)
             if "python" in self._request.keep and self._files.target.python:
                 pythons = [self._files.target.python]
             python = next((each for each in pythons if each not in tried), None)
-            if python is None or len(tried) >= _MOST_PYTHONS:
+            if python is None or scanned >= _MOST_PYTHONS:
                 return
             attempt = self._resolved(python, day)
             if attempt and (earlier := self._learn_from(attempt)):
@@ -138,6 +142,7 @@ class AsWritten:
                 continue
             tried.add(python)
             if attempt:
+                scanned += 1
                 yield attempt
                 yield (attempt := self._mended(attempt))
                 on_python = any("python" in finding.subjects for finding in attempt.errors)
@@ -237,39 +242,36 @@ class AsWritten:
 
     def _mended(self, attempt: _Period) -> _Period:
         """The attempt after the smallest change that ends its faults, with its pins if possible."""
-        if not attempt.errors:
-            return attempt
-        checker, unfit = (
-            attempt.checker,
-            {f.subjects[0] for f in attempt.errors if f.code == NO_WHEEL},
-        )
+        checker, target = attempt.checker, attempt.target
+        hopeless = [f for f in attempt.errors if self._is_hopeless(f, attempt)]
         # What no package is known to end stays in the plan, as a line to change.
-        hopeless = {
-            f"{f.code}:{f.subjects[0]}" for f in attempt.errors if self._is_hopeless(f, attempt)
+        lenient = checker.policy.ignoring(*(f"{f.code}:{f.subjects[0]}" for f in hopeless))
+        unfit = {f.subjects[0] for f in attempt.errors if f.code == NO_WHEEL}
+        kept = tuple(self._pins.keys() & target.packages.keys() - unfit)
+        # A rule's warning is of a failure that was seen, only later than the import.
+        ruled: dict[str, Severity] = {
+            finding.code: "error"
+            for finding in attempt.findings
+            if finding.origin == "rule" and finding.severity == "warning"
+            if target.packages.keys() & finding.subjects - self._pins.keys()
         }
-        if all(self._is_hopeless(f, attempt) for f in attempt.errors):
-            return attempt
-        index = self._index.as_of(attempt.day)
-        catalog, files = (
-            IndexCatalog(index, self._matrix),
-            replace(self._files, target=attempt.target),
-        )
-        lenient = replace(checker, policy=checker.policy.ignoring(*hopeless))
-        services = PlannerServices(catalog, lenient, files, has_modules=cache(catalog.has_modules))
-        ranges = {entry.name: entry.specifier for entry in checker.loaded.wanted}
-        kept = tuple(self._pins.keys() & attempt.target.packages.keys() - unfit)
-        for keep in (kept, ()) if kept and attempt.badness[0] else (kept,):
+        tries = [(replace(lenient, severities={**ruled, **lenient.severities}), kept)] * bool(ruled)
+        tries += [(lenient, kept)] * (len(hopeless) < len(attempt.errors))
+        tries += [(lenient, ())] * bool(kept and attempt.badness[0])
+        catalog = IndexCatalog(self._index.as_of(attempt.day), self._matrix)
+        files, has_modules = replace(self._files, target=target), cache(catalog.has_modules)
+        for policy, keep in tries:
             request = replace(
                 self._request,
                 wants=(),
                 keep=(*self._request.keep, *keep),
-                ranges=ranges,
+                ranges={entry.name: entry.specifier for entry in checker.loaded.wanted},
                 anew=tuple(unfit),
                 resolved=True,
             )
-            planner = Planner(
-                attempt.target, request, services, attempt.evidence, seconds=_SECONDS_TO_MEND
-            )
+            judge = replace(checker, policy=policy)
+            services = PlannerServices(catalog, judge, files, has_modules=has_modules)
+            planner = Planner(target, request, services, attempt.evidence, seconds=_SECONDS_TO_MEND)
             if plans := planner.outcome([SMALLEST]).plans:
                 return self._judged(checker, plans[0].after, attempt.day)
         return attempt

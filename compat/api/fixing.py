@@ -240,6 +240,8 @@ def _plan(
             other = Planner(target, request, sparing, evidence, planner.python)
             if edited := with_lines_to_change(outcome, other.outcome([SMALLEST])):
                 return edited
+        if seconds < TIME_LIMIT:  # There is another plan already.
+            return outcome
         if outcome.kind == "impossible":
             return replace(outcome, alternatives=alternatives(planner))
         return outcome if wants else with_own_python(outcome, planner)

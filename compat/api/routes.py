@@ -15,7 +15,7 @@ from compat.plan.outcome import AS_WRITTEN, Alternative, Outcome
 from compat.plan.planner import SMALLEST, TIME_LIMIT, GaveUp
 
 _OLD_DAYS = 365
-_SECONDS_FOR_A_SECOND_OFFER = 30.0
+_SECONDS_FOR_A_SECOND_OFFER = 20.0
 
 
 def with_as_written(
@@ -48,6 +48,5 @@ def with_as_written(
     if usual.kind == "nothing-to-do":
         text = f"if it does not run all the same, Python {plan.after.python} as of {plan.day}"
         return replace(usual, alternatives=(*usual.alternatives, Alternative(text, plan)))
-    is_second = route == SMALLEST or not any(map(checker.policy.blocks, findings))
-    plans = (*usual.plans, plan) if is_second else (plan, *usual.plans)
+    plans = (*usual.plans, plan) if route == SMALLEST else (plan, *usual.plans)
     return replace(alone, kind="plan", plans=plans, reasons=())

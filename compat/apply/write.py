@@ -61,7 +61,7 @@ def is_generated(manifest: Manifest) -> bool:
 
 def is_unchanged(document: Document) -> bool:
     path = Path(document.name)
-    return path.is_file() and path.read_bytes() == document.data
+    return path.read_bytes() == document.data if path.is_file() else not document.data
 
 
 def what_to_regenerate(plan: Plan, manifest: Manifest) -> list[str]:

@@ -118,6 +118,12 @@ class Learner:
                 self._distrust_guess(term.subject, releases[0])
         if not histories or histories[0] is None:
             return
+        if constraint.code.startswith("install/"):  # Its earlier sdists are no likelier to build.
+            for other in histories[0].candidates:
+                if other.from_source and other.version < histories[0].version:
+                    wider = replace(constraint, terms=(histories[0].term("==", other.version),))
+                    self._search.clauses.add(wider, price=None, assumed=True)
+            return
         parties = frozenset(term.subject for term in constraint.terms)
         self._strikes[parties] += 1
         patience = _DAYS_TO_REACT * 2 ** min(self._strikes[parties] - 1, 6)
