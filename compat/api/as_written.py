@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache, cached_property
+from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -35,6 +36,11 @@ from compat.plan.outcome import AS_WRITTEN, Change, Plan
 from compat.plan.period import last_suitable, pythons_for
 from compat.plan.planner import SMALLEST, Planner, PlannerServices
 from compat.predict.problems import NOT_ON_INDEX
+
+# How pins are taken, each way where the one before leaves nothing to install. Until 2020 pip
+# put a file's pins above what other packages require. After the first way, releases that have
+# since been yanked count too.
+Heed = Literal["as they are", "above all", "as caps"]
 
 _MOST_PYTHONS = 3
 _MOST_ROUNDS = 5  # Of adding what the code imports, and of going back to what it calls.
@@ -120,10 +126,13 @@ class AsWritten:
 
     def plan(self) -> Plan | None:
         """None if no day's packages can be installed and imported."""
-        best = min(self._attempts(), key=lambda attempt: attempt.badness, default=None)
-        return self._as_plan(best) if best and not best.badness[0] else None
+        for heed in get_args(Heed):
+            best = min(self._attempts(heed), key=lambda attempt: attempt.badness, default=None)
+            if best:
+                return self._as_plan(best) if best and not best.badness[0] else None
+        return None
 
-    def _attempts(self) -> Iterator[_Period]:
+    def _attempts(self, heed: Heed) -> Iterator[_Period]:
         """Each in turn, until one has no fault that another Python could end."""
         day, tried = self.day, set[Version]()
         scanned = 0
@@ -135,7 +144,7 @@ class AsWritten:
             python = next((each for each in pythons if each not in tried), None)
             if python is None or scanned >= _MOST_PYTHONS:
                 return
-            attempt = self._resolved(python, day)
+            attempt = self._resolved(python, day, heed)
             if attempt and (earlier := self._learn_from(attempt)):
                 tried = tried if earlier == day else set()
                 day = earlier
@@ -149,14 +158,15 @@ class AsWritten:
                 if not (attempt.badness[0] or on_python):
                     return
 
-    def _resolved(self, python: Version, day: str) -> _Period | None:
+    def _resolved(self, python: Version, day: str, heed: Heed) -> _Period | None:
         self._files.reader.progress(f"trying Python {minor(python)} as of {day}", 0, 0)
         manifest, own = self._predictor.manifest, self._files.target
-        entries = [each for entry in manifest.entries for each in self._installable(entry)]
+        entries = [each for entry in manifest.entries for each in self._installable(entry, heed)]
         entries += (*self._added.values(), *self._limits.values())
+        indexes = replace(manifest.indexes, yanked=heed != "as they are")
         predictor = replace(
             self._predictor,
-            manifest=replace(manifest, entries=entries),
+            manifest=replace(manifest, entries=entries, indexes=indexes),
             exclude_newer=day,
             always_resolves=manifest.kind != "lock",
         )
@@ -170,10 +180,19 @@ class AsWritten:
         checker = replace(self._checker, loaded=loaded, predictor=predictor)
         return self._judged(checker, loaded.target, day)
 
-    def _installable(self, entry: Entry) -> Iterator[Entry]:
+    def _installable(self, entry: Entry, heed: Heed) -> Iterator[Entry]:
         """A line, less a pin that the index lacks; nothing if it lacks the whole package."""
-        if self._published.get(entry.name, True) or not entry.pin:
+        if not entry.pin or entry.url:
             yield entry
+        elif self._published.get(entry.name, True):
+            is_kept = heed != "as caps" or entry.name in self._request.keep
+            yield (
+                entry
+                if is_kept
+                else replace(entry, specifier=SpecifierSet(f"<={entry.pin.public}"))
+            )
+            if heed == "above all" and not entry.constraint_only:
+                yield replace(entry, constraint_only=True, overrides=True)
         elif self._index.listing(entry.name).releases:
             yield replace(entry, specifier=ANY_VERSION)
 
@@ -247,7 +266,8 @@ class AsWritten:
         # What no package is known to end stays in the plan, as a line to change.
         lenient = checker.policy.ignoring(*(f"{f.code}:{f.subjects[0]}" for f in hopeless))
         unfit = {f.subjects[0] for f in attempt.errors if f.code == NO_WHEEL}
-        kept = tuple(self._pins.keys() & target.packages.keys() - unfit)
+        pinned = {entry.name for entry in checker.loaded.requests.wanted.values() if entry.pin}
+        kept = tuple(pinned & target.packages.keys() - unfit)
         # A rule's warning is of a failure that was seen, only later than the import.
         ruled: dict[str, Severity] = {
             finding.code: "error"
@@ -320,7 +340,7 @@ class AsWritten:
             tuple(changes),
             before,
             after,
-            held=tuple(name for name in after.packages if name not in self._pins),
+            held=tuple(after.packages),
             warnings=tuple(f for f in attempt.findings if f not in attempt.errors),
             notes=tuple(notes),
             day=attempt.day,

@@ -35,5 +35,6 @@ class IndexOptions:
     disabled: bool = False
     pre: bool = False
     prefer_binary: bool = False
+    yanked: bool = False  # Whether releases count that have been withdrawn. No file says so.
     only_binary: set[str] = field(default_factory=set)  # Names, or `:all:`.
     no_binary: set[str] = field(default_factory=set)

@@ -134,7 +134,7 @@ class View:
         usable = [
             candidate
             for candidate in listed_candidates(listing, self._target)
-            if not candidate.yanked
+            if options.yanked or not candidate.yanked
         ]
         wheels = [candidate for candidate in usable if not candidate.from_source]
         allowed = any(

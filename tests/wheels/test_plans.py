@@ -143,3 +143,27 @@ def test_with_no_file_only_well_known_distributions_are_added(index, publish, ru
 def test_the_route_needs_a_file_and_the_network(dropped):
     with pytest.raises(compat.CompatError, match="--route as-written is for a file"):
         fix("app", route="as-written", offline=True)
+
+
+def test_a_pin_outranks_what_a_dependency_requires_as_it_once_did(publish):
+    publish("lib", "2.0", day="2019-01-01")
+    publish("middle", "1.0", "", ["lib<2"], day="2019-01-01")
+    publish("app", "1.0", "", ["middle"], day="2019-01-01")
+    plan = fix("app==1.0", "lib==2.0", code="import app", route="as-written").plans[0]
+    assert versions(plan) == {"app": "1.0", "lib": "2.0", "middle": "1.0"}
+
+
+def test_pins_that_never_went_together_become_caps(publish):
+    for version in ("1.0", "2.0"):
+        publish("lib", version, day="2019-01-01")
+        publish("app", version, "", [f"lib=={version}"], day="2019-01-01")
+    publish("other", "1.0", "", ["lib<2"], day="2019-01-01")
+    plan = fix("app==2.0", "other", code="import app", route="as-written").plans[0]
+    assert versions(plan) == {"app": "1.0", "lib": "1.0", "other": "1.0"}
+
+
+def test_a_release_that_was_yanked_since_is_the_last_resort(publish):
+    publish("lib", "1.0", day="2019-01-01", yanked=True)
+    publish("app", "1.0", "", ["lib"], day="2019-01-01")
+    plan = fix("app==1.0", code="import app", route="as-written").plans[0]
+    assert versions(plan) == {"app": "1.0", "lib": "1.0"}
