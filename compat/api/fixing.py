@@ -152,7 +152,7 @@ def fix_all(
                 _plan, checker, checked, wants, request, asked, index, files, progress
             )
             if files and checked.has_the_code and _may_go_back(checker, wants, asked):
-                from compat.api.routes import with_as_written
+                from compat.api.as_written.routes import with_as_written
 
                 outcome = with_as_written(
                     checker, files, request, asked.route, checked.report, planning
@@ -254,7 +254,8 @@ def _may_go_back(checker: Checker, wants: Sequence[Requirement], asked: FixOptio
     if asked.route == AS_WRITTEN or not checker.predictor:
         return checker.predictor is not None
     is_bare = not checker.predictor.manifest.entries
-    return bool(asked.code) and asked.route != FORWARD and (is_bare or not wants)
+    is_asked_away = any(normalize_name(want.name) == "python" or not is_bare for want in wants)
+    return bool(asked.code) and asked.route != FORWARD and not is_asked_away
 
 
 def _files(

@@ -63,7 +63,15 @@ class Printing:
         elif python := plan.new_python or (plan.after.python if is_period else None):
             installer = yield from self._new_environment(minor(python))
             resolve = not is_whole(plan)
-            yield from self._from_file(installer, everything(plan), resolve)
+            last = [change for change in everything(plan) if change.name in plan.built_last]
+            first = [change for change in everything(plan) if change not in last]
+            yield from self._from_file(installer, first, resolve)
+            if last:
+                yield installer.install("wheel")
+                pins = (word for change in last for word in requirement(change))
+                yield installer.install(
+                    *_options(manifest), "--no-build-isolation", "--no-deps", *pins
+                )
         elif plan.before.installed:
             yield from self._in_place()
         else:

@@ -25,6 +25,7 @@ from compat.symbols.lookup import Symbols
 
 NEEDS_COMPILER, SETUP_FAILS = "install/needs-compiler", "install/setup-fails"
 _FALLS_BACK = re.compile(rb"CCompilerError|CompileError|optional *= *True|BuildFailed")
+_CONVERTING, _FIRST_WITHOUT_CONVERTING = "use_2to3", 58
 _CONVERTS = re.compile(rb"""(?m)^[^#\n]*\buse_2to3["'\]]* *[=:] *True""")
 _REFUSES_CONVERTING = re.compile(rb"use_2to3 *= *[\w.]+:invalid_unless_false")
 # pip isolates a plain setup.py since 23.1, and the first Python to come with that is this one.
@@ -60,7 +61,9 @@ def build_constraints(
     points = wheel.read(f"{wheel.metadata_folder}/entry_points.txt") or b""
     if _CONVERTS.search(setup) and _REFUSES_CONVERTING.search(points):
         claim = f"cannot be built: its setup.py asks for use_2to3, which {tool} refuses"
-        yield _constraint(release, SETUP_FAILS, severity, claim, why)
+        yield replace(
+            _constraint(release, SETUP_FAILS, severity, claim, why), missing=(_CONVERTING,)
+        )
         return
     alone = needs.keys() <= {SEED, "wheel"}
     for failure in _setup_failures(release, sdist, target, found, matrix):
@@ -76,8 +79,22 @@ def build_constraints(
             continue
         place = f"{failure.path.rpartition('site-packages')[2][1:]}:{failure.line}"
         claim = f"cannot be built: its setup.py {lack}"
-        yield replace(_constraint(release, SETUP_FAILS, severity, claim, why), evidence=(place,))
+        lacking = () if failure.provider == "python" else (failure.what,)
+        found_here = _constraint(release, SETUP_FAILS, severity, claim, why)
+        yield replace(found_here, evidence=(place,), missing=lacking)
         return
+
+
+def builds_in(target: Target, constraint: Constraint, matrix: Matrix) -> bool:
+    """Whether a setup.py that fails on its own finds what it lacks among a target's packages."""
+    tool = target.packages.get(SEED)
+    if not (constraint.code == SETUP_FAILS and constraint.missing and tool and tool.version):
+        return False
+    if constraint.missing[0] == _CONVERTING:
+        return tool.version.major < _FIRST_WITHOUT_CONVERTING
+    if constraint.missing[0].startswith(_SETUP_TOOLS):
+        return tool.version in matrix.venv.setuptools.values()
+    return matrix.provider_of(constraint.missing[0]) in target.packages
 
 
 def _setup_failures(

@@ -70,6 +70,7 @@ class Plan:
     edits: tuple[LineEdit, ...] = ()  # Of the file or the project that keeps the versions.
     commands: tuple[str, ...] = ()  # They carry it out, in the shell of the target's platform.
     day: str | None = None  # Of `as-written`: the day whose releases it has, as `2020-01-23`.
+    built_last: tuple[str, ...] = ()  # The sdists that need the other packages to be built.
 
     @property
     def new_python(self) -> Version | None:

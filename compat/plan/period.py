@@ -21,6 +21,7 @@ def pythons_for(
     """The Pythons for which the most pins have a wheel, the likeliest on that day first.
 
     That is the target's own, or else the newest, of those that had been out for some months.
+    The others follow by their distance from it.
     """
     year, own = int(day[:4]), target.python.release[:2] if target.python else None
     offered = [[f for f in files if f.is_wheel] or files for files in pins]
@@ -35,7 +36,8 @@ def pythons_for(
 
     counts = {python: fitting(python) for python in MODERN_PYTHONS if allows_minor(allowed, python)}
     best = [python for python, count in counts.items() if count == max(counts.values())]
-    return sorted(best, key=likelihood, reverse=True)
+    first = max(best, key=likelihood, default=None)
+    return sorted(best, key=lambda p: (abs(p.minor - (first or p).minor), p.minor))
 
 
 def last_suitable(

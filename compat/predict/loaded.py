@@ -44,6 +44,7 @@ class LoadedInput:
     resolved: bool = False
     hedged: bool = False  # Source code whose requirements are unknown may change its versions.
     unresolved: bool = False  # Resolving was tried, and failed.
+    lacked: tuple[str, ...] = ()  # What is asked for or required, and is on no index.
     # The Python and platform that its wheels were read for, if they were.
     read_for: tuple[Version | None, str | None] = (None, None)
 

@@ -223,6 +223,7 @@ class Predictor:
             resolved=result.releases is not None,
             hedged=hedged,
             unresolved=result.releases is None,
+            lacked=(*sorted(result.absent), *result.lacked),
         )
 
     def _how_resolved(self) -> str:

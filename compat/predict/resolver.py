@@ -31,6 +31,7 @@ class Resolution:
     problems: list[Constraint] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
     absent: set[str] = field(default_factory=set)  # Those of the file's lines that no index has.
+    lacked: tuple[str, ...] = ()  # What they require, and no index has.
 
 
 class Resolver:
@@ -71,6 +72,7 @@ class Resolver:
         except Unsatisfiable as error:
             words = set(re.findall(r"[a-z0-9][a-z0-9-]*", str(error)))
             unknown = sorted(words & view.absent - requests.wanted.keys())
+            result.lacked = tuple(unknown)
             if self._lacks_an_index():
                 result.not_checked.append(_unresolved("the other indexes do not meet them"))
             elif unknown and not self._sources.vendor_answers:

@@ -167,3 +167,18 @@ def test_a_release_that_was_yanked_since_is_the_last_resort(publish):
     publish("app", "1.0", "", ["lib"], day="2019-01-01")
     plan = fix("app==1.0", code="import app", route="as-written").plans[0]
     assert versions(plan) == {"app": "1.0", "lib": "1.0"}
+
+
+def test_the_day_moves_on_to_releases_that_the_index_still_has(publish):
+    publish("lib", "3.0", day="2021-03-04")
+    publish("app", "1.0", "", ["lib"], day="2019-01-01")
+    plan = fix("app==1.0", code="import app", route="as-written").plans[0]
+    assert (plan.day, versions(plan)) == ("2021-03-04", {"app": "1.0", "lib": "3.0"})
+
+
+def test_an_old_sdist_is_built_beside_the_packages_that_it_needs(publish, publish_sdist):
+    publish("numpy", "1.0", day="2019-01-01")
+    publish_sdist("app", {"app/__init__.py": "", "setup.py": "import numpy"})
+    plan = fix("app==1.0", "numpy", code="import app", route="as-written").plans[0]
+    assert plan.commands[-1].endswith("--no-build-isolation --no-deps app==1.0")
+    assert "app==" not in plan.commands[1]

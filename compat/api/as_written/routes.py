@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from compat.api.as_written import AsWritten
+from compat.api.as_written.search import AsWritten
 from compat.api.candidates import CandidateFiles
 from compat.index.errors import IndexUnavailable
 from compat.judge.checker import Checker
