@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import get_args
@@ -26,6 +28,7 @@ from compat.plan.period import last_suitable
 _MOST_SCANNED = 3  # Pythons. One on which the file cannot be resolved costs little, and is free.
 _MOST_ROUNDS = 6  # Of adding what the code imports, and of going back to what it uses.
 _MOST_NAMES = 6
+_SECONDS = 900.0  # After that no further trial is begun.
 
 
 class AsWritten:
@@ -35,12 +38,14 @@ class AsWritten:
         self._checker, self._files, self._request = checker, files, request
         self._file = WrittenFile(checker, files.target, files.reader.index, request)
         self._searched: set[str] = set()
+        self._deadline = math.inf
 
     def is_older_than(self, days: int) -> bool:
         return self._file.day < str(date.today() - timedelta(days))
 
     def plan(self) -> Plan | None:
         """None if no day's packages can be installed and imported."""
+        self._deadline = time.monotonic() + _SECONDS
         for heed in get_args(Heed):
             if trials := list(self._trials(heed)):
                 best = min(reversed(trials), key=lambda trial: (trial.is_broken, len(trial.errors)))
@@ -50,9 +55,10 @@ class AsWritten:
     def _trials(self, heed: Heed) -> Iterator[DayTrial]:
         """Each in turn, until one has no fault that another Python could end."""
         day, tried, scanned = self._file.day, set[Version](), 0
+        has_fallback = False
         for _ in range(_MOST_ROUNDS + len(MODERN_PYTHONS)):
             python = next((each for each in self._file.pythons(day) if each not in tried), None)
-            if python is None or scanned >= _MOST_SCANNED:
+            if python is None or scanned >= _MOST_SCANNED or time.monotonic() > self._deadline:
                 return
             self._files.reader.progress(f"trying Python {minor(python)} as of {day}", 0, 0)
             checker = self._file.resolved(python, day, heed)
@@ -64,11 +70,13 @@ class AsWritten:
                 continue
             trial = DayTrial.of(checker, checker.loaded.target, self._files, day)
             if earlier := self._learn_from(trial):
-                yield trial  # In case what was learned leaves nothing to install.
+                yield trial  # In case what was learned leaves nothing that works.
+                has_fallback = bool(self._file.caps) and not trial.is_broken
                 day, tried = earlier, tried if earlier == day else set()
                 continue
             yield (trial := trial.mended(self._request))
-            if not (trial.is_broken or any("python" in error.subjects for error in trial.errors)):
+            on_python = any("python" in error.subjects for error in trial.errors)
+            if not on_python and (has_fallback or not trial.is_broken):
                 return
             tried.add(python)
             scanned += 1

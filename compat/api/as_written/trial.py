@@ -20,7 +20,7 @@ from compat.plan.goal import Request
 from compat.plan.planner import SMALLEST, Planner, PlannerServices
 from compat.predict.problems import NOT_ON_INDEX
 
-_SECONDS_TO_MEND = 120.0
+_SECONDS_TO_MEND = 90.0
 
 
 def is_of_own_code(found: Constraint | Finding) -> bool:
@@ -118,9 +118,11 @@ class DayTrial:
         return self
 
     def _is_hopeless(self, finding: Finding, pinned: Collection[str]) -> bool:
-        """Whether it is a fault of the code's with Python, with a pin or with an unknown module."""
-        provider = finding.subjects[0] if is_of_own_code(finding) and finding.subjects else None
-        return provider is not None and (provider in pinned or provider not in self.target.packages)
+        """Whether it is the code's: with Python or a pin, or one that no cap has ended."""
+        if not (is_of_own_code(finding) and finding.subjects and finding.constraint):
+            return False
+        movable = self.target.packages.keys() - pinned
+        return bool(finding.constraint.missing) or finding.subjects[0] not in movable
 
 
 def _pinned(checker: Checker) -> set[str]:
