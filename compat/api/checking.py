@@ -76,7 +76,12 @@ def check_all(
     tell = (lambda name: progress(f"resolving {name}", 0, 0)) if progress else lambda name: None
     asked = PolicyOptions(as_strings(ignore), baseline, fail_on)
     checkers = load_inputs(
-        as_strings(inputs), options, options.load_matrix(), asked, tell, may_be_bare=bool(code)
+        as_strings(inputs),
+        options,
+        options.load_matrix(),
+        asked,
+        tell,
+        may_be_bare=bool(code and not quick),
     )
     if write_baseline:
         checkers = [replace(c, policy=replace(c.policy, baseline=None)) for c in checkers]

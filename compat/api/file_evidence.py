@@ -66,6 +66,9 @@ def with_wheels(
         elif not target.python:
             found = evidence.on_an_assumed_python()
         target = replace(checker.loaded.target, remarks=remarks)
+        checker = replace(
+            checker, loaded=replace(checker.loaded, other_choices=loaded.other_choices)
+        )
     if not loaded.resolved:  # As it is judged without them, a lock's verdict does not need them.
         unread = [replace(item, needed=False) for item in evidence.not_checked]
         evidence = replace(evidence, not_checked=unread)

@@ -123,7 +123,7 @@ def fix_all(
         asked.policy,
         progress,
         may_be_new=may_be_new,
-        may_be_bare=bool(asked.code),
+        may_be_bare=bool(asked.code and not asked.quick),
     )
     planned = []
     for checked in run_checks(

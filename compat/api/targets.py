@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compat import cache
 from compat.api.options import PolicyOptions, TargetOptions
 from compat.apply.places import unfinished_in
 from compat.inputs.folder import as_installed
@@ -51,6 +52,7 @@ def load_inputs(
     With `may_be_new`, options that describe no existing environment describe an empty one.
     With `may_be_bare`, a folder that has no dependency file is taken to have an empty one.
     """
+    cache.size_limit()  # A bad one is refused here, and not in some thread.
     finder = SettingsFinder()
     baseline = Baseline(os.fspath(asked.baseline)) if asked.baseline else None
     fail_on = asked.threshold(inputs, finder)
@@ -95,7 +97,9 @@ def _load(
         groups = None
         if not os.path.exists(source) and (chosen := _WITH_GROUPS.fullmatch(source)):
             source, groups = chosen[1], [*map(normalize_name, re.findall(r"[\w.-]+", chosen[2]))]
-        for path, content in _read(source, matrix, snapshots, options.skip_unrelated, may_be_bare):
+        for path, content in _read(
+            source, matrix, snapshots, options.skip_unrelated, may_be_bare and not options.offline
+        ):
             if isinstance(content, Target):
                 own = _over(options, finder.near(path), _OF_THE_WORK)
                 for base in own.described_targets():

@@ -55,6 +55,7 @@ class WheelReader:
         self, releases: Iterable[Release], target: Target
     ) -> dict[str, Reading | IndexUnavailable]:
         wanted, done = list(releases), []
+        self.progress("Reading wheels", 0, len(wanted))
 
         def read(release: Release) -> Reading:
             try:

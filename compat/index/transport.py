@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _TRY_AGAIN = (408, 429, 500, 502, 503, 504)
 _LONGEST_WAIT = 10.0
 _LONGEST_REPLY_SECONDS = 600.0
+_MOST_AT_ONCE = 16
 _FIRST_WAIT = 0.25
 
 
@@ -51,6 +52,7 @@ class Transport:
         self._settings = settings
         self._offline = offline
         self._lock = threading.Lock()
+        self._turns = threading.Semaphore(_MOST_AT_ONCE)
         self._client: PyPIClient | None = None
         self._unreachable: dict[str, str] = {}  # By host, so that each is waited for only once.
 
@@ -74,7 +76,8 @@ class Transport:
                 host = urlsplit(url).netloc
                 if host in self._unreachable:
                     raise Unreachable(f"cannot fetch {shown_url(url)}: {self._unreachable[host]}")
-                reply = _request(client, url, limit, headers or {})
+                with self._turns:
+                    reply = _request(client, url, limit, headers or {})
             except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, ValueError):
                 raise IndexUnavailable(f"{shown_url(url)} is not a usable URL") from None
             except httpx2.HTTPError as error:
