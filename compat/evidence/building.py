@@ -14,7 +14,7 @@ from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.linker import Linker
 from compat.evidence.scan import deep_and_uncollected
 from compat.index.sdists import Sdist
-from compat.index.wheels import Wheel
+from compat.index.wheels import Wheel, pack
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm, Severity
 from compat.model.release import SEED, Release
@@ -30,6 +30,10 @@ _CONVERTS = re.compile(rb"""(?m)^[^#\n]*\buse_2to3["'\]]* *[=:] *True""")
 _REFUSES_CONVERTING = re.compile(rb"use_2to3 *= *[\w.]+:invalid_unless_false")
 # pip isolates a plain setup.py since 23.1, and the first Python to come with that is this one.
 _ALWAYS_ISOLATED = (3, 11)
+_EXITS = re.compile(rb"(?m)^([ \t]*)(?:sys\.)?exit\(")
+_GIVES_UP = re.compile(rb"(?m)^[ \t]*(?:raise \w|(?:sys\.)?exit\()")
+_FETCHES = re.compile(rb"subprocess|urlopen|urlretrieve|os\.system|fetch_build_eggs")
+_INSTALLS = re.compile(rb"""fetch_build_eggs|['"]install['"] *,|system\([^)]*pip.? install""")
 _SETUP_TOOLS = ("distutils", "pkg_resources", "setuptools")
 
 # The newest setuptools in a range, as an installer would fetch it for the build.
@@ -46,6 +50,17 @@ def build_constraints(
         yield _constraint(
             release, NEEDS_COMPILER, "warning", "is compiled when it is installed", why
         )
+    is_empty = [path for path in sdist.sources if path.endswith(".py")] == ["setup.py"]
+    if (
+        is_empty
+        and _GIVES_UP.search(setup)
+        and not (sdist.has_native_sources or release.requires or _FETCHES.search(setup))
+    ):
+        why = "It holds no code and requires nothing. Its makers hold the name for another package."
+        claim = "is a placeholder whose setup.py refuses to be installed"
+        found_here = _constraint(release, SETUP_FAILS, "error", claim, why)
+        yield replace(found_here, advice=("the package that its page on the index names",))
+        return
     if not (setup and SEED in needs and (found := builder(needs[SEED]))):
         return
     tool, wheel = found
@@ -100,11 +115,14 @@ def builds_in(target: Target, constraint: Constraint, matrix: Matrix) -> bool:
 def _setup_failures(
     release: Release, sdist: Sdist, target: Target, tool: tuple[Release, Wheel], matrix: Matrix
 ) -> list[ImportFailure]:
-    if re.search(rb"fetch_build_eggs|['\"]install['\"] *,|pip install", sdist.read("setup.py")):
+    if _INSTALLS.search(sdist.read("setup.py")):
         return []  # It may fetch what it lacks.
     packages = {release.name: replace(release, requires=()), SEED: tool[0]}
     building = replace(target, packages=packages, complete=True)
-    wheels = {release.name: Wheel(sdist.index, sdist.file, sdist.sources), SEED: tool[1]}
+    # The linker knows `raise` as the end of a script, and no call.
+    script = pack(_EXITS.sub(rb"\1raise SystemExit(", sdist.read("setup.py")))
+    unpacked = Wheel(sdist.index, sdist.file, {**sdist.sources, "setup.py": script})
+    wheels = {release.name: unpacked, SEED: tool[1]}
     symbols = Symbols(building, described_contents(building, wheels, matrix))
     with contextlib.closing(symbols), deep_and_uncollected():
         return list(Linker(building, matrix, symbols).link("setup"))

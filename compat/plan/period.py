@@ -20,10 +20,10 @@ def pythons_for(
 ) -> list[Version]:
     """The Pythons for which the most pins have a wheel, the likeliest on that day first.
 
-    That is the target's own, or else the newest, of those that had been out for some months.
+    That is the target's own, or else the newest, of those that had been out for half a year.
     The others follow by their distance from it.
     """
-    year, own = int(day[:4]), target.python.release[:2] if target.python else None
+    own = target.python.release[:2] if target.python else None
     offered = [[f for f in files if f.is_wheel] or files for files in pins]
 
     def fitting(python: Version) -> int:
@@ -31,7 +31,7 @@ def pythons_for(
         return sum(any(installable(file, system) for file in files) for files in offered)
 
     def likelihood(python: Version) -> tuple[bool, bool, int]:
-        is_out = python_year(python) < year
+        is_out = f"{python_year(python) + 1}-04" <= day
         return is_out, is_out and python.release == own, python.minor * (1 if is_out else -1)
 
     counts = {python: fitting(python) for python in MODERN_PYTHONS if allows_minor(allowed, python)}

@@ -182,3 +182,10 @@ def test_an_old_sdist_is_built_beside_the_packages_that_it_needs(publish, publis
     plan = fix("app==1.0", "numpy", code="import app", route="as-written").plans[0]
     assert plan.commands[-1].endswith("--no-build-isolation --no-deps app==1.0")
     assert "app==" not in plan.commands[1]
+
+
+def test_lines_that_still_fail_weigh_less_than_a_package_that_is_lacking(publish):
+    publish("numpy", "1.0", day="2019-01-01")
+    publish("lib", "1.0", day="2019-01-01")
+    plan = fix("lib==1.0", code="import numpy\nnumpy.a\nnumpy.b", route="as-written").plans[0]
+    assert "numpy" in versions(plan) and len(plan.notes) == 2

@@ -46,6 +46,10 @@ def test_an_sdist_of_unknown_layout_is_not_checked(publish_sdist, check):
         ({"setup.py": "import numpy"}, "imports numpy"),
         ({"setup.py": "import app", "app/__init__.py": "import numpy"}, "imports numpy"),
         ({"setup.py": SETUP + "setup(use_2to3=True)"}, "use_2to3"),
+        (
+            {"setup.py": "import sys\ntry: import numpy\nexcept ImportError:\n  sys.exit(1)"},
+            "numpy",
+        ),
         ({"setup.py": SETUP + "# use_2to3=True"}, None),
         ({"setup.py": "try:\n    import numpy\nexcept ImportError:\n    pass"}, None),
         ({"setup.py": "import numpy", "pyproject.toml": "build-system.requires = ['numpy']"}, None),
@@ -90,3 +94,12 @@ def test_a_plain_distutils_project_requires_nothing(index, check):
     }
     index.add_file("app", "app-1.0.tar.gz", sdist("app-1.0", members))
     assert check("app", python_version="3.11").target.complete
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [("raise SystemExit('use the other one')", ["error install/setup-fails"]), ("setup()", [])],
+)
+def test_a_placeholder(publish_sdist, found, body, expected):
+    publish_sdist("app", {"setup.py": f"{SETUP}if __name__ == '__main__':\n    {body}"})
+    assert found("app") == expected

@@ -48,9 +48,13 @@ class AsWritten:
         self._deadline = time.monotonic() + _SECONDS
         for heed in get_args(Heed):
             if trials := list(self._trials(heed)):
-                best = min(reversed(trials), key=lambda trial: (trial.is_broken, len(trial.errors)))
+                best = min(reversed(trials), key=self._badness)
                 return None if best.is_broken else self._as_plan(best)
         return None
+
+    def _badness(self, trial: DayTrial) -> tuple[bool, int, int]:
+        lacking = self._file.added.keys() - trial.target.packages.keys()
+        return trial.is_broken, len(lacking), len(trial.errors)
 
     def _trials(self, heed: Heed) -> Iterator[DayTrial]:
         """Each in turn, until one has no fault that another Python could end."""
@@ -111,7 +115,9 @@ class AsWritten:
         return min(days, default=None)
 
     def _last_with(self, name: str, below: Version, probes: Sequence[str]) -> Candidate | None:
-        some = [*dict.fromkeys(probes)][:_MOST_NAMES]
+        # A name that is reached through a private module was at another path in other releases.
+        public = [probe for probe in probes if "._" not in probe]
+        some = [*dict.fromkeys(public or probes)][:_MOST_NAMES]
         return last_suitable(
             self._files.reader.index.listing(name),
             below,
@@ -129,7 +135,8 @@ class AsWritten:
                 changes.append(Change(name, old, new, why, index, important=name in own))
         changes.sort(key=lambda change: (not change.important, not change.new, not change.old))
         notes = [f"{f.location or 'this'} still fails: {f.message}" for f in trial.errors]
-        if unknown := absences((f.constraint for f in trial.errors if f.constraint), after):
+        lacking = absences((f.constraint for f in trial.errors if f.constraint), after)
+        if unknown := lacking - self._file.added.keys():
             notes.append(
                 f"nothing was added for {spelled(sorted(unknown))}, since anyone can publish "
                 "under a module's name; name each package with --want"
