@@ -90,7 +90,8 @@ def _with_rivals(
     target = checker.loaded.target
     lacking = absences(found, target)
     for choice in filter(has_wheels_to_read, checker.choices[1:]):
-        shown = _remembered(choice, code, progress).constraints
+        evidence = _remembered(choice, code, progress)
+        shown = evidence.constraints if target.python else evidence.on_an_assumed_python()
         lacking &= absences(shown, choice.loaded.target)
         found = [*found, *(constraint for constraint in shown if constraint not in found)]
     return without_absences(found, target, absences(found, target) - lacking)

@@ -125,6 +125,9 @@ def fix_all(
         may_be_new=may_be_new,
         may_be_bare=bool(asked.code and not asked.quick),
     )
+    if asked.code and not (asked.quick or options.offline):
+        # Whoever wants code to run means this Python, and not whichever the pins would suit.
+        checkers = [_on_a_python(checker, options.python) for checker in checkers]
     planned = []
     for checked in run_checks(
         checkers, asked.quick, asked.code, lambda doing, *_: progress(doing), asked.model

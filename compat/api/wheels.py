@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -146,14 +147,18 @@ class WheelReader:
     def _declared(
         self, target: Target, wheels: Mapping[str, Wheel]
     ) -> dict[str, tuple[tuple[str, ...], str | None]]:
-        """The requirements and Pythons in the wheels of the releases that state none yet."""
-        declared = {}
+        """The requirements and Pythons in the wheels of the releases that state none yet.
+
+        Requirements on what a freeze leaves out, such as wheel, say nothing against it.
+        """
+        declared, left_out = {}, {*self.matrix.venv.freeze.left_out} - target.packages.keys()
         for name, wheel in wheels.items():
             release = target.packages[name]
             found = from_headers(wheel.metadata) if wheel.file.is_wheel else None
             if found and found.requires is not None and release.requires is None:
                 label = release.variant if wheel.borrowed else ""
-                requires = borrowed_requirements(found.requires, label, self.matrix)
+                lines = borrowed_requirements(found.requires, label, self.matrix)
+                requires = tuple(x for x in lines if re.split(r"[^\w.-]", x)[0] not in left_out)
                 declared[name] = requires, found.requires_python
         return declared
 

@@ -42,6 +42,8 @@ def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matr
     is_too_new = sys.version_info[:2] < (3, 12) <= target.python.release
     disk = Disk(without_type_parameters if is_too_new else None)
     contents = Contents(disk, interpreter, interpreter.path)
+    # A venv may have these, and a freeze does not say.
+    contents.opaque |= {*matrix.venv.freeze.left_out} - {SEED, *target.packages}
     for name in target.packages:
         if name in wheels:
             contents.put_in(name, wheels[name])

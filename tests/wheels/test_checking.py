@@ -164,6 +164,20 @@ def test_a_freeze_that_leaves_a_requirement_out_is_not_whole(publish, check):
     assert report.findings == () and not report.target.complete
 
 
+def test_a_freeze_need_not_list_wheel(publish, check):
+    names = ["six", "idna", "certifi", "pytz", "a", "b", "c"]
+    for name in names:
+        publish(name, "1.0")
+    publish("app", "1.0", "import wheel", ["wheel>=0.26"])
+    report = check("app==1.0", *(f"{name}==1.0" for name in names))
+    assert report.findings == () and report.target.complete
+
+
+def test_parentheses_after_with_may_be_an_expression_s(publish, found):
+    publish("app", "1.0", "def f(a):\n    with (a) as b:\n        with (b):\n            pass")
+    assert found("app", python_version="3.7") == []
+
+
 def test_an_import_that_nothing_provides_is_named_with_its_distribution(dropped, check):
     Path("main.py").write_text("import dotenv\nimport rare_thing")
     known, unknown = check("lib", code=".").findings

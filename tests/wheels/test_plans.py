@@ -189,3 +189,12 @@ def test_lines_that_still_fail_weigh_less_than_a_package_that_is_lacking(publish
     publish("lib", "1.0", day="2019-01-01")
     plan = fix("lib==1.0", code="import numpy\nnumpy.a\nnumpy.b", route="as-written").plans[0]
     assert "numpy" in versions(plan) and len(plan.notes) == 2
+
+
+def test_a_freeze_that_names_no_python_is_planned_from_the_active_one(framework, publish):
+    names = ["six", "idna", "certifi", "pytz", "a", "b"]
+    for name in names:
+        publish(name, "1.0", day="2018-01-01")
+    lines = "frame==1.0", "lib==0.9", *(f"{name}==1.0" for name in names)
+    plan = fix(*lines, code="import frame", route="auto", python_version=()).plans[0]
+    assert (plan.label, str(plan.new_python)) == ("as-written", "3.7")

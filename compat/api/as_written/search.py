@@ -46,11 +46,13 @@ class AsWritten:
     def plan(self) -> Plan | None:
         """None if no day's packages can be installed and imported."""
         self._deadline = time.monotonic() + _SECONDS
+        trials: list[DayTrial] = []
         for heed in get_args(Heed):
-            if trials := list(self._trials(heed)):
-                best = min(reversed(trials), key=self._badness)
-                return None if best.is_broken else self._as_plan(best)
-        return None
+            trials += self._trials(heed)
+            if any(not self._badness(trial)[1] for trial in trials):
+                break
+        best = min(reversed(trials), key=self._badness, default=None)
+        return self._as_plan(best) if best and not best.is_broken else None
 
     def _badness(self, trial: DayTrial) -> tuple[bool, int, int]:
         lacking = self._file.added.keys() - trial.target.packages.keys()

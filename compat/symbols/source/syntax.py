@@ -48,8 +48,8 @@ def rejection(text: str, python: Python) -> tuple[int, str] | None:
         is_old = "Missing parentheses" in error.msg or re.search(
             r"[ (.]async ?(=|\(|import )", line
         )
-        # Python 3.9 takes parentheses around `with` items, though its grammar says otherwise.
-        unofficial = python == (3, 9) and error.msg.startswith("Parenthesized")
-        if (is_old or python <= sys.version_info[:2]) and not unofficial:
+        # This is said of any `with (...)`, also where the parentheses are an expression's own.
+        is_unsure = error.msg.startswith("Parenthesized")
+        if (is_old or python <= sys.version_info[:2]) and not is_unsure:
             return error.lineno or 1, error.msg
     return None
