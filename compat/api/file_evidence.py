@@ -19,6 +19,7 @@ from compat.model.constraint import Constraint
 from compat.model.target import describe
 from compat.model.versions import minor
 from compat.predict.assume import pythons_of_pins, with_interpreter
+from compat.predict.problems import missing_wheel
 
 if TYPE_CHECKING:
     from compat.api.wheels import WheelReader
@@ -77,6 +78,11 @@ def with_wheels(
     elif not evidence.is_whole:
         target = replace(target, complete=False)
     seen = replace(checker.loaded, target=evidence.added_to(target), read_for=evidence.system)
+    if not loaded.resolved:  # Or else the resolver has said so.
+        unfit = ((target.packages.get(name), files) for name, files in evidence.unfit.items())
+        lacks = (missing_wheel(r, files, target, checker.matrix) for r, files in unfit if r)
+        new = (lack for lack in lacks if lack and lack not in seen.problems)
+        seen = replace(seen, problems=(*seen.problems, *new))
     checker = replace(checker, loaded=seen)
     if loaded.other_choices and not loaded.groups:
         found = _with_rivals(checker, found, code, progress)

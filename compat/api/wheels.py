@@ -108,6 +108,12 @@ class WheelReader:
         evidence.examined &= wheels.keys()
         evidence.not_checked += unread
         evidence.declared, evidence.is_whole = declared, is_whole
+        borrowers = (target.packages[name] for name, wheel in wheels.items() if wheel.borrowed)
+        evidence.unfit = {
+            release.name: [file.filename for file in self._files(release)]
+            for release in borrowers
+            if not (release.variant or release.custom_build)
+        }
         return evidence
 
     def remembered_evidence(self, target: Target, code: Sequence[str]) -> Evidence:

@@ -36,6 +36,7 @@ class Evidence:
     followed: set[str] = field(default_factory=set)  # Those whose calls were.
     # Of wheels that are not installed:
     declared: dict[str, tuple[tuple[str, ...], str | None]] = field(default_factory=dict)
+    unfit: dict[str, list[str]] = field(default_factory=dict)  # The files, where none fits.
     is_whole: bool = True  # Whether all that they require is among them.
     system: tuple[Version | None, str | None] = (None, None)  # The Python and platform.
 
