@@ -171,6 +171,7 @@ class Imports(Table, frozen=True):
     """imports.toml."""
 
     once_bundled: dict[str, SpecifierSet] = {}
+    backends: dict[str, Strings] = {}
     composed: Strings = ()
     only_on_windows: Strings = ()
     not_on_windows: Strings = ()

@@ -198,3 +198,12 @@ def test_a_freeze_that_names_no_python_is_planned_from_the_active_one(framework,
     lines = "frame==1.0", "lib==0.9", *(f"{name}==1.0" for name in names)
     plan = fix(*lines, code="import frame", route="auto", python_version=()).plans[0]
     assert (plan.label, str(plan.new_python)) == ("as-written", "3.7")
+
+
+@pytest.mark.parametrize(("lines", "added"), [(["keras"], True), (["keras", "theano"], False)])
+def test_a_package_gets_its_default_backend(publish, lines, added):
+    for name in ("keras", "tensorflow", "theano"):
+        publish(name, "1.0", day="2019-01-01")
+    commit("2020-01-01", "main.py")
+    plan = fix(*lines, code="import keras", route="as-written").plans[0]
+    assert ("tensorflow" in versions(plan)) == added

@@ -90,18 +90,20 @@ class AsWritten:
     def _learn_from(self, trial: DayTrial) -> str | None:
         """Add what the code imports, or cap what it uses. If either was done, the day to try."""
         file, used = self._file, dict[str, list[str]]()
-        count = len(file.added)
+        matrix, count = trial.checker.matrix, len(file.added)
         # An absence counts even where an sdist's unknown requirements leave it in doubt.
         for constraint in filter(is_of_own_code, trial.evidence):
             if not constraint.missing or trial.checker.weigh(constraint) != "error":
                 continue
             if name := absent_provider(constraint, trial.target):
-                if name not in file.added and trial.checker.matrix.knows_provider(
-                    constraint.missing[0]
-                ):
+                if name not in file.added and matrix.knows_provider(constraint.missing[0]):
                     file.add(name)
             elif isinstance(term := constraint.terms[0], PackageTerm):
                 used.setdefault(term.subject, []).extend(constraint.missing)
+        present = {*map(matrix.family, trial.target.packages), *file.added}
+        for name, backends in matrix.imports.backends.items():
+            if name in present and present.isdisjoint(backends):
+                file.add(backends[0])
         if len(file.added) > count:
             return trial.day
         days = []
@@ -164,4 +166,4 @@ class AsWritten:
             return "nothing required it then"
         if name in self._file.caps:
             return "the last that has what your code uses"
-        return f"your code imports it; as of {day}" if name in self._file.added else f"as of {day}"
+        return f"your code needs it; as of {day}" if name in self._file.added else f"as of {day}"
