@@ -60,22 +60,31 @@ class Printing:
         if through_compat is not None:
             is_readable_again = not manifest or manifest.documents[0].name != STDIN
             yield from through_compat if self.again and is_readable_again else ()
-        elif python := plan.new_python or (plan.after.python if is_period else None):
-            installer = yield from self._new_environment(minor(python))
+        elif is_period and plan.after.python:
+            installer = yield from self._new_environment(minor(plan.after.python))
+            yield from self._of_their_day(installer)
+        elif plan.new_python:
+            installer = yield from self._new_environment(minor(plan.new_python))
             resolve = not is_whole(plan)
-            last = [change for change in everything(plan) if change.name in plan.built_last]
-            first = [change for change in everything(plan) if change not in last]
-            yield from self._from_file(installer, first, resolve)
-            if last:
-                yield installer.install("wheel")
-                pins = (word for change in last for word in requirement(change))
-                yield installer.install(
-                    *_options(manifest), "--no-build-isolation", "--no-deps", *pins
-                )
+            yield from self._from_file(installer, everything(plan), resolve)
         elif plan.before.installed:
             yield from self._in_place()
         else:
             yield from self._from_nothing()
+
+    def _of_their_day(self, installer: Installer) -> Iterator[Command]:
+        """Install with no resolver, which would refuse pins that quarrel, as far as can be done."""
+        every = everything(self.plan)
+        last = [change for change in every if change.name in self.plan.built_last]
+        untold = [c for c in every if c.new and c.new.requires is None and c not in last]
+        told = [change for change in every if change not in (*last, *untold)]
+        yield from self._from_file(installer, told, resolve=False)
+        yield from self._from_file(installer, untold, resolve=True)
+        if last:
+            yield installer.install("wheel")
+            pins = (word for change in last for word in requirement(change))
+            options = _options(self.loaded.manifest)
+            yield installer.install(*options, "--no-build-isolation", "--no-deps", *pins)
 
     def _through_compat(self) -> list[Command] | None:
         """The commands where only the file itself can tell an installer all that it says."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import compat
+from tests.index.fake_index import sdist
 from tests.wheels.conftest import SYSTEM
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="it needs Git")
@@ -207,3 +208,12 @@ def test_a_package_gets_its_default_backend(publish, lines, added):
     commit("2020-01-01", "main.py")
     plan = fix(*lines, code="import keras", route="as-written").plans[0]
     assert ("tensorflow" in versions(plan)) == added
+
+
+def test_only_an_sdist_with_unknown_requirements_is_left_to_the_resolver(index, publish):
+    publish("lib", "1.0", day="2019-01-01")
+    members = {"PKG-INFO": b"Name: app\n", "app.py": b""}
+    index.add_file("app", "app-1.0.tar.gz", sdist("app-1.0", members), day="2019-01-01")
+    plan = fix("app==1.0", "lib==1.0", code="import app", route="as-written").plans[0]
+    assert "--no-deps lib==1.0" in plan.commands[-2]
+    assert plan.commands[-1].endswith("install app==1.0")

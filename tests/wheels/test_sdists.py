@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.index.fake_index import sdist
+
 SETUP = "from setuptools import setup\n"
 POINTS = "[distutils.setup_keywords]\nuse_2to3 = setuptools.dist:invalid_unless_false\n"
 
@@ -85,8 +87,6 @@ def test_one_that_is_compiled(publish, publish_sdist, found, optional, expected)
 
 
 def test_a_plain_distutils_project_requires_nothing(index, check):
-    from tests.index.fake_index import sdist
-
     members = {
         "PKG-INFO": b"Name: app\n",
         "setup.py": b"from distutils.core import setup",
