@@ -47,8 +47,7 @@ def reader_for(checker: Checker, progress: Progress | None) -> WheelReader:
         exclude_newer=predictor.exclude_newer if loaded.resolved else None,
         passed_over=lambda url, error: url in spare or label_of(url) is not None,
     )
-    urls = {entry.name: entry.url for entry in loaded.wanted if entry.url}
-    return WheelReader(index, checker.matrix, urls, progress or (lambda *_: None))
+    return WheelReader(index, checker.matrix, loaded.urls, progress or (lambda *_: None))
 
 
 def with_wheels(

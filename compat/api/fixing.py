@@ -281,8 +281,7 @@ def _files(
     from compat.api.candidates import CandidateFiles
     from compat.api.wheels import WheelReader
 
-    urls = {entry.name: entry.url for entry in loaded.wanted if entry.url}
-    reader = WheelReader(index, checker.matrix, urls, lambda doing, *_: progress(doing))
+    reader = WheelReader(index, checker.matrix, loaded.urls, lambda doing, *_: progress(doing))
     return CandidateFiles(target, reader, asked.code, asked.model, checked.supplied_elsewhere)
 
 

@@ -13,14 +13,14 @@ from packaging.specifiers import SpecifierSet
 
 from compat.catalog.builds import borrowed_requirements, lacking
 from compat.catalog.candidates import listed_candidates
-from compat.catalog.reading import Reading, best_of, files_of, read_release
+from compat.catalog.reading import Reading, files_of, read_release
 from compat.evidence import Progress
 from compat.evidence.building import build_constraints
 from compat.evidence.remembered import Evidence, Remembered, code_question, wheel_state
 from compat.evidence.scan import contents_after, scan
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable, Unusable
-from compat.index.listing import File, describe_file
+from compat.index.listing import File, best_of, describe_file
 from compat.index.metadata import from_headers
 from compat.index.wheels import Wheel, read_wheel
 from compat.knowledge.matrix import Matrix

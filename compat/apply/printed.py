@@ -135,7 +135,7 @@ class Printing:
     ) -> Iterator[Command]:
         """Install with the file's own indexes and URLs."""
         manifest, plan = self.loaded.manifest, self.plan
-        urls = {entry.name: entry.url for entry in self.loaded.wanted if entry.url}
+        urls = self.loaded.urls
         mirrors = {label_of(url): url for url in _urls(manifest) if label_of(url)}
         stated = []
         for change in changes:

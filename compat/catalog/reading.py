@@ -8,7 +8,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from compat.index.client import Index
-from compat.index.listing import File, Listing
+from compat.index.listing import File, best_of
 from compat.index.sdists import Sdist, read_sdist
 from compat.index.wheels import Wheel, read_wheel
 from compat.model.modules import FOR_ONE_PYTHON, extension_suffixes, is_extension
@@ -30,12 +30,9 @@ def files_of(index: Index, release: Release) -> tuple[File, ...]:
     """A release's files. Those of a vendor's build that the index lacks are the plain build's."""
     assert release.version
     own = index.files_of(release.name, release.version)
-    return own or index.files_of(release.name, Version(release.version.public))
-
-
-def best_of(files: tuple[File, ...], target: Target) -> File | None:
-    """What an installer would take."""
-    return Listing("", {Version("0"): files}).best_file(Version("0"), target)
+    if own or not release.variant:
+        return own
+    return index.files_of(release.name, Version(release.version.public))
 
 
 def read_release(

@@ -241,8 +241,8 @@ class Index:
                 rows = []
             elif reply.status != 304:
                 raise IndexUnavailable(f"cannot fetch {shown_url(url)}: HTTP {reply.status}")
-            entry = json.dumps([time.time(), reply.headers.get("etag", etag), rows])
             if not (self._only and reply.status == 200):
+                entry = json.dumps([time.time(), reply.headers.get("etag", etag), rows])
                 cache.store(_LISTINGS, key, entry.encode())
         return [File(*row) for n, row in enumerate(rows) if not n or self._only in row[0]]
 

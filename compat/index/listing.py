@@ -75,9 +75,12 @@ class Listing:
         return first_upload(self.releases.get(version, ()))
 
     def best_file(self, version: Version, target: Target) -> File | None:
-        """What an installer would take: a wheel that fits, else an sdist, else None."""
-        usable = [f for f in self.releases.get(version, ()) if installable(f, target)]
-        return max(usable, key=_preference, default=None)
+        return best_of(self.releases.get(version, ()), target)
+
+
+def best_of(files: Iterable[File], target: Target) -> File | None:
+    """What an installer would take: a wheel that fits, else an sdist, else None."""
+    return max((f for f in files if installable(f, target)), key=_preference, default=None)
 
 
 def first_upload(files: Iterable[File]) -> str | None:

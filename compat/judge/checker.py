@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 # The codes of findings in files that are not among those of any package.
 _OF_NUMPY = ("numpy2-abi", "numpy-too-old")
-_OF_BUILDS = ("install/needs-compiler", "install/setup-fails")
 
 
 @dataclass(frozen=True)
@@ -147,4 +146,5 @@ def _may_be_in_unread_files(ignore: Ignore, checker: Checker, target: Target) ->
         name for name, release in target.packages.items() if "numpy_abi" not in release.facts
     )
     codes += (f"{name}/{slug}" for name in untabled for slug in _OF_NUMPY)
-    return any(pattern_matches(ignore.pattern, code, packages) for code in (*codes, *_OF_BUILDS))
+    codes += (code for code in checker.matrix.codes if code.startswith("install/"))
+    return any(pattern_matches(ignore.pattern, code, packages) for code in codes)

@@ -52,3 +52,8 @@ class LoadedInput:
     def wanted(self) -> list[Entry]:
         """The user's own lines that apply, one for each package, with those that only constrain."""
         return [*self.requests.wanted.values(), *self.requests.limits.values()]
+
+    @property
+    def urls(self) -> dict[str, str]:
+        """Where each package comes from that is from no index."""
+        return {entry.name: entry.url for entry in self.wanted if entry.url}

@@ -155,21 +155,24 @@ def test_a_lock_that_names_no_python_is_read_for_one_that_it_fits(publish):
     assert codes(compat.check(lock("pure==1.0"))) == ["warning pure/missing-module"]
 
 
-def test_a_freeze_that_leaves_a_requirement_out_is_not_whole(publish, check):
+@pytest.fixture
+def frozen(publish):
+    """Enough pins for a file to be taken for a freeze."""
     names = ["six", "idna", "certifi", "pytz", "a", "b", "c"]
     for name in names:
         publish(name, "1.0")
+    return [f"{name}==1.0" for name in names]
+
+
+def test_a_freeze_that_leaves_a_requirement_out_is_not_whole(publish, check, frozen):
     publish("app", "1.0", "import extra", ["extra"])
-    report = check("app==1.0", *(f"{name}==1.0" for name in names))
+    report = check("app==1.0", *frozen)
     assert report.findings == () and not report.target.complete
 
 
-def test_a_freeze_need_not_list_wheel(publish, check):
-    names = ["six", "idna", "certifi", "pytz", "a", "b", "c"]
-    for name in names:
-        publish(name, "1.0")
+def test_a_freeze_need_not_list_wheel(publish, check, frozen):
     publish("app", "1.0", "import wheel", ["wheel>=0.26"])
-    report = check("app==1.0", *(f"{name}==1.0" for name in names))
+    report = check("app==1.0", *frozen)
     assert report.findings == () and report.target.complete
 
 
