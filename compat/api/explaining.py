@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,23 +11,28 @@ from typing import TYPE_CHECKING
 from compat.api.evidence import with_evidence
 from compat.api.options import StrPath, TargetKeywords, TargetOptions
 from compat.api.targets import load_inputs
+from compat.apply.shell import shell_line
+from compat.catalog.candidates import IndexCatalog
 from compat.evidence import Progress
 from compat.explain.by_symptoms import is_about_gpu
-from compat.explain.context import LogContext
+from compat.explain.context import Confidence, LogContext, Lookups
 from compat.explain.diagnosis import Diagnosis, diagnose
 from compat.explain.environment import described_target, filled_in
 from compat.explain.explanation import Explanation
+from compat.index.client import Index
+from compat.index.options import label_of
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import NotChecked, Target
 from compat.model.versions import minor
-from compat.patterns import lenient
+from compat.predict.assume import with_interpreter
+from compat.predict.installer import installer_settings
 from compat.predict.loaded import LoadedInput
 from compat.report.remedies import with_worded_remedies
-from compat.tracebacks.events import Event
-from compat.tracebacks.log import Log, parse_log, quote
+from compat.tracebacks.log import Log, log_of, quote
+from compat.tracebacks.owners import OWN_CODE
 from compat.tracebacks.stream import Excerpt, excerpt
 
 if TYPE_CHECKING:
@@ -63,14 +69,7 @@ def explain_all(
     if not kept.text.strip():
         raise CompatError(f"{kept.name} is empty; errors go to stderr, so pipe with 2>&1")
     matrix = options.load_matrix()
-    echoes = [
-        lenient(p) for s in matrix.symptoms.symptom.values() if s.kind == "echo" for p in s.patterns
-    ]
-
-    def is_echo(event: Event) -> bool:
-        return any(pattern.search(event.headline) for pattern in echoes)
-
-    log = parse_log(kept.text, is_echo)
+    log = log_of(kept.text, matrix)
     explanations = []
     for checker in _checkers(log, kept.name, inputs, options, matrix):
         target = checker.loaded.target
@@ -79,7 +78,14 @@ def explain_all(
         seen, evidence = with_evidence(target, matrix, quick=quick, progress=progress)
         checked = Checker(LoadedInput(seen), matrix, checker.policy).check(evidence)
         context = LogContext(log, checked.target, matrix, (*checked.findings, *checked.suppressed))
-        diagnosis = _worded(diagnose(context), checker.policy, checked.target)
+        # The names in a text that describes its own environment are not sent to any index.
+        offline = options.offline or quick or not (inputs or options.python)
+        with contextlib.closing(_index(checker, offline, options)) as index:
+            context = replace(context, lookups=Lookups(IndexCatalog(index, matrix)))
+            diagnosis = diagnose(context)
+            if (target.interpreter or not offline) and _files_may_tell(diagnosis, context):
+                diagnosis = _with_files(context, checker, index, progress)
+        diagnosis = _worded(diagnosis, checker.policy, checked.target)
         gaps = checked.not_checked
         if kept.dropped_errors:
             gaps += (
@@ -88,8 +94,58 @@ def explain_all(
         findings = tuple(cause.finding for cause in diagnosis.causes)
         error = quote(log.failure.headline) if log.failure else None
         report = replace(checked, findings=findings, not_checked=gaps, suppressed=())
-        explanations.append(Explanation(kept.name, error, report, diagnosis))
+        command = None if diagnosis.is_settled else _command(inputs, options, context)
+        explanations.append(Explanation(kept.name, error, report, diagnosis, command))
     return explanations
+
+
+def _index(checker: Checker, offline: bool, options: TargetOptions) -> Index:
+    return Index(
+        installer_settings(checker.loaded.manifest, checker.loaded.target)[0],
+        offline=offline,
+        exclude_newer=options.exclude_newer,
+        passed_over=lambda url, error: label_of(url) is not None,
+    )
+
+
+def _files_may_tell(diagnosis: Diagnosis, context: LogContext) -> bool:
+    """Whether reading the packages could name a provider or a release that is not known yet."""
+    failure = context.log.failure
+    if failure is None or not failure.frames:
+        return False
+    if diagnosis.causes:
+        return diagnosis.causes[0].confidence < Confidence.CERTAIN
+    is_of_an_interface = failure.exception.endswith(
+        ("TypeError", "AttributeError", "NotFoundError")
+    )
+    is_in_a_package = not diagnosis.is_settled and len({f.path for f in failure.frames}) > 1
+    return is_of_an_interface or is_in_a_package or bool(context.owners.in_frames(failure))
+
+
+def _with_files(
+    context: LogContext, checker: Checker, index: Index, progress: Progress | None
+) -> Diagnosis:
+    from compat.api.lookups import with_files
+    from compat.api.wheels import WheelReader
+
+    target, loaded = context.target, checker.loaded
+    if loaded.manifest and not (target.python and target.platform):
+        target = with_interpreter(target, loaded.manifest, None)
+    if not (target.python and target.platform):
+        return diagnose(context)
+    reader = WheelReader(index, context.matrix, loaded.urls, progress or (lambda *_: None))
+    with with_files(context.lookups, target, reader) as lookups:
+        return diagnose(replace(context, lookups=lookups))
+
+
+def _command(inputs: Sequence[str], options: TargetOptions, context: LogContext) -> str:
+    """The `compat fix --run` for this environment, with the script that the traceback starts in."""
+    failure, owners = context.log.failure, context.owners
+    first = [frame for frame in (failure.frames[:1] if failure else ()) if frame.is_top_level]
+    scripts = [f.path for f in first if f.path.endswith(".py") and owners.of_frame(f) == OWN_CODE]
+    command = shell_line(["python", *scripts]) if scripts else "YOUR COMMAND"
+    python = ["--python", options.python] if options.python else []
+    return shell_line(["compat", "fix", *inputs, *python, "--run", command])
 
 
 def _worded(diagnosis: Diagnosis, policy: Policy, target: Target) -> Diagnosis:

@@ -46,7 +46,7 @@ from compat.plan.nearest import alternatives
 from compat.plan.outcome import AS_WRITTEN, Outcome
 from compat.plan.planner import FORWARD, ROUTES, SMALLEST, TIME_LIMIT, Planner, PlannerServices
 from compat.predict.assume import with_interpreter
-from compat.predict.installer import InstallerSettings, outside_lines
+from compat.predict.installer import installer_settings, outside_lines
 from compat.predict.loaded import LoadedInput
 from compat.predict.problems import CONTRADICTION, CUT_SHORT, NOT_ON_INDEX, UNSATISFIABLE
 from compat.settings.project import FailOn
@@ -137,7 +137,9 @@ def fix_all(
         if project and (wants or any(f.reaches("warning") for f in checked.report.findings)):
             checker = _on_a_python(checker, options.python)
         loaded = checker.loaded
-        settings, choosing = _installer_settings(checker, project)
+        settings, choosing = installer_settings(
+            project.manifest if project else loaded.manifest, loaded.target
+        )
         if checked.report.gaps:
             planned.append(Planned(_undecided(checked.report), loaded, settings))
             continue
@@ -355,17 +357,6 @@ def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
     pinned = replace(target.without(*(release.name for release in loose)), complete=True)
     anew = tuple(name for name in pinned.packages if name not in request.unmovable)
     return pinned, replace(request, wants=(*request.wants, *asked), anew=anew)
-
-
-def _installer_settings(
-    checker: Checker, project: Project | None
-) -> tuple[IndexSettings, ResolverSettings]:
-    if manifest := (project.manifest if project else checker.loaded.manifest):
-        installer = InstallerSettings.of(manifest)
-        return installer.for_planning(manifest), installer.resolver
-    interpreter = checker.loaded.target.interpreter
-    prefix = interpreter.prefix if interpreter else None
-    return IndexSettings.discover(prefix), ResolverSettings.discover(prefix)
 
 
 def _outside_limits(choosing: ResolverSettings, target: Target) -> Iterator[Requirement]:

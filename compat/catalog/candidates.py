@@ -39,6 +39,11 @@ class Candidate:
     index: str | None = None  # The vendor's, where the user's indexes lack this build.
 
     @property
+    def day(self) -> str:
+        """The day of its release, as `2024-01-31`; empty if that is not known."""
+        return (self.released or "")[:10]
+
+    @property
     def rank(self) -> int:
         return self.file.rank if self.file else 0
 

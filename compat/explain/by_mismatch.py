@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from compat.explain.by_dates import Drift, drift_of, remedies_by_dates
 from compat.explain.context import Cause, Confidence, LogContext
-from compat.knowledge.releases import Published
 from compat.model.finding import Finding
-from compat.model.remedy import Install, Remedy, SameDay
-from compat.model.versions import ANY_VERSION
+from compat.model.remedy import Install, Remedy
+from compat.model.versions import ANY_VERSION, opposite_bounds
 from compat.tracebacks.events import Event
-from compat.tracebacks.mismatch import Mismatch
 from compat.tracebacks.owners import NOBODY, OWN_CODE, PYTHON, is_package
+from compat.tracebacks.stack import Mismatch
 
 CODES = {
     "name": "log/missing-name",
@@ -22,6 +22,7 @@ CODES = {
     "import": "log/import-failed",
 }
 MIXED_FILES = "log/mixed-files"
+SAVED_MODEL = "log/saved-model"
 _MESSAGES = {
     "name": "{consumer} uses {what}, which {provider} does not have",
     "module": "{consumer} imports {what}, which {provider} does not have",
@@ -33,7 +34,7 @@ _MESSAGES = {
 
 
 def other_reason(mismatch: Mismatch, context: LogContext) -> str | None:
-    """Why this is no matter of versions, if it is not."""
+    """The cause, where it is known and is no matter of versions."""
     if mismatch.meant:
         return f"{mismatch.what} looks like a misspelling of {mismatch.meant}"
     if mismatch.provider == OWN_CODE:
@@ -41,12 +42,7 @@ def other_reason(mismatch: Mismatch, context: LogContext) -> str | None:
             f"{mismatch.what} was looked for in a file of your own, which either lacks it, "
             "is part of a circular import, or hides a package of the same name"
         )
-    if mismatch.kind == "argument" and (mismatch.consumer, mismatch.provider) == (OWN_CODE, NOBODY):
-        return (
-            f"your code calls {mismatch.what}, which is a slip "
-            "unless it was written for another release of that function"
-        )
-    if is_package(mismatch.consumer) or mismatch.provider in (PYTHON, NOBODY):
+    if is_package(mismatch.consumer) or mismatch.saved or mismatch.provider in (PYTHON, NOBODY):
         return None
     known = context.owners.named(mismatch.provider)
     # A provider may have dropped a module that is not named after it, as setuptools did.
@@ -73,22 +69,44 @@ def mismatch_cause(mismatch: Mismatch, event: Event, context: LogContext) -> Cau
     )
     if not subjects:
         return None
-    code, message, why = _wording(mismatch, context)
+    suiting = _suiting_releases(mismatch, context)
+    needs_a_sign = mismatch.doubtful and not suiting
+    if needs_a_sign and drift_of(mismatch.consumer, mismatch.provider, context) < Drift.MINOR:
+        return None
+    code, message, why = _wording(mismatch, event, context)
     finding = Finding(
         code=code,
-        severity="error" if mismatch.firm else "warning",
+        severity="error" if mismatch.firm or suiting else "warning",
         origin="log",
         basis="inspected",
         subjects=tuple(dict.fromkeys(subjects)),
         message=message,
         why=why,
-        remedies=tuple(_remedies(mismatch, context)),
+        remedies=tuple(_remedies(mismatch, suiting, context)),
     )
-    if mismatch.firm:
+    if suiting:
+        sure, reason = Confidence.LIKELY, f"other releases of {mismatch.provider} have it"
+    elif mismatch.firm:
         sure, reason = Confidence.LIKELY, "no rule covers this; it is read from the traceback"
     else:
         sure, reason = Confidence.POSSIBLE, "a mistake in the code could give the same message"
     return Cause(finding, event, sure, reason).quoting(event.headline)
+
+
+def _suiting_releases(mismatch: Mismatch, context: LogContext) -> Remedy | None:
+    """The provider's nearest releases whose files have what was missed."""
+    provider = context.history(mismatch.provider) if mismatch.probe else None
+    if provider is None or mismatch.consumer == mismatch.provider:
+        return None
+    consumer = context.history(mismatch.consumer)
+    then = provider.current_on((consumer or provider).day)
+    found = then and provider.lacking(
+        then, lambda candidate: context.lookups.provides(candidate, mismatch.probe)
+    )
+    if not found:
+        return None
+    (bound,) = opposite_bounds(found[0].versions)
+    return Remedy.of(provider.name, bound, text="as its files show")
 
 
 def _is_absent(mismatch: Mismatch, context: LogContext) -> bool:
@@ -100,9 +118,13 @@ def _is_absent(mismatch: Mismatch, context: LogContext) -> bool:
     )
 
 
-def _wording(mismatch: Mismatch, context: LogContext) -> tuple[str, str, str]:
+def _wording(mismatch: Mismatch, event: Event, context: LogContext) -> tuple[str, str, str]:
     consumer = context.label(mismatch.consumer) if mismatch.consumer else "the code"
+    consumer = context.own_code(event) if mismatch.consumer == OWN_CODE else consumer
     provider = context.label(mismatch.provider) if mismatch.provider else "one of its dependencies"
+    if mismatch.saved:
+        message = f"the saved object names {mismatch.what}, which {provider} does not have"
+        return SAVED_MODEL, message, f"It was saved with another release of {mismatch.provider}."
     if mismatch.consumer == mismatch.provider:
         message = f"{consumer} does not find {mismatch.what} in its own files"
         return MIXED_FILES, message, "Its folder may hold files of two releases."
@@ -117,48 +139,29 @@ def _wording(mismatch: Mismatch, context: LogContext) -> tuple[str, str, str]:
     return CODES[mismatch.kind], message, f"It was probably written for another {other}."
 
 
-def _remedies(mismatch: Mismatch, context: LogContext) -> Iterator[Remedy]:
+def _remedies(mismatch: Mismatch, suiting: Remedy | None, context: LogContext) -> Iterator[Remedy]:
     consumer, provider = mismatch.consumer, mismatch.provider
-    if consumer == provider:
+    dated = list(remedies_by_dates(consumer, provider, context))
+    if suiting:
+        yield suiting
+        dated = [remedy for remedy in dated if remedy.bounds[0].subject != provider]
+    if mismatch.saved:
+        yield Remedy(f"use the {provider} that saved it; `compat check --model FILE` tells which")
+    elif consumer == provider:
         yield Remedy(f"uninstall {provider}, delete what is left of its folder, and install it")
     elif _is_absent(mismatch, context):
         yield Remedy.of(provider, ANY_VERSION, Install())
     elif mismatch.kind == "guard":
         yield Remedy(f"use the {provider} that the message asks for")
-        yield Remedy(f"or a release of {consumer or 'the package'} that accepts yours")
+        yield from dated or [Remedy(f"or a release of {consumer or 'it'} that accepts yours")]
     elif not provider:
         yield Remedy(f"upgrade {consumer}, or install its dependencies as they were in its day")
     elif not is_package(consumer):
         yield Remedy(f"change the code to suit {context.label(provider)}")
-        yield Remedy(f"or use the {provider} that the code was written for")
+        if not suiting:
+            yield Remedy(f"or use the {provider} that the code was written for")
+    elif dated or suiting:
+        yield from dated
     else:
-        yield from _by_dates(consumer, provider, context)
-
-
-def _published(name: str, context: LogContext) -> Published | None:
-    release = context.target.packages.get(name)
-    return (
-        context.matrix.releases(name).get(release.version) if release and release.version else None
-    )
-
-
-def _by_dates(consumer: str, provider: str, context: LogContext) -> Iterator[Remedy]:
-    """Remedies from release dates: the older of the two catches up, or the newer goes back."""
-    own, other = _published(consumer, context), _published(provider, context)
-    if own and other:
-        then = [
-            release.version
-            for release in context.matrix.releases(provider)
-            if release.date <= own.date
-            and not release.version.is_prerelease
-            and release.usable_on(context.target)
-        ]
-        if then and then[-1] != other.version:
-            operator = "<=" if then[-1] < other.version else ">="
-            reason = SameDay(context.target.packages[consumer])
-            yield Remedy.of(provider, f"{operator}{then[-1]}", reason)
-            verb = "upgrade" if own.date < other.date else "downgrade"
-            yield Remedy(f"or {verb} {consumer}")
-            return
-    yield Remedy(f"upgrade {consumer}, if it is the older of the two")
-    yield Remedy(f"or use the {provider} that was current when this {consumer} came out")
+        yield Remedy(f"upgrade {consumer}, if it is the older of the two")
+        yield Remedy(f"or use the {provider} that was current when this {consumer} came out")

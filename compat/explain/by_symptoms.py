@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compat.explain.context import Cause, Confidence, LogContext
@@ -65,9 +65,17 @@ def symptom_causes(context: LogContext) -> Iterator[Cause]:
             yield _cause(code, symptom, sighting, context)
 
 
+def groups_of(sighting: Sighting) -> dict[str, str]:
+    return {name: quote(text) for name, text in sighting.match.groupdict().items() if text}
+
+
+def filled(text: str, words: Mapping[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda match: words.get(match[1], match[0]), text)
+
+
 def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext) -> Cause:
     owners = context.owners
-    groups = {name: quote(text) for name, text in sighting.match.groupdict().items() if text}
+    groups = groups_of(sighting)
     names = {
         subject: owners.named(groups[subject]) or owners.of_module(groups[subject])
         if subject in groups
@@ -82,19 +90,16 @@ def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext)
             suspects = context.matrix.symptoms.gpu_users
         names[ANY_PACKAGE] = sufferer(sighting.event, sighting.line, others, suspects, context)
     words = {subject: name or "a package" for subject, name in names.items()}
-
-    def filled(text: str, values: dict[str, str]) -> str:
-        return PLACEHOLDER.sub(lambda match: (groups | values).get(match[1], match[0]), text)
-
+    labels = {subject: context.label(name) for subject, name in words.items()}
     finding = Finding(
         code=code,
         severity=symptom.severity,
         origin="log",
         basis="documented",
         subjects=tuple(dict.fromkeys(n for n in names.values() if n and n != OWN_CODE)),
-        message=filled(symptom.title, {key: context.label(name) for key, name in words.items()}),
+        message=filled(symptom.title, groups | labels),
         why=symptom.why,
-        remedies=tuple(Remedy(filled(advice, words)) for advice in symptom.advice),
+        remedies=tuple(Remedy(filled(advice, groups | words)) for advice in symptom.advice),
         sources=symptom.sources,
     )
     sure = Confidence.POSSIBLE if symptom.vague else Confidence.LIKELY

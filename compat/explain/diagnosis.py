@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from compat.explain.by_builds import build_cause
+from compat.explain.by_dates import SuspectPair, dated_cause, suspects_of
 from compat.explain.by_mismatch import mismatch_cause, other_reason
 from compat.explain.by_rules import rule_causes
 from compat.explain.by_sizes import size_causes
 from compat.explain.by_symptoms import GPU_PARTS, GPU_WORDS, matches, symptom_causes
 from compat.explain.context import Cause, Confidence, LogContext
+from compat.explain.verdict import Verdict, verdict_on
 from compat.knowledge.tables import Symptom
 from compat.model.finding import Finding
 from compat.tracebacks.events import Event
-from compat.tracebacks.log import quote
-from compat.tracebacks.mismatch import Mismatch, find_mismatch
-from compat.tracebacks.owners import OWN_CODE, is_package
+from compat.tracebacks.mismatch import find_mismatch
+from compat.tracebacks.owners import NOBODY, OWN_CODE, is_package
+from compat.tracebacks.stack import Mismatch
 
 _MOST_CAUSES = 5
 _MOST_READ = 50  # Exceptions that are read for what they wanted.
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What the log shows instead, where nothing in it points to versions."""
-
-    reason: str
-    advice: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,16 +30,34 @@ class Diagnosis:
     verdict: Verdict | None  # Only where there is no cause.
     unrelated: tuple[Finding, ...]
     harmless: tuple[str, ...]  # What the log holds that looks alarming and is not.
+    suspects: tuple[
+        SuspectPair, ...
+    ] = ()  # The pairs that meet at the failure, the likeliest first.
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the cause is known, so that no run is needed to tell."""
+        if self.verdict:
+            return self.verdict.kind != "unknown"
+        return self.causes[0].firm
 
 
 def diagnose(context: LogContext) -> Diagnosis:
     log = context.log
+    if built := build_cause(context):
+        return Diagnosis((built,), None, (), ())
     raised = [e for e in log.events if e.exception or log.failure is None][:_MOST_READ]
     raised = [event for event in raised if not any(event.repeats(other) for other in raised)]
     mismatches = {
         event: mismatch for event in raised if (mismatch := find_mismatch(event, context.owners))
     }
-    seen = _causes_in_log(context, mismatches)
+    failure = next(
+        (event for event in reversed(raised) if event in log.ending and event.frames), None
+    )
+    suspects = suspects_of(failure, context) if failure and failure.exception else []
+    if failure in mismatches:
+        mismatches[failure] = _completed(mismatches[failure], suspects)
+    seen = [*_as_grave_as_the_log(_causes_in_log(context, mismatches), context)]
     ordinary = next(
         (m.symptom for m in matches("not-versions", context) if m.sighting.event in log.ending),
         None,
@@ -54,16 +67,54 @@ def diagnose(context: LogContext) -> Diagnosis:
         causes = [c for c in causes if c.finding.origin == "rule" or c.firm]
     causes += (c for c in seen if c not in causes and _led_to_ending(c, causes, ordinary, context))
     causes = _with_checked(_ranked(causes, context), ordinary, context)[:_MOST_CAUSES]
+    verdict = None if causes else verdict_on(ordinary, mismatches, context)
+    is_open = verdict and verdict.kind == "unknown" and not ordinary
+    if failure and is_open and (dated := dated_cause(suspects, failure, context)):
+        causes, verdict = _with_checked([dated], None, context)[:_MOST_CAUSES], None
 
     told = [cause.finding for cause in causes]
     others = (*context.checked, *(cause.finding for cause in seen if cause.firm))
     unrelated = _distinct(f for f in others if f.severity != "note")
     return Diagnosis(
         causes=tuple(causes),
-        verdict=None if causes else _verdict(ordinary, mismatches, context),
+        verdict=verdict,
         unrelated=tuple(f for f in unrelated if not any(_same_parties(f, t) for t in told)),
         harmless=tuple(match.symptom.title for match in matches("noise", context)),
+        suspects=tuple(suspects),
     )
+
+
+def _completed(mismatch: Mismatch, suspects: list[SuspectPair]) -> Mismatch:
+    """The mismatch with the likeliest provider, where its message shows none."""
+    if mismatch.provider != NOBODY or not is_package(mismatch.consumer):
+        return mismatch
+    meetings = (suspect.meeting for suspect in suspects if suspect.drift)
+    providers = (meeting.provider for meeting in meetings if meeting.consumer == mismatch.consumer)
+    return (
+        replace(mismatch, provider=provider, firm=False)
+        if (provider := next(providers, ""))
+        else mismatch
+    )
+
+
+def _as_grave_as_the_log(causes: list[Cause], context: LogContext) -> Iterator[Cause]:
+    """The causes, with a warning told as one, or dropped if it is known to be wrong."""
+    for cause in causes:
+        if cause.event.exception or not context.log.only_warns(cause.finding.evidence[:1]):
+            yield cause
+        elif not _is_refuted(cause, context):
+            yield replace(cause, finding=replace(cause.finding, severity="warning"))
+
+
+def _is_refuted(cause: Cause, context: LogContext) -> bool:
+    """Whether it is about a card that the check has held against that very build."""
+    name, *others = cause.finding.subjects or ("",)
+    release = context.target.packages.get(name)
+    is_judged = (
+        others == ["gpu"] and context.target.machine.gpus and release and "sm" in release.facts
+    )
+    grave = (finding for finding in context.checked if finding.severity != "note")
+    return bool(is_judged) and not any(name in finding.subjects for finding in grave)
 
 
 def _causes_in_log(context: LogContext, mismatches: dict[Event, Mismatch]) -> list[Cause]:
@@ -199,28 +250,3 @@ def _distinct(findings: Iterable[Finding]) -> Iterator[Finding]:
         if not any(finding.origin == "log" or k.code == finding.code for k in repeats):
             kept.append(finding)
             yield finding
-
-
-def _verdict(
-    ordinary: Symptom | None, mismatches: dict[Event, Mismatch], context: LogContext
-) -> Verdict:
-    failure = context.log.failure
-    if ordinary:
-        return Verdict(ordinary.title, ordinary.advice)
-    if failure is None:
-        return Verdict("it holds no error that compat knows")
-    if failure in mismatches and (reason := other_reason(mismatches[failure], context)):
-        return Verdict(reason)
-    if not failure.frames:
-        return Verdict("the message is none that compat knows, and there is no traceback to read")
-    frame = failure.frames[-1]
-    owner = context.owners.of_frame(frame)
-    place = quote(
-        frame.path.rpartition("/")[2] + (f", in {frame.function}" if frame.function else "")
-    )
-    if owner == OWN_CODE:
-        return Verdict(f"the last frame is in your code ({place})")
-    where = context.label(owner) if is_package(owner) else "Python's own library"
-    return Verdict(
-        f"{where} raised it ({place}), and nothing shows a mismatch with another package"
-    )

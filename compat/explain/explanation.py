@@ -16,10 +16,11 @@ class Explanation:
     error: str | None  # The message that ended the run.
     report: Report  # Its findings are the causes, the likeliest first.
     diagnosis: Diagnosis
+    command: str | None = None  # The `compat fix --run` that would tell, where the log does not.
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """The causes, the likeliest first. Empty where nothing in the log points to versions."""
+        """The causes, the likeliest first. Empty where the log shows none."""
         return self.report.findings
 
     @property

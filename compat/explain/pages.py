@@ -66,7 +66,7 @@ def _symptom_page(code: str, symptom: Symptom) -> Page:
         code=code,
         title=_spelled(symptom.title, words),
         why=symptom.why,
-        severity=symptom.severity if symptom.kind == "cause" else None,
+        severity=symptom.severity if symptom.kind in ("cause", "build") else None,
         symptoms=symptom.examples or symptom.patterns,
         advice=tuple(_spelled(a, words | {ANY_PACKAGE: "the package"}) for a in symptom.advice),
         status="recognised in a log by its message, whatever the versions are",

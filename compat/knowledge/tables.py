@@ -13,7 +13,7 @@ from compat.model.versions import ANY_VERSION, within
 from compat.schema import Table, Text
 
 Strings = tuple[str, ...]
-SymptomKind = Literal["cause", "not-versions", "noise", "echo"]
+SymptomKind = Literal["cause", "not-versions", "noise", "echo", "build"]
 
 
 class Families(Table, frozen=True):

@@ -87,7 +87,8 @@ def _symptom_problems(symptom: Symptom) -> Iterator[str]:
             yield f"no pattern matches the example {example!r}"
     for name in PLACEHOLDER.findall(" ".join((symptom.title, *symptom.advice))):
         in_groups = all(name in re.compile(pattern).groupindex for pattern in symptom.patterns)
-        if name not in symptom.subjects and not in_groups:
+        is_built = symptom.kind == "build" and name == ANY_PACKAGE
+        if name not in symptom.subjects and not (in_groups or is_built):
             yield f"{{{name}}} is neither a subject nor a group of each pattern"
 
 

@@ -125,3 +125,13 @@ def final(version: Version) -> Version:
 def minor(version: Version) -> str:
     """`3.11` for 3.11.7."""
     return f"{version.major}.{version.minor}"
+
+
+def series(version: Version) -> tuple[int, ...]:
+    """What the patches of one minor version share."""
+    return (version.epoch, version.major, version.minor)
+
+
+def api_of(version: Version) -> tuple[int, ...]:
+    """What only a major change moves: the first number, or before 1.0 the second."""
+    return (version.epoch, version.major, version.minor if version.major == 0 else 0)

@@ -11,7 +11,7 @@ from packaging.version import Version
 from compat.catalog.candidates import Candidate
 from compat.model.pythons import python_year
 from compat.model.release import Release
-from compat.model.versions import minor, within
+from compat.model.versions import minor, series, within
 from compat.plan.goal import Faults, Request, Start
 from compat.plan.space import Package, Price
 
@@ -31,10 +31,6 @@ NUDGE: Price = (DISTANCE, 20)
 _NEW_SERIES = 5  # The distance between two minor versions; between two patches it is 1.
 _OTHER_VARIANT = 30
 _BYTES_A_STEP = 20 * 2**20  # Replacing a large package is a larger change.
-
-
-def series(version: Version) -> tuple[int, ...]:
-    return (version.epoch, version.major, version.minor)
 
 
 class VersionScale:

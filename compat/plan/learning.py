@@ -6,16 +6,14 @@ provider has to go back to where the name existed, or the consumer past the day 
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.catalog.candidates import Candidate
+from compat.catalog.history import Bound, History, days_later
 from compat.judge.wording import culprit
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, Given, PackageTerm, Term, Truth
@@ -23,7 +21,7 @@ from compat.model.pythons import python_year
 from compat.model.release import Release
 from compat.model.target import Target
 from compat.model.versions import normalize_name, parse_requirement
-from compat.plan.costs import CHANGES, DOUBT, series
+from compat.plan.costs import CHANGES, DOUBT
 from compat.plan.search import Search
 from compat.plan.space import Price
 
@@ -31,60 +29,11 @@ from compat.plan.space import Price
 Provides = Callable[[Candidate, str], bool | None]
 # Terms in place of a conflict's own, and the price of meeting them. None: it is forbidden.
 Guess = tuple[Sequence[Term], Price | None]
-# The releases that are at fault, and the first one past the edge between them and the others.
-Bound = tuple[PackageTerm, Candidate]
 
 GUESSED = "plan/guessed-name"
 _DAYS_TO_REACT = 45  # For a project to catch up with a change. Doubled each time that it had not.
 _MOST_NAMES = 4
 _MOST_STEPS = 8
-
-
-class History:
-    """The final releases of one package."""
-
-    def __init__(self, name: str, version: Version, candidates: Sequence[Candidate]) -> None:
-        self.name, self.version = name, Version(version.public)
-        self.candidates = [
-            o for o in candidates if not (o.version.is_prerelease or o.version.local or o.yanked)
-        ]
-        own = [
-            candidate for candidate in self.candidates if candidate.version <= self.version
-        ] or self.candidates[:1]
-        self.day = _day(own[-1]) if own else ""
-
-    def term(self, bound: str, version: Version | None = None) -> PackageTerm:
-        return PackageTerm((self.name,), SpecifierSet(f"{bound}{version or self.version}"))
-
-    def openers(self) -> list[Candidate]:
-        """The first release of each minor version."""
-        return list({series(o.version): o for o in reversed(self.candidates)}.values())[::-1]
-
-    def closers(self) -> list[Candidate]:
-        return list({series(o.version): o for o in self.candidates}.values())
-
-    def opener_of(self, version: Version) -> Candidate | None:
-        return next((o for o in self.candidates if series(o.version) == series(version)), None)
-
-    def current_on(self, day: str) -> Candidate | None:
-        """The newest release of that day, or else the oldest that there is."""
-        known = [
-            candidate for candidate in self.candidates if _day(candidate) <= day
-        ] or self.candidates[:1]
-        return known[-1] if known else None
-
-    def before(self, day: str) -> PackageTerm:
-        """This release, and all from before that day except the newest, which is the best hope."""
-        later = [candidate for candidate in self.candidates if candidate.version > self.version]
-        first = next(
-            (candidate for candidate in later if _day(candidate) >= day),
-            later[-1] if later else None,
-        )
-        return self.term("<", first.version) if first else self.term("<=")
-
-
-def _day(candidate: Candidate) -> str:
-    return (candidate.released or "")[:10]
 
 
 class Learner:
@@ -187,7 +136,7 @@ class Learner:
     ) -> Iterator[Guess]:
         if provider is None:
             yield [consumer.term("<="), term], None
-            yield [consumer.before(_later(consumer.day, 8 * patience)), term], DOUBT
+            yield [consumer.before(days_later(consumer.day, 8 * patience)), term], DOUBT
             return
         if term.negated:
             term = replace(term, negated=False, outside=not term.outside)
@@ -200,7 +149,7 @@ class Learner:
             too_new = then is None or then.version <= provider.version
             bad, edge = _by_dates(provider, then, too_new)
         if too_new:
-            early = consumer.before(_later(max(_day(edge), consumer.day), patience))
+            early = consumer.before(days_later(max(edge.day, consumer.day), patience))
             yield [consumer.term("<="), bad], None
             yield [early, bad], DOUBT
             if not bounded and then:
@@ -210,7 +159,7 @@ class Learner:
                     yield [early, provider.term(">=", opener.version)], (CHANGES, 2)
         else:
             yield [consumer.term(">="), bad], None
-            if (old := consumer.current_on(_day(edge))) and old.version < consumer.version:
+            if (old := consumer.current_on(edge.day)) and old.version < consumer.version:
                 yield [consumer.term(">", old.version), bad], DOUBT
             if not bounded and then and (first := provider.opener_of(then.version)):
                 yield [consumer.term(">="), provider.term("<", first.version)], DOUBT
@@ -225,49 +174,7 @@ class Learner:
             answers = [provides(candidate, name) for name in names]
             return False if False in answers else None if None in answers else True
 
-        closers = provider.closers()
-        older = [
-            candidate
-            for candidate in closers
-            if candidate.version < min(then.version, provider.version)
-        ]
-        last_major = [o for o in older if o.version.major < provider.version.major][-1:]
-        guesses = [then, *older[-1:], *last_major, *older[-4:-3], *older[-12:-11], *older[:1]]
-        guesses.insert(1 if then.version > provider.version else len(guesses), closers[-1])
-        for guess in dict.fromkeys(g for g in guesses if g.version != provider.version):
-            answer = has_all(guess)
-            if answer is None:
-                return None
-            if answer:
-                return _bisected(provider, guess, has_all)
-        return None
-
-
-def _bisected(
-    provider: History, good: Candidate, has_all: Callable[[Candidate], bool | None]
-) -> Bound:
-    """The edge between the releases that have the names and those that lack them.
-
-    Between minor versions only the last patch of each is read; within one, every patch.
-    """
-    low, high = sorted((provider.version, good.version))
-    within_one = series(low) == series(high)
-    steps = [
-        candidate
-        for candidate in (provider.candidates if within_one else provider.closers())
-        if low < candidate.version < high
-    ]
-    back = good.version < provider.version
-    steps = [*(steps[::-1] if back else steps), good]
-    first_good = steps[
-        bisect_left(steps[:-1], True, key=lambda candidate: has_all(candidate) is True)
-    ]
-    if back:
-        edge = next((o for o in provider.candidates if o.version > first_good.version), first_good)
-        return provider.term(">", first_good.version), edge
-    opener = provider.opener_of(first_good.version)
-    edge = opener if opener and opener.version > provider.version else first_good
-    return provider.term("<", edge.version), edge
+        return provider.lacking(then, has_all)
 
 
 def _bounded(provider: History, term: PackageTerm) -> Bound | None:
@@ -295,10 +202,3 @@ def _by_dates(provider: History, then: Candidate | None, too_new: bool) -> Bound
     opener = provider.opener_of(provider.version)
     edge = opener if opener and then and then.version < opener.version <= here.version else here
     return provider.term(">=", edge.version), edge
-
-
-def _later(day: str, days: int) -> str:
-    try:
-        return str(date.fromisoformat(day) + timedelta(days))
-    except (ValueError, OverflowError):
-        return day

@@ -10,6 +10,7 @@ from packaging.version import Version
 from compat.model.finding import Finding
 from compat.model.release import Release
 from compat.model.target import Target
+from compat.model.versions import api_of
 
 OutcomeKind = Literal["plan", "nothing-to-do", "impossible", "undecided"]
 AS_WRITTEN = "as-written"
@@ -37,11 +38,7 @@ class Change:
         """Whether its first number changes, or before 1.0 its second."""
         was = self.old or self.replaces
         old, new = was.version if was else None, self.versions[1]
-        return old is not None and new is not None and _api_of(old) != _api_of(new)
-
-
-def _api_of(version: Version) -> tuple[int, ...]:
-    return (version.epoch, version.major, version.minor if version.major == 0 else 0)
+        return old is not None and new is not None and api_of(old) != api_of(new)
 
 
 @dataclass(frozen=True)

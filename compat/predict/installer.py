@@ -115,3 +115,14 @@ def outside_lines(settings: ResolverSettings) -> Manifest:
                 changed: dict[str, Any] = {"constraint_only": True, "outside": True, **changes}
                 lines.entries += (replace(entry, **changed) for entry in found)
     return lines
+
+
+def installer_settings(
+    manifest: Manifest | None, target: Target
+) -> tuple[IndexSettings, ResolverSettings]:
+    """Where the installer of a file, or else of an environment, looks and how it chooses."""
+    if manifest:
+        installer = InstallerSettings.of(manifest)
+        return installer.for_planning(manifest), installer.resolver
+    prefix = target.interpreter.prefix if target.interpreter else None
+    return IndexSettings.discover(prefix), ResolverSettings.discover(prefix)

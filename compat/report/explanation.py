@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from compat.explain.context import Cause
-from compat.explain.diagnosis import Verdict
 from compat.explain.explanation import Explanation
+from compat.explain.verdict import Verdict
 from compat.model.finding import Finding, Report
 from compat.model.remedy import Remedy
 from compat.report.as_json import finding_object, report_object
@@ -16,6 +16,12 @@ from compat.report.styled import SEVERITY_STYLES, Line, line
 from compat.report.text import by_cause, finding_lines, heading
 
 NOT_VERSIONS = "log/not-versions"
+UNDECIDED = "log/undecided"
+_OPENINGS = {
+    "other-cause": "Nothing here points to versions",
+    "no-error": "There is nothing to explain",
+    "unknown": "The log does not show whether versions are the cause",
+}
 _MOST_UNRELATED = 5
 
 
@@ -33,6 +39,10 @@ def lines(explanation: Explanation, *, verbose: bool = False) -> Iterator[Line]:
         yield line()
         yield line(_sentence(verdict), "bold")
         yield from (line(f"  {advice}") for advice in verdict.advice)
+    if explanation.command:
+        yield line()
+        yield line("To find out, have your command tried with other versions:")
+        yield line(f"  {explanation.command}", "cyan")
     for remark in diagnosis.harmless:
         yield line(f"{remark}.", "dim")
     yield from _unrelated_lines(explanation.unrelated, verbose)
@@ -48,7 +58,7 @@ def lines(explanation: Explanation, *, verbose: bool = False) -> Iterator[Line]:
 
 
 def _sentence(verdict: Verdict) -> str:
-    return f"Nothing here points to versions: {verdict.reason}."
+    return f"{_OPENINGS[verdict.kind]}: {verdict.reason}."
 
 
 def _cause_heading(cause: Cause, *, first: bool) -> Line:
@@ -89,7 +99,9 @@ def json_object(explanation: Explanation) -> dict[str, Any]:
         "findings": causes,
         "log": explanation.log,
         "error": explanation.error,
-        "verdict": verdict and {"message": _sentence(verdict), "advice": list(verdict.advice)},
+        "verdict": verdict
+        and {"kind": verdict.kind, "message": _sentence(verdict), "advice": list(verdict.advice)},
+        "command": explanation.command,
         "harmless": list(diagnosis.harmless),
         "unrelated": [finding_object(finding) for finding in diagnosis.unrelated],
     }
@@ -104,7 +116,9 @@ def as_report(explanation: Explanation) -> Report:
     ]
     if verdict := diagnosis.verdict:
         remedies = tuple(map(Remedy, verdict.advice))
-        note = Finding(NOT_VERSIONS, "note", "log", "inspected", (), _sentence(verdict))
+        remedies += tuple(Remedy(text) for text in [explanation.command] if text)
+        code = UNDECIDED if verdict.kind == "unknown" else NOT_VERSIONS
+        note = Finding(code, "note", "log", "inspected", (), _sentence(verdict))
         findings.append(replace(note, remedies=remedies))
     findings += (
         replace(finding, severity="note", message=f"unrelated: {finding.message}")

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
-
-from compat.model.target import Interpreter, Target
+from compat.model.target import Target
 from compat.symbols.contents import Contents
-from compat.symbols.disk import Disk
 from compat.symbols.finder import Finder
 from compat.symbols.names import Names
 from compat.symbols.sources import Sources
@@ -22,11 +18,6 @@ class Symbols:
         self.sources = Sources(target, contents)
         self.names = Names(self.finder, self.sources, contents.disk)
 
-    @classmethod
-    def in_folders(cls, folders: Iterable[str], target: Target, python: Interpreter) -> Symbols:
-        """Those of these folders alone, whoever owns their files."""
-        return cls(target, Contents(Disk(), python, tuple(map(os.path.realpath, folders))))
-
     def defines(self, dotted: str) -> bool | None:
         """Whether there is a module or name (`numpy.bool8`); None if that cannot be told."""
         parent = None
@@ -38,12 +29,6 @@ class Symbols:
                 return None if found and depth < len(parts) else found  # A class's member.
             parent = spec
         return True
-
-    def imported_from(self, module: str, name: str) -> str | None:
-        """The module of another package from which a module imports a name."""
-        spec = self.finder.find(module)
-        origin = self.sources.imported_names(spec.path).get(name) if spec else None
-        return origin.module if origin and not origin.level else None
 
     def close(self) -> None:
         self.sources.close()

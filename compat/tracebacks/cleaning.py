@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from compat.model.secrets import redact
+from compat.tracebacks.long_form import as_python_prints_it
 
 LONGEST_LINE = 2000  # Longer lines are cut up, which bounds the cost of any pattern on a line.
 _OVERLAP = 300
@@ -69,7 +70,7 @@ def _unescaped(line: str) -> str:
 
 def log_lines(text: str) -> Iterator[str]:
     """The lines of plain text as the program wrote them, with lost line breaks put back."""
-    for line in text.split("\n"):
+    for line in as_python_prints_it(text.split("\n")):
         if prefix := _PREFIX.match(line):
             line = line[prefix.end() :]
         if line.count("\\") == line.count("\\_"):  # Markdown's escapes, and no Windows path.

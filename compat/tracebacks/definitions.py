@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from compat.symbols.history import once_had_member, once_took_keyword
 from compat.tracebacks.events import Frame
 from compat.tracebacks.owners import NOBODY, PYTHON, Owners, is_package
 
-_BUILT_IN = {"NoneType", "str", "int", "float", "bool", "bytes", "list", "dict", "tuple", "set"}
+if TYPE_CHECKING:
+    from compat.symbols.definers import Definition
+
+BUILT_IN = frozenset(
+    ("NoneType", "str", "int", "float", "bool", "bytes", "list", "dict", "tuple", "set")
+) | {"function", "method", "module", "object", "type", "super", "generator"}
 
 
 def definer(name: str, site: Frame, owners: Owners, user: str = NOBODY) -> str:
     """The provider of `Client.__init__` or `numpy.ndarray` as used at `site`, other than `user`."""
     first = name.partition(".")[0]
-    if name in _BUILT_IN or name == "function":
+    if name in BUILT_IN:
         return PYTHON
 
     def candidates() -> Iterator[str | None]:
         if "." in name and first.islower() and "<" not in name:
             yield owners.named(first)
         for called in _called(name, site.source):
-            root = called.partition(".")[0]
-            yield _imported_from(root, site, owners)
-            yield owners.named(root) if "." in called else None
+            yield from (found.owner for found in spelled_at(site, [called], owners))
+            yield owners.named(called.partition(".")[0]) if "." in called else None
         yield owners.present(owners.named(first) or "")  # `Flask`
 
     found = (c for c in candidates() if c and is_package(c) and not owners.same(c, user))
@@ -40,17 +45,40 @@ def _called(name: str, source: str) -> list[str]:
     return re.findall(rf"(?<![\w.])((?:\w+\.)*{pattern})\b", source) + ([word] if word else [])
 
 
-def _imported_from(name: str, site: Frame, owners: Owners) -> str | None:
-    """Where the frame's file gets a name from, if that file is in the installed environment."""
-    python, inside = owners.target.interpreter, site.path.rpartition("-packages/")[2]
-    if python is None or inside == site.path:
-        return None
-    from compat.symbols.lookup import Symbols
+def spelled_at(site: Frame, names: Iterable[str], owners: Owners) -> Iterator[Definition]:
+    """What the file of a frame means by those of the dotted names that it imports or defines."""
+    if owners.definers and (file := owners.file_of(site.path)):
+        yield from filter(None, (owners.definers.resolve(file, name) for name in names))
 
-    module = inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    with contextlib.closing(Symbols.in_folders(python.site_dirs, owners.target, python)) as symbols:
-        source = symbols.imported_from(module, name)
-    return owners.of_module(source) if source else None
+
+def locate(name: str, frames: Sequence[Frame], owners: Owners) -> Definition | None:
+    """The class or function that `Client.__init__` or `warn` starts with, by the target's files.
+
+    The last frame is where it was used.
+    """
+    first = name.partition(".")[0]
+    if owners.definers is None or first in BUILT_IN or not frames:
+        return None
+    site = frames[-1]
+    is_bare_method = first.strip("_") in ("init", "new")  # Before 3.10 Python names no class.
+    spellings = _called(name if is_bare_method else first, site.source)
+    for found in spelled_at(site, spellings, owners):
+        if is_bare_method or found.name == first:
+            return found
+    if is_bare_method or re.search(rf"\.{re.escape(name)}\(", site.source):
+        return None  # It may be a method, and a function of that name another's.
+    return next(owners.definers.named(first, nearest_first(frames, owners)), None)
+
+
+def nearest_first(frames: Sequence[Frame], owners: Owners) -> Iterator[str]:
+    """The target's packages, from those that the last frames are in or import to the rest."""
+    definers, last = owners.definers, frames[::-1][:3]
+    files = filter(None, (owners.file_of(frame.path) for frame in last))
+    imported = [definers.imported_by(file) for file in files] if definers else []
+    in_frames = [owners.of_frame(frame) for frame in reversed(frames)]
+    named = owners.named_in(" ".join(frame.source for frame in last).replace(".", " "))
+    near = (*imported[:1], in_frames, named, *imported[1:], owners.target.packages)
+    return filter(is_package, chain.from_iterable(near))
 
 
 def member_dropper(kind: str, member: str, owners: Owners) -> str:

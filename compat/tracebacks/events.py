@@ -43,6 +43,11 @@ class Frame:
     function: str = ""  # Empty at the top level of a module, as a browser shows `<module>`.
     source: str = ""
 
+    @property
+    def is_top_level(self) -> bool:
+        """Whether it is a module's own code, which runs as it is imported."""
+        return not self.function or self.function.startswith("init ")
+
 
 @dataclass(frozen=True, eq=False)
 class Event:

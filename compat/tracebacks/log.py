@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
 
+from compat.knowledge.matrix import Matrix
 from compat.patterns import lenient
 from compat.tracebacks.cleaning import log_lines, plain_text
 from compat.tracebacks.events import Event, read_events
@@ -15,6 +17,8 @@ from compat.tracebacks.thread import reporters_posts
 _MOST_EVENTS = 300  # Different ones, at each end of the log.
 _DIGITS = re.compile(r"\d+")
 _LONGEST_QUOTE = 240
+_ENOUGH_OF_A_QUOTE = 100
+_WARNS = re.compile(r"Warning:|\bWARN(?:ING)?\b|(?:^|: )W(?:\d{4})? \S")
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,16 @@ class Log:
         raised = [event for event in self.ending if event.exception]
         return next(reversed([event for event in raised if event.frames] or raised), None)
 
+    def only_warns(self, quoted: Iterable[str]) -> bool:
+        """Whether a quoted line was printed as a warning. Its prefix is in the posts alone."""
+        starts = [text[:_ENOUGH_OF_A_QUOTE] for text in quoted]
+        lines = (" ".join(line.split()) for post in self.posts for line in post.split("\n"))
+        return any(
+            _WARNS.search(f"{before} {line}" if before.endswith("Warning:") else line)
+            for before, line in pairwise(chain([""], lines))
+            if any(start in line for start in starts)
+        )
+
     def mentions(self, pattern: str) -> bool:
         return any(lenient(pattern).search(post) for post in self.posts)
 
@@ -79,6 +93,15 @@ class Log:
                 match = next((m for m in found if m.end() > len(event.traceback) + 1), None)
             if match:
                 yield Sighting(event, match)
+
+
+def log_of(text: str, matrix: Matrix) -> Log:
+    """Read a log, passing over the launchers' errors that the matrix knows."""
+    symptoms = matrix.symptoms.symptom.values()
+    echoes = [
+        lenient(p) for symptom in symptoms if symptom.kind == "echo" for p in symptom.patterns
+    ]
+    return parse_log(text, lambda event: any(echo.search(event.headline) for echo in echoes))
 
 
 def parse_log(text: str, is_echo: Callable[[Event], bool] = lambda event: False) -> Log:

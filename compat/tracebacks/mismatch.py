@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Literal
 
-from compat.tracebacks.definitions import definer, keyword_dropper, member_dropper
-from compat.tracebacks.events import Event, Frame
+from compat.tracebacks.calls import misfit_arguments, missing_member
+from compat.tracebacks.definitions import definer, spelled_at
+from compat.tracebacks.events import Event
 from compat.tracebacks.owners import NOBODY, OWN_CODE, PYTHON, Owners, is_package
-
-MismatchKind = Literal["name", "module", "argument", "symbol", "guard", "import"]
+from compat.tracebacks.stack import Mismatch, MismatchKind, Stack
 
 _Q = "['\"`]?"
 _IMPORTED_NAME = re.compile(
@@ -27,12 +25,8 @@ _MODULE_ATTRIBUTE = re.compile(
     rf"(?P<partly>partially initialized )?[Mm]odule {_Q}(?P<module>[\w.]+){_Q}(?: from \S+)?"
     rf" has no attribute {_Q}(?P<name>\w+)|'module' object has no attribute '(?P<old>\w+)"
 )
-_MEMBER = re.compile(r"'(?P<type>[\w.]+)'(?: object)? has no attribute '(?P<name>\w+)'")
-_ARGUMENT = re.compile(
-    r"(?P<callee>[\w.<>]+)\(\) (?:got an unexpected keyword argument '(?P<name>\w+)'"
-    r"|got multiple values for|missing \d+ required|takes (?:\w+ ){1,6}arguments?)"
-    r"|'(?P<keyword>\w+)' is an invalid keyword argument"
-    r"|Can't instantiate abstract class (?P<abstract>\w+)"
+_PICKLED_CLASS = re.compile(
+    r"Can't get attribute '(?P<name>[\w.]+)' on <module '(?P<module>[\w.]+)'"
 )
 _SYMBOL = re.compile(r"(?P<path>\S+\.(?:so|dylib)[.\d]*): undefined symbol: (?P<name>\w+)")
 _MANGLED = re.compile(r"_Z[A-Z]{1,4}(\d\d?)")
@@ -48,70 +42,54 @@ _OF_VERSIONS = re.compile(
 _VERSION = re.compile(r"\d\.\d|[<>=]=? ?\d|[Vv]ersion|\b[A-Z]\w+ \d\b")
 _PYTHON_VERSION = re.compile(r"\bPython(?: version)?s? ?[<>=(]{0,3} ?[23]\.\d")
 _SUGGESTION = re.compile(r"Did you mean:? '(\w+)'")
-_PASSES_ON = re.compile(r"\*\*?\w*(?:args|kw\w*)\b|^raise\b")
 _CANNOT_BE_CODE = re.compile(r"OSError|IOError|AssertionError|SystemExit")
-_HEAD_LINES = 3
 _TYPO_LIKENESS = 0.8
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    """Something that one piece of code expected of another, and did not get."""
-
-    kind: MismatchKind
-    consumer: str  # A distribution or OWN_CODE; NOBODY where there are no frames.
-    provider: str  # A distribution, PYTHON or OWN_CODE; NOBODY where nothing shows it.
-    what: str
-    firm: bool = True  # Bad data or a slip could not have given the same message.
-    meant: str = ""  # The name of which `what` looks like a misspelling.
 
 
 def find_mismatch(event: Event, owners: Owners) -> Mismatch | None:
     return _Reading(event, owners).mismatch()
 
 
-class _Reading:
+class _Reading(Stack):
     """One exception, read in each of the ways in which a mismatch shows."""
 
-    def __init__(self, event: Event, owners: Owners) -> None:
-        self.event, self.owners = event, owners
-        lines = [line for line in event.message.split("\n") if line]
-        self.head = " ".join(lines[:_HEAD_LINES]) if event.exception else event.message
-        frames = [(frame, self.owners.of_frame(frame)) for frame in event.frames]
-        self.stack = [(frame, owner) for frame, owner in frames if owner not in (PYTHON, NOBODY)]
-        self.in_standard_library = bool(frames) and frames[-1][1] == PYTHON
-        self.last, self.raiser = self.stack[-1] if self.stack else (Frame(""), NOBODY)
-
     def mismatch(self) -> Mismatch | None:
-        readings = (self._imported_name, self._module, self._module_attribute, self._symbol)
-        for read in (*readings, self._member, self._argument):
+        for read in (self._saved, self._imported_name, self._module, self._module_attribute):
             if found := read():
                 return found
+        if found := self._symbol() or missing_member(self) or misfit_arguments(self):
+            return found
         if not self.event.exception:
-            return self._guard()
+            # The lines of a report have nothing to do with each other.
+            lines = (Event(line, frames=self.event.frames) for line in self.head.split("\n"))
+            guards = (_Reading(line, self.owners)._guard() for line in lines)
+            return next(filter(None, guards), None)
         return self._withdrawn() or self._guard() or self._failed_import()
-
-    def _caller(self, provider: str) -> str:
-        """The owner of the innermost frame that is not the provider's."""
-        outside = (o for _, o in reversed(self.stack) if not self.owners.same(o, provider))
-        return next(outside, NOBODY)
-
-    def _importer(self) -> str:
-        """The innermost package that was being imported, and so had none of the user's data."""
-        for frame, owner in reversed(self.stack):
-            if owner == OWN_CODE:
-                break
-            if _is_top_level(frame):
-                return owner
-        return NOBODY
 
     def _lacking(self, kind: MismatchKind, provider: str, what: str) -> Mismatch:
         own_import = self.raiser == provider and self.last.source.startswith(("from ", "import "))
-        consumer = provider if own_import and kind == "name" else self._caller(provider)
+        consumer = provider if own_import and kind == "name" else self.caller(provider)
         name = what.rpartition(".")[2]
         hint = _SUGGESTION.search(self.head)
         meant = hint[1] if hint and consumer == OWN_CODE and _misspells(name, hint[1]) else ""
-        return Mismatch(kind, consumer, provider, what, is_package(consumer), meant)
+        return Mismatch(kind, consumer, provider, what, is_package(consumer), meant, probe=what)
+
+    def _saved(self) -> Mismatch | None:
+        """The mismatch where a pickle names a module or a class that a package no longer has."""
+        if match := _PICKLED_CLASS.search(self.head):
+            module, what = match["module"], f"{match['module']}.{match['name']}"
+        elif self.is_unpickling() and (match := _MODULE.search(self.head)):
+            module = what = match[1]
+        else:
+            return None
+        provider = self.owners.of_module(module)
+        if provider not in self.owners.target.packages:
+            provider = self.owners.of_stem(module) or provider
+        is_there = provider in self.owners.target.packages or "." in what
+        if not (is_there and is_package(provider) and self.owners.named(provider)):
+            return None
+        probe = what if self.owners.of_module(module) == provider else ""
+        return Mismatch("name", NOBODY, provider, what, probe=probe, saved=True)
 
     def _imported_name(self) -> Mismatch | None:
         if not (match := _IMPORTED_NAME.search(self.head)):
@@ -121,13 +99,10 @@ class _Reading:
         provider = self.owners.of_module(module) if module else self.raiser
         if match["path"]:
             owner = self.owners.of_path(match["path"].replace("\\", "/"))
-            provider = owner if owner != OWN_CODE or not self._in_stack(provider) else provider
-        elif match["partly"] and not self._in_stack(provider):
+            provider = owner if owner != OWN_CODE or not self.has(provider) else provider
+        elif match["partly"] and not self.has(provider):
             provider = OWN_CODE
         return self._lacking("name", provider, f"{module}.{match['name']}".lstrip("."))
-
-    def _in_stack(self, provider: str) -> bool:
-        return any(owner == provider for _, owner in self.stack)
 
     def _module(self) -> Mismatch | None:
         match = _MODULE.search(self.head) or _UNLISTED.search(self.head)
@@ -153,8 +128,11 @@ class _Reading:
         provider = self.owners.named(module) or self.owners.of_module(module)
         if provider not in self.owners.target.packages and self.raiser != provider:
             # A compiled module may go by a short name: `module 'lib' has no attribute`.
-            provider = definer(module, self.last, self.owners) or provider
-        if match["partly"] and not self._in_stack(provider):
+            found = spelled_at(self.last, [self._qualifier(name)], self.owners)
+            provider = next((each.owner for each in found), "") or (
+                definer(module, self.last, self.owners) or provider
+            )
+        if match["partly"] and not self.has(provider):
             provider = OWN_CODE
         return self._lacking("name", provider, f"{module}.{name}")
 
@@ -175,53 +153,6 @@ class _Reading:
             provider = self.raiser  # It was loading the other's plug-in.
         return Mismatch("symbol", consumer, provider, match["name"])
 
-    def _member(self) -> Mismatch | None:
-        if not (match := _MEMBER.search(self.head)):
-            return None
-        kind, name = match["type"], match["name"]
-        what = f"{kind.rpartition('.')[2]}.{name}"
-        looked_up = self.last.function.strip("_").startswith("getattr") and is_package(self.raiser)
-        provider = self.raiser if looked_up else definer(kind, self.last, self.owners)
-        dropper = member_dropper(kind, name, self.owners)
-        if dropper and provider in (dropper, NOBODY):
-            return Mismatch("name", self._caller(dropper), dropper, what)
-        consumer = self._caller(provider)
-        if provider == PYTHON or not is_package(consumer):
-            return None
-        # At any other time the object may be one that the user passed in by mistake.
-        firm = bool(self._importer()) or ("." not in kind and self.owners.named(kind) == provider)
-        held = name.startswith("_") or re.search(rf"\bself(?:\.\w+)*\.{name}\b", self.last.source)
-        if firm or (held and provider):
-            return Mismatch("name", consumer, provider, what, firm)
-        return None
-
-    def _argument(self) -> Mismatch | None:
-        if not (match := _ARGUMENT.search(self.head)):
-            return None
-        callee = match["callee"] or match["abstract"] or ""
-        keyword = match["name"] or match["keyword"] or ""
-        what = f"{callee}({keyword}=...)" if keyword else f"{callee}()"
-        site, caller = self._call_site(keyword)
-        if keyword and (dropper := keyword_dropper(callee, keyword, site, self.owners)):
-            return Mismatch("argument", self._caller(dropper), dropper, what)
-        own = (frame.source for frame, owner in self.stack if owner == OWN_CODE)
-        if keyword and (caller == OWN_CODE or any(_passes(keyword, source) for source in own)):
-            return Mismatch("argument", OWN_CODE, NOBODY, what, firm=False)
-        provider = definer(callee, site, self.owners, caller)
-        if not provider and self.raiser != caller:
-            provider = self.raiser
-        # With no provider in sight, the function may be one that the user handed in.
-        if is_package(caller) and (provider or keyword or self._importer()):
-            return Mismatch("argument", caller, provider, what, firm=bool(provider))
-        return None
-
-    def _call_site(self, keyword: str) -> tuple[Frame, str]:
-        """The innermost frame that does more than hand its arguments on, as a decorator does."""
-        for frame, owner in reversed(self.stack):
-            if _passes(keyword, frame.source) or not _PASSES_ON.search(frame.source):
-                return frame, owner
-        return self.last, self.raiser
-
     def _withdrawn(self) -> Mismatch | None:
         """The mismatch where the provider says itself that something is gone."""
         match = _WITHDRAWN.search(self.head)
@@ -232,7 +163,9 @@ class _Reading:
         if not provider or not says_when:
             return None
         what = (match["name"] or "something").strip("`'\"")
-        return Mismatch("name", self._caller(provider), provider, what)
+        alias, dot, rest = what.partition(".")
+        probe = f"{self.owners.matrix.symptoms.aliases.get(alias, alias)}.{rest}" if dot else ""
+        return Mismatch("name", self.caller(provider), provider, what, probe=probe)
 
     def _guard(self) -> Mismatch | None:
         """The mismatch where a package checks another's version or presence, and says so."""
@@ -245,12 +178,12 @@ class _Reading:
         if consumer not in named and len(named) > 1 and (not consumer or "Conflict" in self.head):
             demands = re.search(r"([\w.-]+)(?: [\d.]+)? (?:requires|needs)|\{'([\w.-]+)'\}", text)
             demander = demands and self.owners.named(demands[1] or demands[2])
-            consumer = demander or self._caller(consumer)
+            consumer = demander or self.caller(consumer)
             versioned = _versioned(named, text, self.owners)
             consumer = consumer or (versioned if len(versioned) > 1 else named)[0]
         others = [name for name in named if not self.owners.same(name, consumer)]
-        if not others and is_package(consumer) and self._importer() not in (consumer, NOBODY):
-            return Mismatch("guard", self._importer(), consumer, "")
+        if not others and is_package(consumer) and self.importer() not in (consumer, NOBODY):
+            return Mismatch("guard", self.importer(), consumer, "")
         if not others or not (about_import or _versioned(others, text, self.owners)):
             return None
         versioned = _versioned(others, text, self.owners)
@@ -260,7 +193,7 @@ class _Reading:
 
     def _failed_import(self) -> Mismatch | None:
         """The mismatch where an import failed, when only other packages had a say."""
-        importer = self._importer()
+        importer = self.importer()
         if not importer or _CANNOT_BE_CODE.search(self.event.exception):
             return None
         if "environ" in self.last.source:
@@ -270,14 +203,6 @@ class _Reading:
         provider = provider or next((name for name in in_text if name != importer), NOBODY)
         provider = provider or (PYTHON if self.in_standard_library else NOBODY)
         return Mismatch("import", importer, provider, "", firm=False)
-
-
-def _passes(keyword: str, source: str) -> bool:
-    return bool(keyword and re.search(rf"\b{keyword} ?=", source))
-
-
-def _is_top_level(frame: Frame) -> bool:
-    return not frame.function or frame.function.startswith("init ")
 
 
 def _versioned(names: list[str], text: str, owners: Owners) -> list[str]:

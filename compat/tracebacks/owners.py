@@ -5,11 +5,15 @@ from __future__ import annotations
 import re
 import sys
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
 from compat.model.versions import normalize_name
 from compat.tracebacks.events import Event, Frame
+
+if TYPE_CHECKING:
+    from compat.symbols.definers import Definers
 
 PYTHON = "python"
 OWN_CODE = "your code"  # No distribution has a space in its name.
@@ -21,8 +25,14 @@ _STDLIB = re.compile(
 )
 # A checkout that is installed in place, or a path that the reporter shortened.
 _CHECKOUT = re.compile(r"(?i)(?:/(\w+)(?=/\1/)|/src|^<\w+>|\.\.\.|\u2026)/(\w+(?:/.*|\.\S*so))")
+# Code that a library writes as it runs, and the standard library's own.
+_GENERATED = re.compile(
+    r"<(?!string>|stdin>|ipython|python-input|console>|command-).*>$|.*/__autograph_"
+)
 _DECORATION = re.compile(r"^(?:python|py|scikit|sk)|(?:python|py|binary|headless|[cg]pu|cu\d+)$")
 _WORD = re.compile(r"(?<![\w/\\.-])[A-Za-z][\w-]{1,60}")
+_DOTTED_WORD = re.compile(r"(?<![\w/\\.-])[A-Za-z]\w{1,60}\.\w{1,60}")
+_USUAL_FOLDERS = ("datasets", "evaluate", "models", "tests", "utils")
 _NAMESPACE_DEPTH = 3
 
 
@@ -33,8 +43,8 @@ def _bare(name: str) -> str:
 class Owners:
     """Distributions for what a log names, preferring those that the target has."""
 
-    def __init__(self, target: Target, matrix: Matrix) -> None:
-        self.target, self.matrix = target, matrix
+    def __init__(self, target: Target, matrix: Matrix, definers: Definers | None = None) -> None:
+        self.target, self.matrix, self.definers = target, matrix, definers
         self._modules: dict[str, str] = {}
 
     def of_frame(self, frame: Frame) -> str:
@@ -46,7 +56,21 @@ class Owners:
             return self.named(first.partition(".")[0]) or NOBODY
         return self.of_path(frame.path)
 
+    def file_of(self, path: str) -> str | None:
+        """A path from its import root, if it is that of one of the target's files."""
+        if self.definers is None:
+            return None
+        if inside := _SITE.match(path):
+            return inside[1] if self.definers.of_file(inside[1]) else None
+        # A checkout, a bundle or a shortened path. A script's name alone proves nothing.
+        parts = path.split("/")
+        tails = ("/".join(parts[start:]) for start in range(len(parts) - 1))
+        is_standard = _STDLIB.search(path)
+        return None if is_standard else next(filter(self.definers.of_file, tails), None)
+
     def of_path(self, path: str) -> str:
+        if self.definers and (owner := self.definers.of_file(self.file_of(path) or "")):
+            return owner
         if inside := _SITE.match(path):
             folders, _, file = inside[1].rpartition("/")
             return self.of_module(folders.replace("/", ".") or file.partition(".")[0])
@@ -54,8 +78,21 @@ class Owners:
             first = re.split(r"[/.>]", path[standard.end() :].lstrip("/"))[0]
             if path.startswith("<") or self.is_standard(first) or first == "lib-dynload":
                 return PYTHON
+        if _GENERATED.match(path):
+            return NOBODY
         checkout = _CHECKOUT.search(path)
-        return (checkout and self.named(re.split(r"[/.]", checkout[2])[0])) or OWN_CODE
+        found = checkout and self.named(re.split(r"[/.]", checkout[2])[0])
+        first, *others = path.split("/")  # As pytest shortens it, or a reporter did.
+        return found or (len(others) > 0 and self._listed(first)) or OWN_CODE
+
+    def _listed(self, folder: str) -> str | None:
+        """The target's package that a folder is named after, unless a project's often is too."""
+        return None if folder in _USUAL_FOLDERS else self._by_spelling.get(_bare(folder))
+
+    def of_stem(self, module: str) -> str | None:
+        """The package of which a compiled module that goes by its last name is part."""
+        known = self.matrix.symptoms.aliases.get(module)
+        return (self.definers and self.definers.of_stem(module)) or known
 
     def in_frames(self, event: Event) -> list[str]:
         """The distributions that an event's frames are in, innermost first."""
@@ -72,6 +109,8 @@ class Owners:
         usual = self.matrix.provider_of(module)
         if self.is_standard(parts[0]):
             return PYTHON
+        if self.definers and (owner := self.definers.of_module(module)):
+            return owner
         if found := self.present(usual) or self._by_spelling.get(_bare(parts[0])):
             return found
         for length in range(_NAMESPACE_DEPTH, 1, -1):  # `zope.interface`
@@ -99,7 +138,8 @@ class Owners:
 
     def named_in(self, text: str) -> list[str]:
         """The distributions that a text names outside paths, in its order."""
-        names = (self.named(word.rstrip("-")) for word in _WORD.findall(text))
+        names = [self.named(word.rstrip("-")) for word in _WORD.findall(text)]
+        names += (self.present(normalize_name(word)) for word in _DOTTED_WORD.findall(text))
         return list(dict.fromkeys(filter(None, names)))
 
     def same(self, first: str, second: str) -> bool:

@@ -109,7 +109,7 @@ def test_absurd_shapes_without_rocm_are_no_size_limit(blamed):
 def test_the_models_own_assert(report):
     explanation = report("model-code-assert")
     assert explanation.findings == ()
-    assert "last frame is in your code" in explanation.diagnosis.verdict.reason
+    assert "outside the installed packages (modeling.py" in explanation.diagnosis.verdict.reason
 
 
 def test_a_wrong_configuration_in_an_untidy_environment(report):

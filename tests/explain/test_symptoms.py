@@ -19,8 +19,8 @@ HANDLE = "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"
 )
 def test_each_example_gets_its_kind_of_answer(slug, symptom, example, explained):
     text = f'  File "/v/site-packages/alpha/a.py", line 1\n{example}\nFound device 0'
-    explanation = explained(text)
-    assert bool(explanation.findings) == (symptom.kind == "cause")
+    explanation = explained(text + "\nFailed building wheel for alpha" * (symptom.kind == "build"))
+    assert bool(explanation.findings) == (symptom.kind in ("cause", "build"))
     assert not any("{" in finding.message for finding in explanation.findings)
 
 

@@ -249,5 +249,5 @@ def test_dates_say_which_way_to_move(traceback, explained):
     error = "ImportError: cannot import name 'gone' from 'scipy.stats' (~/scipy/stats/__init__.py)"
     log = traceback(MAIN, "~/seaborn/a.py::from scipy.stats import gone", error=error)
     finding = explained(log, "seaborn==0.12.2 scipy==1.13.1").findings[0]
-    assert finding.ways_out == ("scipy<=1.9.3",)
-    assert finding.remedies[1].text == "or upgrade seaborn"
+    assert finding.ways_out == ("scipy<=1.9.3", "seaborn>=0.13.2")
+    assert all(remedy.text.endswith("not tried") for remedy in finding.remedies)
