@@ -29,6 +29,7 @@ KINDS = {
     "evidence": "results",
     "probes": "results",
     "reports": "results",
+    "runs": "results",
 }
 _DEFAULT_MEGABYTES = 1000
 _KEY = re.compile(r"[0-9a-f]{24,64}(\.used|(\.\d+){2}\.tmp)?")

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from compat.runs.resolving import Pins, parse_pins
 from scripts import sandbox
-from scripts.venvs import CannotRun, Outcome, Pins, parse_pins
+from scripts.venvs import CannotRun, Outcome
 
 Case = dict[str, Any]
 _SYSTEM_LIBRARY = re.compile(r"sndfile library not found|libsndfile|libGL\.so|libgomp\.so")

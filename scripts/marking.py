@@ -57,7 +57,10 @@ def mark_explanation(findings: Sequence[Finding], case: Case) -> None:
     if case["outcome"] == "works":
         if findings:
             raise Miss(f"blamed {findings[0]['subjects']} for an error that is not about versions")
-    elif not (findings and names_culprits(findings[0], case, spare=2 - len(case["culprits"]))):
+    elif not (
+        findings
+        and names_culprits(findings[0], case, spare=2 - len({*case["culprits"]} - {"code"}))
+    ):
         raise _missed(findings[:1], case)
 
 

@@ -17,7 +17,6 @@ import os
 import re
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
@@ -26,19 +25,9 @@ from filelock import FileLock, Timeout
 
 from compat import cache
 from compat.model.versions import normalize_name
+from compat.runs.resolving import Pins, as_lines, parse_pins, resolve_pins
 from scripts import bytecode
-from scripts.venvs import (
-    CannotRun,
-    Outcome,
-    Pins,
-    Venv,
-    as_lines,
-    bundled_setuptools,
-    index_flags,
-    interpreter,
-    parse_pins,
-    uv,
-)
+from scripts.venvs import CannotRun, Outcome, Venv, bundled_setuptools, index_flags, interpreter, uv
 
 
 def _key(*parts: object) -> str:
@@ -46,28 +35,20 @@ def _key(*parts: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def resolve(python: str, requirements: Sequence[str], as_of: str | None = None) -> Pins:
+def resolve(
+    python: str, requirements: Sequence[str], as_of: str | None = None, strict: bool = False
+) -> Pins:
     """These and what they need as of a date, which does not bind exact pins, in a new venv."""
     as_of = as_of or date.today().isoformat()
-    key = _key(python, sorted(requirements), as_of)
+    key = _key(python, sorted(requirements), as_of, *(["strict"] * strict))
+
+    def compiled(arguments: list[str]) -> None:
+        uv("pip", "compile", *arguments, "--python", interpreter(python), *index_flags(None))
+
     if (kept := cache.load("resolutions", key)) is None:
-        kept = _compile(python, "\n".join(requirements), as_of).encode()
+        kept = "\n".join(as_lines(resolve_pins(requirements, as_of, strict, compiled))).encode()
         cache.store("resolutions", key, kept)
     return {**bundled_setuptools(python), **parse_pins(kept.decode())}
-
-
-def _compile(python: str, text: str, as_of: str) -> str:
-    """Where they must, exact pins override declared caps, as upgrading one package does."""
-    pins = parse_pins(text)
-    command = ["pip", "compile", "-", "--python", interpreter(python), *index_flags(as_of)]
-    command += [f"--exclude-newer-package={name}=false" for name in pins]
-    with contextlib.suppress(CannotRun):
-        return uv(*command, stdin=text).stdout
-    with tempfile.TemporaryDirectory() as folder:
-        overrides = Path(folder, "overrides.txt")
-        exact = (line for line in text.splitlines() if parse_pins(line))
-        overrides.write_text("\n".join(exact), encoding="utf-8")
-        return uv(*command, f"--overrides={overrides}", stdin=text).stdout
 
 
 def run(python: str, pins: Mapping[str, str], source: str) -> Outcome:
@@ -84,6 +65,15 @@ def run(python: str, pins: Mapping[str, str], source: str) -> Outcome:
 def attempt(python: str, requirements: Sequence[str], as_of: str | None, source: str) -> Outcome:
     """Resolve, install and run. Raises CannotRun."""
     return run(python, resolve(python, requirements, as_of), source)
+
+
+def attempt_command(
+    python: str, requirements: Sequence[str], as_of: str | None, line: str
+) -> Outcome:
+    """The same for a line of the shell, which runs in this folder. Raises CannotRun."""
+    with borrow(python, resolve(python, requirements, as_of)) as venv:
+        call = f"subprocess.call({line!r}, shell=True, cwd={os.getcwd()!r}, stdout=sys.stderr)"
+        return venv.run(f"import subprocess, sys; sys.exit({call})")
 
 
 @contextlib.contextmanager

@@ -8,13 +8,14 @@ Modes for sampled environments:
     predicted   compare the versions that it then predicts with those of `uv pip compile`
     constrained install what the user asked for under `compat constraints`, and run it
     installed   build the environment and check it
-    explain     explain the traceback, given the pins
+    explain     explain the traceback, given the pins; for an incident it may read the index
     fix         build it, apply the first plan, run the smoke tests again
 Modes for incidents, which may fail only at a call:
     code        build the environment and check it, with the smoke tests as the user's code
     before      check the pins as a file, online, with the smoke tests as the user's code
     hinted      build it and check it without them; a warning counts, and three are a false alarm
     fix-code    as fix, with the smoke tests as the user's code
+    fix-run     as fix, with the smoke tests as the command; at most three packages may change
 Mode for scripts/corpus/reports.jsonl:
     reports     check the pins on the reported machine, or explain the error
 
@@ -29,6 +30,7 @@ import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -38,22 +40,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from compat.model.versions import parse_version
+from compat.runs.resolving import Pins, parse_pins
 from scripts import cases, label, sandbox
 from scripts.cases import Case
 from scripts.marking import Finding, Miss, mark_check, mark_explanation, names_culprits
 from scripts.venvs import (
     CannotRun,
-    Pins,
     bundled_setuptools,
     index_flags,
     interpreter,
-    parse_pins,
     uv,
+    without_network,
 )
 
 MOST_STRAY = 2  # Errors and warnings beside the point that one small report case may draw.
 MOST_UNBUILT = 0.1
-PATIENCE_SECONDS = 300
+MOST_CHANGES = 3
+PATIENCE_SECONDS = 900
 OWN_BUG = """Traceback (most recent call last):
   File "/home/user/train.py", line 12, in <module>
     rate = settings["rate"]
@@ -70,7 +73,9 @@ def run_compat(*arguments: str, **files: str) -> subprocess.CompletedProcess[str
             paths[name].write_text(text + "\n", encoding="utf-8")
         command += (str(paths.get(a, a)) for a in arguments)
         try:
-            return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+            return subprocess.run(
+                command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+            )
         except subprocess.TimeoutExpired as error:
             raise Miss(f"no answer in {PATIENCE_SECONDS} s") from error
 
@@ -106,7 +111,8 @@ def check_freeze(case: Case) -> list[Finding]:
 
 
 def explain(log: str, case: Case) -> list[Finding]:
-    arguments = ["explain", "log", "-r", "requirements", "--offline", *target_flags(case)]
+    offline = [] if case.get("origin") in ("report", "constructed") else ["--offline"]
+    arguments = ["explain", "log", "-r", "requirements", *offline, *target_flags(case)]
     report = compat(*arguments, log=log, requirements="\n".join(case["freeze"]))[1]
     return list(report["findings"])
 
@@ -193,7 +199,7 @@ def score_explain(case: Case) -> None:
     mark_explanation(explain(OWN_BUG, case), {"outcome": "works"})
 
 
-def score_fix(case: Case, *options: str) -> None:
+def score_fix(case: Case, *options: str) -> dict[str, Any]:
     pins = cases.pins_of(case)
     with sandbox.borrow(case["python"], pins) as venv:
         report = compat("fix", f"--python={venv.exe}", *options, main=code_of(case))[1]
@@ -201,6 +207,15 @@ def score_fix(case: Case, *options: str) -> None:
         raise Miss(f"no plan: {report['outcome']}")
     changes = {change["name"]: change["to"] for change in report["plans"][0]["changes"]}
     must_run(case, {n: v for n, v in {**pins, **changes}.items() if v}, f"the plan {changes}")
+    return report
+
+
+def score_fix_run(case: Case) -> int:
+    """Returns the number of runs."""
+    report = score_fix(case, "--run", shlex.join([*without_network(), "python", "main.py"]))
+    if (changed := len(report["plans"][0]["changes"])) > MOST_CHANGES:
+        raise Miss(f"it runs, but {changed} packages changed")
+    return len(report["runs"])
 
 
 def must_run(case: Case, pins: Pins, origin: str) -> None:
@@ -227,7 +242,7 @@ def score_reports(case: Case) -> None:
 
 
 class Mode(NamedTuple):
-    score: Callable[[Case], None]
+    score: Callable[[Case], object]
     applies: Callable[[Case], bool] = lambda case: True
     beside_pip: bool = False  # Whether pip check answers the same question.
     verb: str = "found"
@@ -242,6 +257,7 @@ def follows_from_its_file(case: Case) -> bool:
     return case["origin"] in ("drift", "same-day")
 
 
+RUNS: list[int] = []  # How many each search took that ended in a repair.
 MODES = {
     "freeze": Mode(score_freeze, beside_pip=True),
     "requested": Mode(score_requested, follows_from_its_file, beside_pip=True),
@@ -256,6 +272,7 @@ MODES = {
     "before": Mode(score_before, beside_pip=True),
     "hinted": Mode(score_hinted, beside_pip=True),
     "fix-code": Mode(lambda case: score_fix(case, "--code", "main"), fails, verb="fixed"),
+    "fix-run": Mode(lambda case: RUNS.append(score_fix_run(case)), fails, verb="fixed"),
     "reports": Mode(score_reports),
 }
 
@@ -313,6 +330,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not mode.by_outcome:
         totals = f"{sum(ok for _, ok in scored)} of {len(scored)} {mode.verb}"
     print(f"{options.mode}: {totals}, {unbuilt} not built")
+    if RUNS:
+        print(f"runs of a search: median {statistics.median(RUNS):g}, most {max(RUNS)}")
     if mode.beside_pip:
         flags = [sum(c.get("pip_check") == "flags" for c, _ in g) for g in (failing, working)]
         print(

@@ -17,14 +17,14 @@ from packaging.version import Version
 from uv import find_uv_bin
 
 from compat.installed.interpreter import run_bounded
-from compat.model.versions import normalize_name
+from compat.runs.resolving import Pins, as_lines, parse_pins
+from compat.runs.venv import CannotInstall
 
-Pins = dict[str, str]
 CORPUS = Path(__file__).parent / "corpus"
 _KILLED = -9  # By the system, for want of memory: that says nothing of the packages.
 
 
-class CannotRun(Exception):
+class CannotRun(CannotInstall):
     """This environment cannot be built or run here."""
 
 
@@ -51,16 +51,6 @@ class Outcome:
     def shows(self, symptoms: Iterable[str]) -> bool:
         """Whether the run failed with one of these patterns in its output."""
         return bool(self.status) and any(re.search(s, self.output, re.M) for s in symptoms)
-
-
-def parse_pins(text: str) -> Pins:
-    """The version of each `name==version` line."""
-    pairs = re.findall(r"^([\w.-]+)(?:\[[^\]]*\])?==([^\s*]+)(?:\s|$)", text, re.MULTILINE)
-    return {normalize_name(name): version for name, version in pairs}
-
-
-def as_lines(pins: Mapping[str, str]) -> list[str]:
-    return [f"{name}=={version}" for name, version in pins.items()]
 
 
 @functools.cache

@@ -18,11 +18,12 @@ from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from compat.knowledge import ledger
+from compat.knowledge.ledger import Claim, Entry
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rules import ANY_PACKAGE, Witness, load_rule
 from compat.model.errors import CompatError
-from scripts import ledger, sandbox
-from scripts.ledger import Claim, Entry
+from scripts import sandbox
 from scripts.venvs import CannotRun
 
 
@@ -66,7 +67,8 @@ def _run(witness: Witness, symptoms: Sequence[str]) -> Iterator[str]:
         python, requirements = split_python(witness, pins)
         install = f"{' '.join(requirements)} on Python {python}"
         try:
-            outcome = sandbox.attempt(python, requirements, witness.as_of, witness.run)
+            attempt = sandbox.attempt_command if witness.command else sandbox.attempt
+            outcome = attempt(python, requirements, witness.as_of, witness.command or witness.run)
         except CannotRun as error:
             yield f"{install}: {error}"
             continue

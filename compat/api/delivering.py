@@ -38,7 +38,7 @@ def delivered(
         return replace(plan, edits=edits, commands=commands)
 
     def again(plan: Plan) -> list[str]:
-        command = _again(loaded, options, replace(asked, route=plan.label))
+        command = _again(loaded, options, replace(asked, route=plan.label, write_rule=None))
         is_second = plan.label == SMALLEST and outcome.plans[0].label == AS_WRITTEN
         return [*command, "--route", SMALLEST] if is_second else command
 

@@ -114,7 +114,8 @@ def _files_may_tell(diagnosis: Diagnosis, context: LogContext) -> bool:
     if failure is None or not failure.frames:
         return False
     if diagnosis.causes:
-        return diagnosis.causes[0].confidence < Confidence.CERTAIN
+        first = diagnosis.causes[0]
+        return first.confidence < Confidence.CERTAIN or first.finding.origin in ("imports", "calls")
     is_of_an_interface = failure.exception.endswith(
         ("TypeError", "AttributeError", "NotFoundError")
     )

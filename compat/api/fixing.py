@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
-from packaging.version import Version
 
 from compat.api.checking import Checked, run_checks
 from compat.api.delivering import delivered
@@ -24,31 +23,28 @@ from compat.api.options import (
     as_strings,
 )
 from compat.api.other_python import with_own_python
+from compat.api.requesting import new_python, parse_want, request_for, unresolved_start
 from compat.api.targets import load_inputs
 from compat.apply.projects import Project, project_of_environment, project_of_file
 from compat.catalog.candidates import IndexCatalog
-from compat.index.choosing import ResolverSettings
 from compat.index.client import Index
 from compat.index.listing import utc_text
 from compat.index.options import label_of
 from compat.index.settings import IndexSettings
 from compat.judge.checker import Checker
-from compat.knowledge.from_listings import NO_WHEEL
 from compat.model.errors import CompatError
 from compat.model.finding import Finding, Report
-from compat.model.pythons import MODERN_PYTHONS, full_python
-from compat.model.requirements import marker_truth
 from compat.model.target import Target
-from compat.model.versions import minor, normalize_name, parse_requirement, parse_version, within
+from compat.model.versions import normalize_name
 from compat.plan.goal import Request
 from compat.plan.leftovers import with_leftovers, with_lines_to_change
 from compat.plan.nearest import alternatives
-from compat.plan.outcome import AS_WRITTEN, Outcome
+from compat.plan.outcome import AS_WRITTEN, Outcome, Run
 from compat.plan.planner import FORWARD, ROUTES, SMALLEST, TIME_LIMIT, Planner, PlannerServices
 from compat.predict.assume import with_interpreter
-from compat.predict.installer import installer_settings, outside_lines
+from compat.predict.installer import installer_settings
 from compat.predict.loaded import LoadedInput
-from compat.predict.problems import CONTRADICTION, CUT_SHORT, NOT_ON_INDEX, UNSATISFIABLE
+from compat.predict.problems import CONTRADICTION, CUT_SHORT, UNSATISFIABLE
 from compat.settings.project import FailOn
 
 if TYPE_CHECKING:
@@ -80,11 +76,17 @@ def fix(
     baseline: StrPath | None = None,
     fail_on: FailOn | None = None,
     model: OneOrMany = (),
+    run: str | None = None,
+    write_rule: StrPath | None = None,
+    max_runs: int = FixOptions.max_runs,
+    max_time: int = FixOptions.max_time,
+    run_timeout: int = FixOptions.run_timeout,
     **options: Unpack[TargetKeywords],
 ) -> Outcome:
     """Plan for a file, or with none an installed environment. `options` are TargetOptions' fields.
 
-    Changes nothing. Raises CompatError on bad input.
+    Changes nothing but `write_rule`. `verify` and `run` run package code.
+    Raises CompatError on bad input.
     """
     policy = PolicyOptions(as_strings(ignore), baseline, fail_on)
     asked = FixOptions(
@@ -96,6 +98,11 @@ def fix(
         route,
         policy,
         as_strings(model),
+        run,
+        None if write_rule is None else os.fspath(write_rule),
+        max_runs,
+        max_time,
+        run_timeout,
     )
     inputs = [] if source is None else [os.fspath(source)]
     planned = fix_all(inputs, TargetOptions.of(options), asked)
@@ -109,9 +116,10 @@ def fix_all(
     options: TargetOptions,
     asked: FixOptions,
     progress: Callable[[str], None] = lambda doing: None,
+    tell: Callable[[Run], None] = lambda run: None,
 ) -> list[Planned]:
-    """An outcome for each target."""
-    wants = [_parse_want(text) for text in asked.want]
+    """An outcome for each target. `tell` hears of each run of the user's command."""
+    wants = [parse_want(text) for text in asked.want]
     may_be_new = any(normalize_name(want.name) != "python" for want in wants)
     matrix = options.load_matrix()
     if asked.route == AS_WRITTEN and (asked.quick or options.offline or not inputs):
@@ -125,7 +133,7 @@ def fix_all(
         may_be_new=may_be_new,
         may_be_bare=bool(asked.code and not asked.quick),
     )
-    if asked.code and not (asked.quick or options.offline):
+    if asked.run or (asked.code and not (asked.quick or options.offline)):
         # Whoever wants code to run means this Python, and not whichever the pins would suit.
         checkers = [_on_a_python(checker, options.python) for checker in checkers]
     planned = []
@@ -151,12 +159,14 @@ def fix_all(
             passed_over=lambda url, error: label_of(url) is not None,
         )
         try:
-            request = _request(checker, project, wants, asked, choosing, options.offline)
+            request = request_for(checker, project, wants, asked, choosing, options.offline)
             files = None if asked.quick else _files(checked, checker, index, asked, progress)
             planning = partial(
                 _plan, checker, checked, wants, request, asked, index, files, progress
             )
-            if files and checked.has_the_code and _may_go_back(checker, wants, asked):
+            if asked.run and not _needs_a_plan_first(checker, request, wants, asked):
+                outcome = _as_it_is(checked.report, loaded.target)
+            elif files and checked.has_the_code and _may_go_back(checker, wants, asked):
                 from compat.api.as_written.routes import with_as_written
 
                 outcome = with_as_written(
@@ -164,6 +174,11 @@ def fix_all(
                 )
             else:
                 outcome = planning(TIME_LIMIT)
+            if asked.run or asked.verify:
+                from compat.api.running import Trying
+
+                trying = Trying(checker, checked.evidence, request, asked, index, progress, tell)
+                outcome = trying.outcome(outcome)
         finally:
             index.close()
         warned = (finding for finding in checked.report.findings if finding.code == CUT_SHORT)
@@ -171,6 +186,19 @@ def fix_all(
         outcome = delivered(outcome, loaded, project, matrix, options, asked)
         planned.append(Planned(outcome, loaded, settings, project))
     return planned
+
+
+def _needs_a_plan_first(
+    checker: Checker, request: Request, wants: Sequence[Requirement], asked: FixOptions
+) -> bool:
+    """Whether there is nothing to run a command in, until something is changed."""
+    is_unresolved = any(problem.code == UNSATISFIABLE for problem in checker.loaded.problems)
+    return bool(wants or request.anew or is_unresolved) or asked.route in (FORWARD, AS_WRITTEN)
+
+
+def _as_it_is(report: Report, target: Target) -> Outcome:
+    findings = tuple(finding for finding in report.findings if finding.reaches("warning"))
+    return Outcome("nothing-to-do", target, report.matrix, findings)
 
 
 def _as_reason(finding: Finding) -> str:
@@ -196,9 +224,8 @@ def _on_a_python(checker: Checker, python: str | None) -> Checker:
 
 def _undecided(report: Report) -> Outcome:
     """The outcome for an input whose check is incomplete: a plan would rest on a guess."""
-    findings = tuple(finding for finding in report.findings if finding.reaches("warning"))
     reasons = tuple(f"The check is incomplete: {gap.reason}." for gap in report.gaps)
-    return Outcome("undecided", report.target, report.matrix, findings, reasons=reasons)
+    return replace(_as_it_is(report, report.target), kind="undecided", reasons=reasons)
 
 
 def _failing_choice(checked: Checked) -> Checker:
@@ -229,19 +256,15 @@ def _plan(
         if problem.code == CONTRADICTION and problem.severity == "error" and checker.weigh(problem):
             raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
     if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
-        target, request = _unresolved(target, request)
+        target, request = unresolved_start(target, request)
     catalog = IndexCatalog(index, matrix)
     sources = PlannerServices(catalog, checker, files, has_modules=cache(catalog.has_modules))
-    if asked.verify:
-        from compat.apply.verify import Verification
-
-        sources = replace(sources, verify=Verification(index, matrix, progress))
 
     def plan(request: Request) -> Outcome:
-        planner = Planner(target, request, sources, evidence, _new_python(wants, target), seconds)
+        planner = Planner(target, request, sources, evidence, new_python(wants, target), seconds)
         outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
         if files and wants and asked.code and outcome.kind in ("impossible", "undecided"):
-            sparing = replace(sources, files=replace(files, spares_code=True), verify=None)
+            sparing = replace(sources, files=replace(files, spares_code=True))
             other = Planner(target, request, sparing, evidence, planner.python)
             if edited := with_lines_to_change(outcome, other.outcome([SMALLEST])):
                 return edited
@@ -285,88 +308,6 @@ def _files(
 
     reader = WheelReader(index, checker.matrix, loaded.urls, lambda doing, *_: progress(doing))
     return CandidateFiles(target, reader, asked.code, asked.model, checked.supplied_elsewhere)
-
-
-def _parse_want(text: str) -> Requirement:
-    want = parse_requirement(text)
-    if want is None or want.url or want.marker:
-        raise CompatError(
-            f"--want {text}: expected a requirement such as 'numpy>=2' or python==3.13"
-        )
-    return want
-
-
-def _new_python(wants: Sequence[Requirement], target: Target) -> Version | None:
-    """The nearest Python that is asked for; None if that is the target's own."""
-    ranges = [want.specifier for want in wants if normalize_name(want.name) == "python"]
-
-    def is_wanted(python: Version) -> bool:
-        forms = (python, Version(minor(python)), full_python(python))
-        return all(any(within(form, allowed) for form in forms) for allowed in ranges)
-
-    if not ranges or (target.python and is_wanted(target.python)):
-        return None
-    named = (parse_version(clause.version.rstrip(".*")) for allowed in ranges for clause in allowed)
-    pythons = [
-        p
-        for p in (*MODERN_PYTHONS, *named)
-        if p and p.major == 3 and len(p.release) > 1 and is_wanted(p)
-    ]
-    if not pythons:
-        raise CompatError(f"--want python{ranges[-1]}: no Python 3 is in that range")
-    own = target.python.minor if target.python and target.python.major == 3 else 0
-    return min(pythons, key=lambda python: abs(python.minor - own))
-
-
-def _request(
-    checker: Checker,
-    project: Project | None,
-    wants: Sequence[Requirement],
-    asked: FixOptions,
-    choosing: ResolverSettings,
-    offline: bool,
-) -> Request:
-    loaded, target = checker.loaded, checker.loaded.target
-    keep = tuple(dict.fromkeys(map(normalize_name, asked.keep)))
-    for name in set(keep) - {*target.packages, "python"}:
-        raise CompatError(f"--keep {name}: {target.source} has no such package")
-    no_wheel = (
-        p.subjects[0]
-        for p in loaded.problems
-        if p.code in (NO_WHEEL, NOT_ON_INDEX) and p.subjects and checker.weigh(p) == "error"
-    )
-    wanted = {normalize_name(want.name) for want in wants}
-    from_urls = (r.name for r in target.packages.values() if r.origin and r.name not in wanted)
-    lines = [e for e in project.manifest.entries if not e.marker] if project else loaded.wanted
-    return Request(
-        wants=tuple(want for want in wants if normalize_name(want.name) != "python"),
-        keep=keep,
-        limits=tuple(_outside_limits(choosing, target)),
-        ranges={entry.name: entry.specifier for entry in lines},
-        unmovable=(*(entry.name for entry in loaded.wanted if entry.url), *from_urls),
-        anew=tuple(no_wheel),
-        offline=offline,
-        resolved=loaded.resolved,
-    )
-
-
-def _unresolved(target: Target, request: Request) -> tuple[Target, Request]:
-    """The start and request for a file that cannot be resolved: its pins, and the rest wanted."""
-    loose = [r for r in target.packages.values() if r.version is None and not r.custom_build]
-    asked = (Requirement(f"{r.name}[{','.join(r.extras)}]") for r in loose)
-    pinned = replace(target.without(*(release.name for release in loose)), complete=True)
-    anew = tuple(name for name in pinned.packages if name not in request.unmovable)
-    return pinned, replace(request, wants=(*request.wants, *asked), anew=anew)
-
-
-def _outside_limits(choosing: ResolverSettings, target: Target) -> Iterator[Requirement]:
-    """The constraints in the installer's settings, which it would refuse to break."""
-    for entry in outside_lines(choosing).entries:
-        limit = Requirement(
-            f"{entry.name}{entry.specifier}" + (f"; {entry.marker}" if entry.marker else "")
-        )
-        if marker_truth(limit.marker, target):
-            yield limit
 
 
 def _as_date(moment: str | None) -> str | None:

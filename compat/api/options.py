@@ -80,8 +80,26 @@ class FixOptions:
     route: str = "smallest"
     policy: PolicyOptions = PolicyOptions()
     model: Sequence[str] = ()
+    run: str | None = None
+    write_rule: str | None = None
+    max_runs: int = 40
+    max_time: int = 3600
+    run_timeout: int = 600
 
     def __post_init__(self) -> None:
+        if self.run is not None and not self.run.strip():
+            raise CompatError("--run needs a command, such as 'pytest -x'")
+        if self.write_rule is not None and not self.run:
+            raise CompatError("--write-rule drafts what --run finds; give a command")
+        if (
+            self.write_rule
+            and os.path.lexists(self.write_rule)
+            and not os.path.isdir(self.write_rule)
+        ):
+            raise CompatError(f"--write-rule {self.write_rule}: expected a folder")
+        for name in ("max_runs", "max_time", "run_timeout"):
+            if (limit := getattr(self, name)) < 1:
+                raise CompatError(f"--{name.replace('_', '-')} {limit}: must be positive")
         if self.route not in get_args(Route):
             raise CompatError(f"--route {self.route}: expected one of {', '.join(get_args(Route))}")
 

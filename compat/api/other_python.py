@@ -34,7 +34,7 @@ def with_own_python(outcome: Outcome, planner: Planner) -> Outcome:
         return outcome
     there = checker.seeing(replace(system, markers=None)).predicted(checker.loaded.groups)
     request = replace(planner.request, keep=(*planner.request.keep, *unfit & pinned), anew=())
-    sources = replace(planner.sources, checker=there, verify=None)
+    sources = replace(planner.sources, checker=there)
     found = Planner(there.loaded.target, request, sources).outcome([SMALLEST])
     if found.kind not in ("plan", "nothing-to-do") or there.loaded.unresolved:
         return outcome

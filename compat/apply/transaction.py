@@ -5,11 +5,9 @@ from __future__ import annotations
 import contextlib
 import posixpath
 import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from packaging.version import Version
 
@@ -17,6 +15,7 @@ from compat.apply.commands import Command, pin
 from compat.apply.journal import Journal, Saved
 from compat.apply.record import SCRIPT_FOLDERS, Build, Record, is_inside
 from compat.apply.running import Runner, gist
+from compat.apply.stops import handle_stops, interrupt_once, on_stop
 from compat.apply.undoing import Undoing
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
@@ -47,14 +46,14 @@ class Transaction:
         record = self.journal.new_record({}, exact)
         self._expect(record, changes)
         self._refuse_if_stale()
-        with _on_stop(_interrupt_once):
+        with on_stop(interrupt_once):
             saved = self._begin(record, files)
             try:
                 yield saved
-                _handle_stops(signal.SIG_IGN)
+                handle_stops(signal.SIG_IGN)
                 self.journal.finish(saved)
             except BaseException:
-                _handle_stops(signal.SIG_IGN)
+                handle_stops(signal.SIG_IGN)
                 with contextlib.suppress(OSError):  # On a full disk the undoing matters more.
                     self.journal.settle(saved)
                 undo(Undoing(self.journal, saved, self.target))
@@ -135,7 +134,7 @@ def is_in_effect(change: Change, present: dict[str, Release]) -> bool:
 def undo(undoing: Undoing) -> None:
     """Carry an undoing out, whatever asks compat to stop meanwhile."""
     try:
-        with _on_stop(signal.SIG_IGN):
+        with on_stop(signal.SIG_IGN):
             undoing.carry_out()
     except OSError as error:
         raise CompatError(
@@ -152,26 +151,3 @@ def _places(names: Sequence[str], sites: Sequence[str]) -> Iterator[str]:
             yield from (posixpath.normpath(f"{site}/{name}") for site in sites)
         elif kind == "scripts":
             yield from (posixpath.normpath(f"{folder}/{rest}") for folder in SCRIPT_FOLDERS)
-
-
-def _interrupt_once(number: int, frame: object) -> None:
-    _handle_stops(signal.SIG_IGN)  # A second one must not stop what the first one began.
-    raise KeyboardInterrupt
-
-
-def _handle_stops(handler: Any) -> dict[int, Any]:
-    """Handle every request to stop alike. Returns the handlers that there were."""
-    if threading.current_thread() is not threading.main_thread():
-        return {}
-    numbers = (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
-    return {number: signal.signal(number, handler) for number in filter(None, numbers)}
-
-
-@contextlib.contextmanager
-def _on_stop(handler: Any) -> Iterator[None]:
-    before = _handle_stops(handler)
-    try:
-        yield
-    finally:
-        for number, old in before.items():
-            signal.signal(number, old)

@@ -25,12 +25,13 @@ from compat.cli.options import (
 from compat.cli.output import progress_bar, write_lines, write_text
 from compat.model.errors import CompatError
 from compat.model.text import printable
-from compat.plan.outcome import Outcome
+from compat.plan.outcome import Outcome, Run
 from compat.report.styled import line
 
 EXAMPLES = """
 compat fix                                    the active environment
 compat fix --keep numpy --verify --apply
+compat fix --run 'pytest -x'                  the smallest change after which that passes
 compat fix --want 'numpy>=2' --want python==3.13
 compat fix requirements.txt --gpu 'RTX 5090' --write
 compat fix --want torch --gpu 'RTX 5090' --python-version 3.12
@@ -64,6 +65,26 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="Build the plan in a throwaway venv and import it.")
     ] = False,
+    run: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="Try versions in throwaway venvs until this passes. It runs the packages' code.",
+        ),
+    ] = None,
+    write_rule: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Draft what --run finds as a rule, in a matrix folder."),
+    ] = None,
+    max_runs: Annotated[
+        int, typer.Option(metavar="N", help="Stop a search after so many runs.")
+    ] = FixOptions.max_runs,
+    max_time: Annotated[
+        int, typer.Option(metavar="SECONDS", help="Start no further run after that long.")
+    ] = FixOptions.max_time,
+    run_timeout: Annotated[
+        int, typer.Option(metavar="SECONDS", help="Kill a run of the command after that long.")
+    ] = FixOptions.run_timeout,
     apply: Annotated[
         bool, typer.Option("--apply", help="Change the environment; undone if that fails.")
     ] = False,
@@ -89,8 +110,8 @@ def command(
 ) -> None:
     """What is the smallest change that makes it work, or gets me to X?"""
     sources = [*(inputs or ()), *(requirements or ())]
-    if undo and (sources or apply or write or want):
-        raise CompatError("--undo takes no INPUT, --want, --apply or --write")
+    if undo and (sources or apply or write or want or run):
+        raise CompatError("--undo takes no INPUT, --want, --run, --apply or --write")
     if apply and sources:
         raise CompatError("--apply changes an installed environment; for a file use --write")
     if apply and (options.python_version or options.platform):
@@ -102,13 +123,25 @@ def command(
         raise CompatError(f"{flag} asks first, and there is no terminal to ask on; add --yes")
     policy = PolicyOptions(ignore or (), baseline, fail_on)
     asked = FixOptions(
-        want or (), keep or (), code or (), quick, verify, route, policy, model or ()
+        want or (),
+        keep or (),
+        code or (),
+        quick,
+        verify,
+        route,
+        policy,
+        model or (),
+        run,
+        write_rule,
+        max_runs,
+        max_time,
+        run_timeout,
     )
 
     def plan() -> list[Planned]:
         with progress_bar() as bar:
             planned = fix_all(
-                sources, options, asked, lambda text: bar(text, 0, 0) if bar else None
+                sources, options, asked, lambda text: bar(text, 0, 0) if bar else None, _tell
             )
         refuse_to_overwrite(output, [each.loaded for each in planned])
         _write([each.outcome for each in planned], output_format, output, verbose)
@@ -152,6 +185,12 @@ def _write(
     else:
         lines = [ln for o in outcomes for ln in (line(), *outcome_lines(o, verbose=verbose))]
         write_lines(lines[1:], output)
+
+
+def _tell(run: Run) -> None:
+    from compat.report.plan_text import run_line
+
+    _say(run_line(run))
 
 
 def _say(text: str) -> None:

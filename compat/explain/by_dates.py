@@ -90,8 +90,8 @@ def dated_cause(suspects: list[SuspectPair], event: Event, context: LogContext) 
 
 def _is_telling(suspect: SuspectPair, event: Event) -> bool:
     tie = suspect.meeting.tie
-    if tie is Tie.IMPORTED:
-        return suspect.drift is Drift.MAJOR and not _is_deliberate(event)
+    if tie is Tie.IMPORTED:  # Worth a trial, and no more.
+        return False
     is_plain = tie is Tie.NAMED or not _is_deliberate(event)
     return suspect.drift >= (Drift.MINOR if is_plain else Drift.FAR)
 

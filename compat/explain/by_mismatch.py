@@ -8,7 +8,7 @@ from compat.explain.by_dates import Drift, drift_of, remedies_by_dates
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.model.finding import Finding
 from compat.model.remedy import Install, Remedy
-from compat.model.versions import ANY_VERSION, opposite_bounds
+from compat.model.versions import ANY_VERSION, minor, opposite_bounds
 from compat.tracebacks.events import Event
 from compat.tracebacks.owners import NOBODY, OWN_CODE, PYTHON, is_package
 from compat.tracebacks.stack import Mismatch
@@ -132,9 +132,8 @@ def _wording(mismatch: Mismatch, event: Event, context: LogContext) -> tuple[str
         message = f"{consumer} imports {mismatch.what}, but {mismatch.provider} is not installed"
         why = "It is an optional dependency, or one that used to come with something else."
         return CODES["module"], message, why
-    message = _MESSAGES[mismatch.kind].format(
-        consumer=consumer, provider=provider, what=mismatch.what
-    )
+    user, owner = (provider, consumer) if mismatch.called_back else (consumer, provider)
+    message = _MESSAGES[mismatch.kind].format(consumer=user, provider=owner, what=mismatch.what)
     other = "Python" if mismatch.provider == PYTHON else f"release of {mismatch.provider or 'it'}"
     return CODES[mismatch.kind], message, f"It was probably written for another {other}."
 
@@ -147,6 +146,9 @@ def _remedies(mismatch: Mismatch, suiting: Remedy | None, context: LogContext) -
         dated = [remedy for remedy in dated if remedy.bounds[0].subject != provider]
     if mismatch.saved:
         yield Remedy(f"use the {provider} that saved it; `compat check --model FILE` tells which")
+        if not suiting and (history := context.history(provider)):
+            text = "if it loaded before an upgrade; not tried"
+            yield Remedy.of(provider, f"<{minor(history.version)}", text=text)
     elif consumer == provider:
         yield Remedy(f"uninstall {provider}, delete what is left of its folder, and install it")
     elif _is_absent(mismatch, context):

@@ -15,6 +15,7 @@ from compat.explain.context import Cause, Confidence, LogContext
 from compat.explain.verdict import Verdict, verdict_on
 from compat.knowledge.tables import Symptom
 from compat.model.finding import Finding
+from compat.model.remedy import Remedy, SameDay
 from compat.tracebacks.events import Event
 from compat.tracebacks.mismatch import find_mismatch
 from compat.tracebacks.owners import NOBODY, OWN_CODE, is_package
@@ -33,6 +34,8 @@ class Diagnosis:
     suspects: tuple[
         SuspectPair, ...
     ] = ()  # The pairs that meet at the failure, the likeliest first.
+    mismatch: Mismatch | None = None  # What the failure missed, whoever is to blame.
+    in_frames: tuple[str, ...] = ()  # The packages in its frames, innermost first.
 
     @property
     def is_settled(self) -> bool:
@@ -81,6 +84,8 @@ def diagnose(context: LogContext) -> Diagnosis:
         unrelated=tuple(f for f in unrelated if not any(_same_parties(f, t) for t in told)),
         harmless=tuple(match.symptom.title for match in matches("noise", context)),
         suspects=tuple(suspects),
+        mismatch=mismatches.get(failure) if failure else None,
+        in_frames=tuple(context.owners.in_frames(failure)) if failure else (),
     )
 
 
@@ -217,6 +222,9 @@ def _joined(cause: Cause, checked: list[Finding], context: LogContext) -> list[C
     # A rule whose symptom is not in the log is about something else.
     if confirming := next((finding for finding in same if finding.origin != "rule"), None):
         reason = "the environment has this fault between the parties that the log points to"
+        read = [r for r in cause.finding.remedies if r.bounds and not _is_told(r, confirming)]
+        untried = (r for r in confirming.remedies if not (read and isinstance(r.reason, SameDay)))
+        confirming = replace(confirming, remedies=(*read, *untried))
         confirmed = Cause(confirming, cause.event, Confidence.CERTAIN, reason)
         return [confirmed.quoting(*cause.finding.evidence)]
     parties = cause.finding.subjects
@@ -225,6 +233,12 @@ def _joined(cause: Cause, checked: list[Finding], context: LogContext) -> list[C
         own = (f for f in checked if f.subjects and context.owners.same(f.subjects[0], parties[0]))
         return [*(_suspected(finding, cause.event) for finding in own), cause]
     return [cause, *(_suspected(f, cause.event) for f in same if f.severity == "error")]
+
+
+def _is_told(remedy: Remedy, finding: Finding) -> bool:
+    """Whether a finding has a way out for that package which rests on more than dates."""
+    sure = (r for r in finding.remedies if not isinstance(r.reason, SameDay))
+    return any(bounds.subject == remedy.bounds[0].subject for r in sure for bounds in r.bounds)
 
 
 def _excepted(finding: Finding, ordinary: Symptom) -> bool:

@@ -79,11 +79,16 @@ class Witness(Table, frozen=True):
     """Real installs on both sides of each boundary."""
 
     python: Text
-    run: Text
+    run: str = ""  # Python source.
     as_of: str | None = None
     package: str | None = None  # For a rule about any package, the one that this witness shows.
     fails: tuple[Strings, ...] = ()  # A pin `python==3.12` overrides `python`.
     passes: tuple[Strings, ...] = ()
+    command: str = ""  # In place of `run`: a line of the shell, for a project's own folder.
+
+    def __post_init__(self) -> None:
+        if bool(self.run.strip()) == bool(self.command.strip()):
+            raise ValueError("needs either `run` or `command`")
 
 
 class Rule(Table, frozen=True, rename={"symptoms": "symptom", "witnesses": "witness"}):

@@ -42,7 +42,7 @@ def _attempt(
     checker: Checker | None = None,
 ) -> Iterator[Alternative]:
     python = python or failed.python
-    sources = replace(failed.sources, checker=checker or failed.sources.checker, verify=None)
+    sources = replace(failed.sources, checker=checker or failed.sources.checker)
     planner = Planner(
         target or failed.target,
         request or failed.request,

@@ -52,6 +52,34 @@ class LineEdit:
 
 
 @dataclass(frozen=True)
+class Culprit:
+    """A package that runs have shown to be at fault, with the releases around the edge."""
+
+    name: str
+    good: Version | None = None  # None: it was absent.
+    bad: Version | None = None  # The nearest to `good` with which the command fails.
+    other: str = ""  # The other party, where one is known.
+    suffers: bool = False  # It is the one that fails, and not the one that changed.
+
+    @property
+    def parties(self) -> tuple[str, str]:
+        """The consumer and the provider."""
+        return (self.name, self.other) if self.suffers else (self.other, self.name)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One trial of a search by runs."""
+
+    number: int
+    packages: str  # How they differ from the start, in words.
+    result: str
+    error: str  # Where it is not the one that is being searched for.
+    seconds: float | None  # None: it is known from an earlier search.
+    is_real: bool  # It counts towards the limit of runs.
+
+
+@dataclass(frozen=True)
 class Plan:
     """A complete change, checked against everything that `compat check` knows."""
 
@@ -63,11 +91,13 @@ class Plan:
     held: tuple[str, ...] = ()  # Of a file's packages, those that a resolver must be told of.
     warnings: tuple[Finding, ...] = ()  # Those that remain.
     notes: tuple[str, ...] = ()  # What could not be checked.
-    verified: bool = False  # Built in a throwaway environment and imported.
+    verified: bool = False  # Built in a throwaway environment, and imported or run there.
     edits: tuple[LineEdit, ...] = ()  # Of the file or the project that keeps the versions.
     commands: tuple[str, ...] = ()  # They carry it out, in the shell of the target's platform.
     day: str | None = None  # Of `as-written`: the day whose releases it has, as `2020-01-23`.
     built_last: tuple[str, ...] = ()  # The sdists that need the other packages to be built.
+    command: str | None = None  # The user's own, which passed with it.
+    culprits: tuple[Culprit, ...] = ()
 
     @property
     def new_python(self) -> Version | None:
@@ -94,3 +124,5 @@ class Outcome:
     reasons: tuple[str, ...] = ()  # The proof of `impossible`, or what `undecided` lacked.
     scope: str = ""  # What `impossible` covers.
     alternatives: tuple[Alternative, ...] = ()
+    runs: tuple[Run, ...] = ()
+    rules: tuple[str, ...] = ()  # The files that `--write-rule` wrote.

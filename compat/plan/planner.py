@@ -37,9 +37,6 @@ _SEEDS = ("pip", "setuptools", "wheel")
 _MOST_ATTEMPTS = 12
 _MOST_DETOURS = 3  # Further plans that are tried to avoid a call that ordinary use would fail on.
 
-# Builds a plan for real. Returns the conflicts that showed, and what it could not confirm.
-Verifier = Callable[[Plan], tuple[Sequence[Constraint], Sequence[str]]]
-
 
 class Files(Protocol):
     """Reads the files of releases that are not installed."""
@@ -63,7 +60,6 @@ class PlannerServices:
     catalog: Catalog
     checker: Checker
     files: Files | None = None
-    verify: Verifier | None = None
     has_modules: Callable[[Candidate], bool | None] = lambda candidate: None
 
 
@@ -118,7 +114,7 @@ class Planner:
         self._learner = Learner(self._search, self._matrix, self._provides)
 
     def outcome(self, routes: Sequence[str] = ROUTES) -> Outcome:
-        """Plan by each route. The first is the one that is recommended and verified."""
+        """Plan by each route. The first is the one that is recommended."""
         base = Outcome("nothing-to-do", self.target, self._matrix.version, tuple(self._findings))
         if not (self._findings or self.request.wants or self.request.anew or self.python):
             return base
@@ -212,15 +208,7 @@ class Planner:
                     f"no code was read against Python {self.python}; --verify imports it there",
                 )
             held = held_back(self._search, after)
-            plan = Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
-            if not (thorough and self.sources.verify and (changes or self.python)):
-                return plan
-            constraints, unverified = self.sources.verify(plan)
-            if not constraints:
-                return replace(plan, verified=not unverified, notes=(*notes, *unverified))
-            errors = self._judged(after, constraints)
-            for constraint in constraints:
-                self._learner.learn(constraint, after)
+            return Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
         last = f"; the last: {errors[0].message}" if errors else ""
         raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault of its own{last}.")
 

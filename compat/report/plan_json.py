@@ -40,6 +40,16 @@ def _plan_object(plan: Plan) -> dict[str, Any]:
         "notes": list(plan.notes),
         "verified": plan.verified,
         "day": plan.day,
+        "command": plan.command,
+        "culprits": [
+            {
+                "name": culprit.name,
+                "good": culprit.good and str(culprit.good),
+                "bad": culprit.bad and str(culprit.bad),
+                "with": culprit.other or None,
+            }
+            for culprit in plan.culprits
+        ],
     }
 
 
@@ -57,4 +67,15 @@ def outcome_object(outcome: Outcome) -> dict[str, Any]:
             {"text": other.text, "plan": other.plan and _plan_object(other.plan)}
             for other in outcome.alternatives
         ],
+        "runs": [
+            {
+                "packages": run.packages,
+                "result": run.result,
+                "error": run.error or None,
+                "seconds": run.seconds and round(run.seconds, 1),
+                "cached": run.seconds is None,
+            }
+            for run in outcome.runs
+        ],
+        "rules": list(outcome.rules),
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from compat.model.finding import Report
 from compat.model.text import file_label, printable
-from compat.plan.outcome import AS_WRITTEN, Alternative, Change, Outcome, Plan
+from compat.plan.outcome import AS_WRITTEN, Alternative, Change, Outcome, Plan, Run
 from compat.report import markdown
 from compat.report.styled import Line, count, line
 from compat.report.summary import target_name
@@ -42,11 +42,17 @@ def outcome_lines(outcome: Outcome, *, verbose: bool = False) -> Iterator[Line]:
                 yield from (line(f"     {command}", "cyan") for command in other.plan.commands)
 
 
+def run_line(run: Run) -> str:
+    took = "known from before" if run.seconds is None else f"{run.seconds:.0f} s"
+    error = f": {run.error}" if run.error else ""
+    return f"{run.number:>3}. {run.packages} ({took}): {run.result}{error}"
+
+
 def _verdict(outcome: Outcome) -> str:
     warnings = sum(finding.severity == "warning" for finding in outcome.findings)
     if outcome.kind == "nothing-to-do":
         left = f" No change of packages ends {count(warnings, 'warning')}; see `compat check`."
-        return "Nothing to do." + (left if warnings else "")
+        return "Nothing to do." + (left if warnings and not outcome.runs else "")
     return {"impossible": "Impossible.", "undecided": "Undecided."}.get(outcome.kind, "")
 
 
@@ -92,13 +98,17 @@ def _edit_lines(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _remarks(plan: Plan) -> Iterator[str]:
-    yield from (f"still a warning: {finding.message}" for finding in plan.warnings)
-    if plan.warnings and not plan.day:
+    for finding in plan.warnings:
+        kind = "an error" if plan.command and finding.severity == "error" else "a warning"
+        yield f"still {kind}: {finding.message}"
+    if plan.warnings and not (plan.day or plan.command):
         yield "once no error is left, `compat fix` plans for the warnings that a change can end"
     if plan.unneeded:
         yield f"no package needs these any more; your own code may: {', '.join(plan.unneeded)}"
     yield from (f"note: {note}" for note in plan.notes)
-    if plan.verified:
+    if plan.verified and plan.command:
+        yield f"verified: in a throwaway environment, this passes: {plan.command}"
+    elif plan.verified:
         yield "verified: it was built in a throwaway environment, and the packages import"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compat.tracebacks.definitions import (
@@ -52,7 +53,8 @@ def missing_member(stack: Stack) -> Mismatch | None:
             probe = f"{home.dotted}.{name}" if home else ""
             is_plain = is_package(consumer) and bool(firm or held or not home)
             firm &= is_package(consumer)
-            return Mismatch("name", consumer, provider, what, firm, "", probe, not is_plain)
+            missed = Mismatch("name", consumer, provider, what, firm, "", probe, not is_plain)
+            return replace(missed, called_back=home is None)
         return None
     consumer = stack.caller(provider)
     if provider != PYTHON and is_package(consumer) and (firm or (held and provider)):
@@ -78,7 +80,8 @@ def misfit_arguments(stack: Stack) -> Mismatch | None:
         consumer, provider, home = parties
         probe = _probe(home, callee, keyword, match["given"]) if home else ""
         is_own = consumer == OWN_CODE and not (keyword and _is_dropped(callee, keyword, stack))
-        return Mismatch("argument", consumer, provider, what, not is_own, "", probe, is_own)
+        missed = Mismatch("argument", consumer, provider, what, not is_own, "", probe, is_own)
+        return replace(missed, called_back=home is None)
     if keyword and (dropper := keyword_dropper(callee, keyword, site, owners)):
         return Mismatch("argument", stack.caller(dropper), dropper, what)
     if keyword and caller == OWN_CODE:

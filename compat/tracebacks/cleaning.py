@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from compat.model.secrets import redact
-from compat.tracebacks.long_form import as_python_prints_it
+from compat.tracebacks.layouts import as_python_prints_it, unwrapped
 
 LONGEST_LINE = 2000  # Longer lines are cut up, which bounds the cost of any pattern on a line.
 _OVERLAP = 300
@@ -59,6 +59,8 @@ def plain_text(text: str) -> str:
     """The text without colours and escapes, with `\\n` for every line end."""
     text = _COLOUR.sub("", text.replace("\r\r\n", "\n").replace("\r\n", "\n"))
     text = _ENTITY.sub(lambda match: html.unescape(match[0]), _BREAK_TAG.sub("\n", text))
+    if "\u2502" in text:
+        text = "\n".join(unwrapped(text.split("\n")))
     lines = _LINKED_PATH.sub(r"\1", text).translate(_TYPOGRAPHY).split("\n")
     return "\n".join(_unescaped(line) if _ESCAPED_FRAME.search(line) else line for line in lines)
 

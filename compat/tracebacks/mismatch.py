@@ -32,7 +32,8 @@ _SYMBOL = re.compile(r"(?P<path>\S+\.(?:so|dylib)[.\d]*): undefined symbol: (?P<
 _MANGLED = re.compile(r"_Z[A-Z]{1,4}(\d\d?)")
 _WITHDRAWN = re.compile(
     r"(?:(?P<name>[`'\"][\w.:]+[`'\"]|[\w.]+) (?:\w+ )?)?"
-    r"(?:ha(?:s|ve) been|was|were|is|are) (?:deprecated and )?(?:removed|moved|renamed|no longer)"
+    r"(?:ha(?:s|ve) been|was|were|is|are) (?:deprecated and )?"
+    r"(?:removed|moved|renamed|no longer|now a separate|split)"
 )
 _OF_VERSIONS = re.compile(
     r"requir|\bneeds?\b|compatib|support|upgrade|update|too (?:old|new)|at least|minimum|mismatch"

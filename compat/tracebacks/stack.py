@@ -30,6 +30,7 @@ class Mismatch:
     probe: str = ""  # What works with a release of the provider that suits: see calls/probes.py.
     doubtful: bool = False  # A slip is as likely, so it takes a further sign to blame versions.
     saved: bool = False  # It is a saved object that names it.
+    called_back: bool = False  # It is the provider that calls, and the consumer's class that lacks.
 
 
 class Stack:

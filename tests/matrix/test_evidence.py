@@ -1,8 +1,8 @@
 """No rule ships on its author's word: it was reproduced, or it cites a source."""
 
+from compat.knowledge import ledger
 from compat.knowledge.files import bundled_folder
 from compat.knowledge.matrix import Matrix
-from scripts import ledger
 
 
 def unsupported(rules, entries, matrix):

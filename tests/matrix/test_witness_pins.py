@@ -4,14 +4,14 @@ import pytest
 from packaging.version import Version
 
 from compat.catalog.builds import enrich_all
+from compat.knowledge import ledger
 from compat.knowledge.files import bundled_folder
 from compat.knowledge.from_rules import instantiate
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Truth
 from compat.model.release import Release
 from compat.model.target import Needs, Target
-from scripts import ledger
-from scripts.venvs import parse_pins
+from compat.runs.resolving import parse_pins
 from scripts.witness import split_python
 
 MATRIX = Matrix()

@@ -4,9 +4,10 @@ import socket
 
 import pytest
 
+from compat.knowledge import ledger
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rules import load_rule
-from scripts import find_boundary, ledger, sandbox, venvs, witness
+from scripts import find_boundary, sandbox, venvs, witness
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""matrix/ledger.toml: what became of each rule's witnesses."""
+"""A matrix folder's ledger.toml: what became of each rule's witnesses."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from compat.knowledge.rules import ANY_PACKAGE, Rule, Witness
 from compat.model.versions import normalize_name
 
 Entry = dict[str, str]
-_HEADER = "# Written by `python -m scripts.witness`. Do not edit.\n"
+_HEADER = "# Written by `compat fix --write-rule` and `python -m scripts.witness`. Do not edit.\n"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Claim:
             {**msgspec.structs.asdict(c), "facts": [*map(asdict, c.facts)]} for c in rule.packages
         ]
         conditions = [packages, when.absent, when.versions, when.platforms, when.needs]
-        claimed = [[rule.symptoms, *conditions, rule.limit], self.witnesses]
+        witnesses = [msgspec.structs.asdict(witness) for witness in self.witnesses]
+        stated = [{k: v for k, v in each.items() if v or k != "command"} for each in witnesses]
+        claimed = [[rule.symptoms, *conditions, rule.limit], stated]
         text = json.dumps(msgspec.to_builtins(claimed, enc_hook=str), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 

@@ -1,4 +1,4 @@
-"""Rewrite pytest's long form of a frame, which names the file after the code and the error."""
+"""Put the frames that pytest and rich spread over several lines back together."""
 
 from __future__ import annotations
 
@@ -8,10 +8,26 @@ from collections.abc import Iterable, Iterator
 _PLACE = re.compile(r"(\S[^:]{0,400}\.py):(\d+): ?(?:[A-Z][\w.]*)?$")
 _OPENING = re.compile(r"(?:_ ){8}|_{3,} |\S{1,400}\.py:\d+: in ")
 _FUNCTION = re.compile(r" +(?:async )?def (\w+)")
+_BOXED = re.compile(r"\u2502 (\S.{0,400}?)( *) \u2502$")
+
+
+def unwrapped(lines: Iterable[str]) -> Iterator[str]:
+    """The lines, with each frame's heading that rich wrapped inside its box on one line."""
+    start = ""
+    for line in lines:
+        boxed = _BOXED.match(line)
+        if boxed and (start or re.match(r"\S*[/\\]", boxed[1])):
+            is_cut = not boxed[2] and not re.search(r":\d+(?: in)?$", boxed[1])
+            start += boxed[1] + " " * (not is_cut)
+            continue
+        yield from [f"  {start.rstrip()}"] if start else ()
+        yield line
+        start = ""
+    yield from [start] if start else ()
 
 
 def as_python_prints_it(lines: Iterable[str]) -> Iterator[str]:
-    """The lines, with each long frame as its place, then its source, then its error."""
+    """The lines, with the file of each of pytest's long frames before its code and its error."""
     block: list[str] = []
     for line in lines:
         place = _PLACE.match(line)

@@ -1,0 +1,183 @@
+"""`compat fix --write-rule`: turn what a search by runs found into a rule with its witness."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from compat.api.options import FixOptions
+from compat.catalog.candidates import Catalog
+from compat.catalog.history import History, days_later
+from compat.explain.diagnosis import Diagnosis
+from compat.index.client import Index
+from compat.model.graph import reachable
+from compat.model.target import Target
+from compat.model.versions import minor
+from compat.plan.goal import Start
+from compat.plan.outcome import Culprit, Outcome, Plan
+from compat.runs.bench import Script, ThrowawayBench
+from compat.runs.drafts import Draft, rule_text, save_rule
+from compat.runs.edges import Showing
+from compat.runs.failure import RunFailure
+from compat.runs.imports import outermost_modules
+from compat.runs.lab import Lab, OutOfRuns
+from compat.runs.region import Experiment, Pair, find_region
+from compat.tracebacks.log import log_of
+from compat.tracebacks.owners import Owners
+
+_IMPORT = re.compile(r"(?:^|;)\s*(?:from|import) (\w[\w.]*)", re.MULTILINE)
+_CLASS_CALL = re.compile(r"\b([A-Z]\w+)\(")
+
+
+class NoRule(Exception):
+    """The result makes no rule. The message says why, as a clause."""
+
+
+@dataclass
+class Drafting:
+    """The rule for the first failure of a search. `first` is the plan that had it."""
+
+    first: Plan
+    failure: RunFailure
+    diagnosis: Diagnosis
+    lab: Lab
+    catalog: Catalog
+    asked: FixOptions
+
+    @property
+    def failing(self) -> Target:
+        return self.first.after
+
+    def added_to(self, outcome: Outcome) -> Outcome:
+        """The outcome with the rule's file, or with the reason why there is none."""
+        try:
+            path = self._write(outcome.plans[0].culprits)
+        except (NoRule, OutOfRuns) as error:
+            return replace(outcome, reasons=(*outcome.reasons, f"No rule was written: {error}."))
+        told = f"Wrote {path}; read it, and use it with --matrix {self.asked.write_rule}."
+        return replace(outcome, reasons=(*outcome.reasons, told), rules=(str(path),))
+
+    def _write(self, culprits: Sequence[Culprit]) -> Path:
+        known = (cause.finding for cause in self.diagnosis.causes[:1] if cause.firm)
+        if code := next((finding.code for finding in known if finding.origin == "rule"), None):
+            raise NoRule(f"{code} says so already")
+        if not (culprits and culprits[0].good):
+            raise NoRule("it takes a release of one package that is at fault")
+        culprit = culprits[0]
+        self.lab.venv.hold(self.first)  # Its files tell whose the modules are.
+        consumer, provider = self._parties(culprit)
+        start = consumer.version, provider.version
+        hints = {culprit.name: [v for v in (culprit.good, culprit.bad) if v]}
+        for draft, experiment in self._experiments(consumer, provider):
+            if self._shows_it(experiment, start) and (
+                region := find_region(experiment, start, hints)
+            ):
+                text, family = rule_text(draft, experiment, region), self.lab.matrix.family
+                slug = f"{family(provider.name)}-{minor(region.edge.last)}"
+                return save_rule(
+                    text, Path(str(self.asked.write_rule)), family(consumer.name), slug
+                )
+        raise NoRule(
+            f"a new install of {consumer.name} and {provider.name} does not show the fault"
+        )
+
+    def _parties(self, culprit: Culprit) -> tuple[History, History]:
+        names = list(culprit.parties)
+        if not names[0]:  # Nothing but the user's code was in the frames, as after an assertion.
+            users = (
+                n for n in self._imported if culprit.name in reachable([n], self.failing) - {n}
+            )
+            names[0] = next(users, "")
+        consumer, provider = (History.of(name, self.failing, self.catalog) for name in names)
+        if not (consumer and provider):
+            raise NoRule(f"it takes two published packages, and the runs show only {culprit.name}")
+        return consumer, provider
+
+    def _shows_it(self, experiment: Experiment, start: Pair) -> bool:
+        is_fault = experiment.trial(start) is Showing.FAULT
+        return is_fault and experiment.fault is not None and self.failure.is_like(experiment.fault)
+
+    @cached_property
+    def _script(self) -> Script | None:
+        return Script.of(str(self.asked.run))
+
+    @cached_property
+    def _imported(self) -> list[str]:
+        owners = Owners(self.lab.venv.target, self.lab.matrix)
+        modules = _IMPORT.findall(self._script.source) if self._script else []
+        return [name for name in map(owners.of_module, modules) if name in self.failing.packages]
+
+    def _experiments(
+        self, consumer: History, provider: History
+    ) -> Iterator[tuple[Draft, Experiment]]:
+        """Ways to show the fault, from the one that claims most and needs least."""
+        failing, names = self.failing, (consumer.name, provider.name)
+        brought = reachable(names, failing)
+        used = dict.fromkeys((*self.diagnosis.in_frames, *self._imported))
+        beside = [name for name in used if name in failing.packages and name not in brought]
+        roots = [
+            n for n in sorted(Start(failing).roots) if n not in names and self._is_published(n)
+        ]
+        python = minor(failing.python) if failing.python else ""
+        event = log_of(self.failure.output, self.lab.matrix).failure
+        owners = Owners(self.lab.venv.target, self.lab.matrix)
+        frames = event.frames if event else ()
+        own = [frame for frame in frames if owners.of_frame(frame) in (*beside, names[0])]
+        family = [self.lab.matrix.family(name) for name in names]
+        before = self._script.before if self._script else ("python",)
+        if any(frame.is_top_level for frame in frames[1:]):
+            modules = outermost_modules(self.lab.venv.target)
+            for module in [m for m, name in modules.items() if name == names[0]][:1]:
+                title = f"{{{family[0]}}} cannot be imported with {{{family[1]}}}"
+                script = Script(f"import {module}", before)
+                yield (
+                    Draft(python, script.source, title=title),
+                    self._experiment(consumer, provider, script, []),
+                )
+        place = next((frame.function for frame in own if not frame.is_top_level), "")
+        if not place[:1].isalpha():  # A constructor goes by the name that was called.
+            place = "".join(_CLASS_CALL.findall(frames[0].source)[:1]) if place else ""
+        doing = f"fails in {place}()" if place else "fails in some uses"
+        draft = Draft(
+            python, "", False, False, beside, f"{{{family[0]}}} {doing} with {{{family[1]}}}"
+        )
+        tests: list[Script | str] = [*filter(None, [self._script]), str(self.asked.run)]
+        for test in tests:
+            text = test if isinstance(test, str) else test.source
+            draft = replace(draft, run=text, is_command=isinstance(test, str))
+            for others in dict.fromkeys((tuple(beside), tuple(dict.fromkeys((*beside, *roots))))):
+                yield draft, self._experiment(consumer, provider, test, others)
+
+    def _is_published(self, name: str) -> bool:
+        release = self.failing.packages[name]
+        return not release.origin and History.of(name, self.failing, self.catalog) is not None
+
+    def _experiment(
+        self, consumer: History, provider: History, test: Script | str, others: Sequence[str]
+    ) -> Experiment:
+        failing, lab, names = self.failing, self.lab, (consumer.name, provider.name)
+        needed = reachable([*names, *others], failing) - {*names}
+        # A tagged build is the user's choice, and the usual one may be gigabytes larger.
+        tagged = (failing.packages[name] for name in sorted(needed))
+        pinned = {
+            r.name: f"{r.name}=={r.version.public}" for r in tagged if r.version and r.variant
+        }
+        native = (n for n, r in failing.packages.items() if any("-any" not in t for t in r.tags))
+        wheels_only = sorted({*native, *lab.matrix.coverage.compiled})
+        bench = ThrowawayBench(lab.venv, failing, test, self.asked.run_timeout, names, wheels_only)
+        lines = [*(name for name in others if name not in pinned), *pinned.values()]
+        return Experiment(consumer, provider, self._day, lines, bench, lab.matrix, self._tell)
+
+    @cached_property
+    def _day(self) -> str:
+        """The day after the environment's latest release came out."""
+        found = Index.each(
+            lambda n: History.of(n, self.failing, self.catalog), self.failing.packages
+        )
+        return days_later(max(each.day for each in found if isinstance(each, History)), 1)
+
+    def _tell(self, packages: str, showing: Showing, detail: str) -> None:
+        self.lab.note(f"for the rule, {packages}", showing, detail)

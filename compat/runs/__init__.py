@@ -1,0 +1,1 @@
+"""Find by real runs, in throwaway environments, the versions with which a command passes."""

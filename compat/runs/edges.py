@@ -1,0 +1,87 @@
+"""Find where a fault ends in a row of releases, with few trials."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from packaging.version import Version
+
+from compat.model.versions import series
+
+# How likely a fault is to begin or end at a major, a minor and a patch release.
+_MAJOR, _MINOR, _PATCH = 16, 5, 1
+
+
+class Showing(enum.Enum):
+    """What a trial shows of one fault."""
+
+    FAULT = "fails in the same way"
+    WORKS = "passes"
+    OTHER = "fails in another way"
+    NO_INSTALL = "cannot be installed"
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One end of a range of faulty releases."""
+
+    last: Version  # The furthest release that shows the fault.
+    beyond: Version | None  # The release next to it; None where it is the end of the row.
+    works: Version | None  # The nearest release past it that was run, if that one works.
+
+
+def find_edge(
+    row: Sequence[Version],
+    trial: Callable[[Version], Showing],
+    hints: Collection[Version] = (),
+    *,
+    end: Version | None = None,
+    most: int | None = None,
+) -> Edge:
+    """`row` starts at a faulty release and leads away from it. The fault is taken to be unbroken.
+
+    A hint is a release thought to lie on either side of the edge; a wrong one only costs trials.
+    `end` is the row's last, if it is known to be past the edge.
+    After `most` trials the edge is the furthest fault so far.
+    """
+    left = list(row)  # From the furthest known fault to just before the nearest known end.
+    guesses = [version for version in row[1:] if version in hints]
+    if row[0] in hints and not guesses:
+        guesses = left[1:2]
+    works, trials = None, 0
+    if end and not guesses:
+        guesses, hints = [end], ()
+    while len(left) > 1 and trials != most:
+        guesses = [version for version in guesses if version in left[1:]]
+        version = guesses[0] if guesses else _middle(left, end)
+        index = left.index(version)
+        showing = trial(version)
+        trials += 1
+        if version in hints or showing is Showing.NO_INSTALL:
+            step = 1 if showing is Showing.FAULT else -1
+            guesses[:0] = left[index + step : index + step + 1] if guesses else []
+        if showing is Showing.NO_INSTALL:
+            del left[index]
+        elif showing is Showing.FAULT:
+            left = left[index:]
+        else:
+            left, end = left[:index], version
+            works = version if showing is Showing.WORKS else None
+    following = row[row.index(left[0]) + 1 :]
+    return Edge(left[0], following[0] if following else None, works)
+
+
+def _middle(left: Sequence[Version], end: Version | None) -> Version:
+    """The release whose trial halves the odds of where the edge lies."""
+    odds = [*accumulate(odds_of_a_change(*pair) for pair in pairwise(left))]
+    total = odds[-1] + (odds_of_a_change(left[-1], end) if end else _MINOR)
+    return left[1 + min(range(len(odds)), key=lambda index: abs(2 * odds[index] - total))]
+
+
+def odds_of_a_change(first: Version, second: Version) -> int:
+    if first.major != second.major:
+        return _MAJOR
+    return _MINOR if series(first) != series(second) else _PATCH

@@ -1,0 +1,256 @@
+"""The search: move what a failure points to until it is gone, then come back to the edge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from packaging.version import Version
+
+from compat.explain.diagnosis import Diagnosis
+from compat.plan.outcome import Culprit, Plan
+from compat.runs.edges import Showing, find_edge, odds_of_a_change
+from compat.runs.failure import RunFailure
+from compat.runs.lab import Lab
+from compat.runs.moves import Move, Moves, Shift
+from compat.runs.proposals import Proposer, Wishes
+
+_MOST_FAULTS = 4  # One behind the other.
+_MOST_UNPLANNED = 6  # Releases in one row for which no plan is found, before it is given up.
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A plan, the versions that were asked of it, and the packages that were found at fault."""
+
+    plan: Plan
+    wishes: Wishes
+    culprits: tuple[Culprit, ...] = ()
+    failing: Plan | None = None  # The plan just across the last culprit's edge.
+
+
+class Hunt:
+    """`diagnose` reads a failure while the lab holds its plan. Raises OutOfRuns and Flaky."""
+
+    def __init__(
+        self, lab: Lab, proposer: Proposer, diagnose: Callable[[Plan, RunFailure], Diagnosis]
+    ) -> None:
+        self._lab, self._proposer, self._diagnose = lab, proposer, diagnose
+        self.diagnosis: Diagnosis | None = None  # Of the first failure.
+
+    def find(self, failure: RunFailure) -> Attempt | None:
+        """The smallest change that was found to pass, given how the first plan fails."""
+        start = Attempt(self._proposer.first, {})
+        self.diagnosis = self._diagnose(start.plan, failure)
+        # A name that is missing is missing every time.
+        is_sure = any(cause.firm for cause in self.diagnosis.causes) or failure.kind == "install"
+        if not (is_sure or failure.kind == "hang"):
+            self._lab.repeat(start.plan)
+        found = self._from_declared(start, failure, self.diagnosis)
+        if found and not is_sure and found.failing and failure.kind != "hang":
+            self._lab.repeat(found.failing)
+        if found and (not is_sure or self._lab.is_recalled(found.plan)):
+            self._lab.repeat(found.plan)
+        return found
+
+    def _from_declared(
+        self, start: Attempt, failure: RunFailure, diagnosis: Diagnosis
+    ) -> Attempt | None:
+        """Meet the declared requirements first, as every later plan must."""
+        plan = self._proposer.plan({})
+        if plan is None or plan.changes == start.plan.changes:
+            return self._mend(start, failure, diagnosis)
+        now = self._lab.failure(plan, failure)
+        if now is None:
+            return Attempt(plan, {})
+        return self._mend(Attempt(plan, {}), now, diagnosis if failure.is_like(now) else None)
+
+    def _mend(
+        self, start: Attempt, fault: RunFailure, diagnosis: Diagnosis | None = None
+    ) -> Attempt | None:
+        diagnosis = diagnosis or self._diagnose(start.plan, fault)
+        moves = Moves(start.plan.after, diagnosis, self._proposer.catalog, self._lab.matrix)
+        unsure: list[Attempt] = []
+        for found in self._ends(start, fault, moves):
+            failure = self._lab.failure(found.plan)
+            if failure is None:
+                return self._smallest(start, found, fault, moves)
+            # Or else the move has only traded one fault for another.
+            is_progress = not any(c.name in failure.output for c in found.culprits[-1:])
+            if is_progress and (mended := self._further(found, failure)):
+                return mended
+            unsure += [] if is_progress else [found]
+        later = (
+            self._further(each, f) for each in unsure[:2] if (f := self._lab.failure(each.plan))
+        )
+        return next(filter(None, later), None)
+
+    def _further(self, found: Attempt, failure: RunFailure) -> Attempt | None:
+        return self._mend(found, failure) if len(found.wishes) < _MOST_FAULTS else None
+
+    def _ends(self, start: Attempt, fault: RunFailure, moves: Moves) -> Iterator[Attempt]:
+        """Each change after which the fault is gone, whether or not the command then passes."""
+        tried: list[Move | Shift] = []
+        for step in moves:
+            if step not in tried:
+                tried.append(step)
+                if isinstance(step, Shift):
+                    yield from filter(None, [self._shifted(start, step, fault, moves)])
+                else:
+                    yield from filter(None, [self._moved(start, step, fault, moves)])
+
+    def _smallest(self, start: Attempt, found: Attempt, fault: RunFailure, moves: Moves) -> Attempt:
+        """The passing change, or the other party's move if that takes fewer packages along."""
+        culprit = found.culprits[-1] if found.culprits else None
+        if (
+            not (culprit and culprit.other)
+            or len(found.plan.changes) <= len(start.plan.changes) + 1
+        ):
+            return found
+        others = moves.of_provider if culprit.suffers else moves.of_consumer
+        for move in list(others(*culprit.parties))[:1]:
+            other = self._moved(start, move, fault, moves, len(found.plan.changes) - 1)
+            if other and len(other.plan.changes) < len(found.plan.changes):
+                return other if self._lab.failure(other.plan) is None else found
+        return found
+
+    def _moved(
+        self, start: Attempt, move: Move, fault: RunFailure, moves: Moves, most: int | None = None
+    ) -> Attempt | None:
+        """The nearest release that ends the fault. Guesses of over `most` changes are not run."""
+        if not self._proposer.can_move(move.name):
+            return None
+        history = moves.history(move.name)
+        if history is None:
+            added = {**start.wishes, move.name: ""}
+            plan = None if move.guesses else self._proposer.plan(added)
+            is_gone = self._lab.showing(plan, fault) in (Showing.WORKS, Showing.OTHER)
+            culprits = (*start.culprits, Culprit(move.name))
+            return Attempt(plan, added, culprits, start.plan) if plan and is_gone else None
+        own = history.version
+        shown = {own: Showing.FAULT}
+        keep = [move.other] if move.other and move.other not in start.wishes else []
+
+        def wishes(version: Version) -> Wishes:
+            return {**start.wishes, move.name: f"=={version}"}
+
+        def plan_for(version: Version) -> Plan | None:
+            return start.plan if version == own else self._proposer.plan(wishes(version), keep)
+
+        def trial(version: Version) -> Showing:
+            if version not in shown:
+                is_hopeless = [*shown.values()].count(Showing.NO_INSTALL) >= _MOST_UNPLANNED
+                shown[version] = self._lab.showing(
+                    None if is_hopeless else plan_for(version), fault
+                )
+            return shown[version]
+
+        for guess in move.guesses:
+            faulty = [version for version in shown if shown[version] is Showing.FAULT]
+            if min(faulty) <= guess <= max(faulty):
+                continue
+            if most is not None and len((plan_for(guess) or start.plan).changes) > most:
+                continue
+            if trial(guess) not in (Showing.WORKS, Showing.OTHER):
+                continue
+            last = min(faulty) if guess < own else max(faulty)
+            row = _between(last, guess, moves.row(move.name, move.other))
+            bad, good = _edge(row, trial, shown, move.is_hinted)
+            culprit = Culprit(move.name, good, bad, move.other, move.suffers)
+            plan = plan_for(good)
+            assert plan
+            return Attempt(plan, wishes(good), (*start.culprits, culprit), plan_for(bad))
+        return None
+
+    def _shifted(
+        self, start: Attempt, shift: Shift, fault: RunFailure, moves: Moves
+    ) -> Attempt | None:
+        """Move many packages. If that ends the fault, halve them down to the one that matters."""
+        movable = {n: v for n, v in shift.wishes.items() if self._proposer.can_move(n)}
+        plan = self._proposer.plan({**movable, **start.wishes}, newest=shift.newest)
+        if plan is None or self._lab.showing(plan, fault) not in (Showing.WORKS, Showing.OTHER):
+            return None
+        before, after = start.plan.after.packages, plan.after.packages
+        pairs = {n: (before[n].version, after[n].version) for n in before.keys() & after.keys()}
+        moved = {
+            name: (old, new) for name, (old, new) in pairs.items() if old and new and old != new
+        }
+        odds = {name: odds_of_a_change(*versions) for name, versions in moved.items()}
+
+        def wishes(names: list[str]) -> Wishes:
+            return {**start.wishes, **{name: f"=={moved[name][1]}" for name in names}}
+
+        def helps(names: list[str]) -> bool:
+            showing = self._lab.showing(self._proposer.plan(wishes(names)), fault)
+            return showing in (Showing.WORKS, Showing.OTHER)
+
+        every = sorted(moved, key=lambda name: (-odds[name], name))
+        needed = _fewest(every, odds, helps)
+        if len(needed) != 1:
+            plan = self._proposer.plan(wishes(needed)) if needed else plan
+            return Attempt(plan, wishes(needed), start.culprits) if plan else None
+        other, suffers = _other_party(needed[0], moves)
+        move = Move(needed[0], (moved[needed[0]][1],), other, suffers=suffers)
+        found = self._moved(start, move, fault, moves)
+        return found or self._moved(start, replace(move, other=""), fault, moves)
+
+
+def _between(first: Version, last: Version, versions: list[Version]) -> list[Version]:
+    """The row from one release to another, with both."""
+    low, high = sorted((first, last))
+    return sorted({first, last, *(v for v in versions if low < v < high)}, reverse=last < first)
+
+
+def _edge(
+    row: list[Version],
+    trial: Callable[[Version], Showing],
+    shown: dict[Version, Showing],
+    is_hinted: bool,
+) -> tuple[Version, Version]:
+    """The two releases around an edge: where the command passes, or else where the fault ends."""
+
+    def passes(version: Version) -> Showing:
+        return Showing.FAULT if trial(version) is Showing.OTHER else trial(version)
+
+    def nearest(*showings: Showing) -> Version | None:
+        return next((version for version in row if shown.get(version) in showings), None)
+
+    if nearest(Showing.WORKS) is None:
+        last = find_edge(row, trial, end=row[-1]).last
+    if works := nearest(Showing.WORKS):
+        failing = [v for v in row[: row.index(works)] if v in shown and passes(v) is Showing.FAULT]
+        rest = row[row.index(failing[-1]) : row.index(works) + 1]
+        last = find_edge(rest, passes, [works] * is_hinted, end=works).last
+    good = nearest(Showing.WORKS) or nearest(Showing.OTHER)
+    assert good
+    return last, good
+
+
+def _fewest(
+    names: list[str], odds: dict[str, int], helps: Callable[[list[str]], bool]
+) -> list[str]:
+    """Those of the names that are needed, given that all of them together help."""
+    needed: list[str] = []
+    while names and not (needed and helps(needed)):
+        # Find the shortest start of the list that helps. Its last one is needed.
+        low, high = 0, len(names)
+        while high - low > 1:
+            sums = [*accumulate(odds[name] for name in names[low:high])]
+            middle = low + 1 + min(range(high - low - 1), key=lambda i: abs(2 * sums[i] - sums[-1]))
+            low, high = (low, middle) if helps([*needed, *names[:middle]]) else (middle, high)
+        needed, names = [*needed, names[high - 1]], names[: high - 1]
+    return needed
+
+
+def _other_party(name: str, moves: Moves) -> tuple[str, bool]:
+    """The package that a culprit meets at the failure, and whether the culprit is the consumer."""
+    packages = moves.state.packages
+    meetings = [suspect.meeting for suspect in moves.diagnosis.suspects]
+    users = [meeting.consumer for meeting in meetings if meeting.provider == name]
+    if user := next((user for user in users if user in packages), None):
+        return user, False
+    in_frames = moves.diagnosis.in_frames
+    if name in in_frames[:1] or any(meeting.consumer == name for meeting in meetings):
+        return "", True
+    return next((each for each in in_frames if each != name), ""), False

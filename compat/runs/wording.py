@@ -1,0 +1,107 @@
+"""Put a search by runs into words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from compat.explain.diagnosis import Diagnosis
+from compat.plan.outcome import Change, Culprit, Outcome, Plan
+from compat.runs.edges import Showing
+from compat.runs.failure import RunFailure
+from compat.runs.hunt import Attempt
+from compat.runs.lab import Lab
+from compat.runs.venv import Throwaway
+
+FLAKY = "No version can be blamed for that. Fix its seeds, and clear what each run leaves."
+_MOST_NAMED = 3
+
+
+def difference(first: Plan, plan: Plan) -> str:
+    """How a plan differs from the first that was tried: `with httpx 0.27.2`."""
+    old, new = first.after.packages, plan.after.packages
+    names = [c.name for c in plan.changes if str(old.get(c.name)) != str(new.get(c.name))]
+    if not names:
+        return "as planned" if first.changes or first.new_python else "as it is"
+    parts = [str(new.get(name, f"no {name}")) for name in names[:_MOST_NAMED]]
+    more = len(names) - _MOST_NAMED
+    return f"with {', '.join(parts)}" + (f" and {more} more" if more > 0 else "")
+
+
+def edge(culprit: Culprit) -> str:
+    if culprit.good is None or culprit.bad is None:
+        return f"{culprit.name} is needed"
+    name, good, bad = culprit.name, culprit.good, culprit.bad
+    if good < bad:
+        return f"{name} {bad} is the first bad release, after {good}"
+    return f"{name} {good} is the first good release, after {bad}"
+
+
+def with_reasons(plan: Plan, found: Attempt) -> Plan:
+    """The plan with the runs as the reason for what the solver was only told to do."""
+    culprits = {culprit.name: culprit for culprit in found.culprits}
+
+    def explained(change: Change) -> Change:
+        if change.name in culprits:
+            return replace(change, why=edge(culprits[change.name]))
+        is_told = change.why.startswith("you want") and change.name in (
+            found.wishes or [change.name]
+        )
+        return replace(change, why="the command passes with it") if is_told else change
+
+    return replace(plan, changes=tuple(map(explained, plan.changes)))
+
+
+def found(attempt: Attempt, lab: Lab) -> tuple[str, ...]:
+    after = attempt.plan.after.packages
+    edges = (
+        edge(culprit) + (f", beside {after[culprit.other]}" if culprit.other in after else "")
+        for culprit in attempt.culprits
+    )
+    return tuple(f"Found in {_runs(lab)}: {text}." for text in edges)
+
+
+def passes_already(outcome: Outcome, venv: Throwaway) -> tuple[str, ...]:
+    errors = sum(finding.severity == "error" for finding in outcome.findings)
+    others = ["`compat check` finds errors all the same, which `compat fix` plans for."]
+    missing = (f"Note that {text}." for text in left_out(venv))
+    return ("The command passes as it is, in a throwaway environment.", *others[:errors], *missing)
+
+
+def left_out(venv: Throwaway) -> list[str]:
+    names = ", ".join(venv.left_out)
+    return [f"it was tried without {names}, which no index has"] if names else []
+
+
+def stopped(limit: str, failure: RunFailure) -> tuple[str, ...]:
+    return (
+        f"Nothing had passed when {limit}; the same command goes on from here.",
+        f"The failure: {failure.headline}",
+    )
+
+
+def no_cure(
+    failure: RunFailure, lab: Lab, diagnosis: Diagnosis | None, is_stuck: bool
+) -> tuple[str, ...]:
+    """Why there is no plan. `is_stuck`: the declared requirements cannot all be met."""
+    if is_stuck:
+        return ("The declared requirements cannot all be met; `compat fix` says why.",)
+    others = [run for run in lab.runs if run.result == Showing.OTHER.value]
+    lines = [
+        f"It fails with every version that was tried, in {_runs(lab)}"
+        + (
+            f"; {len(others)} of them in another way."
+            if others
+            else ", and always in the same way."
+        ),
+        f"The failure: {failure.headline}",
+    ]
+    verdict = diagnosis.verdict if diagnosis else None
+    if verdict and verdict.kind == "other-cause":
+        lines.append(f"Nothing in it points to versions: {verdict.reason}.")
+    elif not others:
+        lines.append("So the cause is probably not the version of a package.")
+    return tuple(lines)
+
+
+def _runs(lab: Lab) -> str:
+    return f"{len(lab.runs)} run{'s' * (len(lab.runs) != 1)}"
