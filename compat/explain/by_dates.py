@@ -28,7 +28,8 @@ class Drift(IntEnum):
     PATCH = 1
     MINOR = 2
     FAR = 3  # Another minor version, and half a year between the two releases.
-    MAJOR = 4
+    EARLY_MAJOR = 4  # Another minor version before 1.0.
+    MAJOR = 5
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class SuspectPair:
 
     @property
     def weight(self) -> int:
-        return 3 * self.meeting.tie + 2 * self.drift
+        return 3 * self.meeting.tie + 2 * self.drift + bool(self.drift)
 
 
 def drift_of(consumer: str, provider: str, context: LogContext) -> Drift:
@@ -52,7 +53,7 @@ def drift_of(consumer: str, provider: str, context: LogContext) -> Drift:
         return Drift.PATCH
     # A new major version may break what came before it; what came after mostly knows both.
     if then.version < other.version and api_of(then.version) != api_of(other.version):
-        return Drift.MAJOR
+        return Drift.MAJOR if other.version.major else Drift.EARLY_MAJOR
     early, late = sorted((own.day, other.day))
     return Drift.FAR if days_later(early, _FAR_DAYS) <= late else Drift.MINOR
 
@@ -88,17 +89,24 @@ def dated_cause(suspects: list[SuspectPair], event: Event, context: LogContext) 
     return Cause(finding, event, Confidence.POSSIBLE, reason).quoting(event.headline)
 
 
+def leads(suspects: list[SuspectPair], context: LogContext) -> Iterator[str]:
+    """A sentence on the likeliest pair, where it is too weak to be called a cause."""
+    for meeting in (suspect.meeting for suspect in suspects[:1] if suspect.drift):
+        pair = f"{context.label(meeting.consumer)} and {context.label(meeting.provider)}"
+        yield f"if they are, the likeliest are {pair}: {meeting.how}"
+
+
 def _is_telling(suspect: SuspectPair, event: Event) -> bool:
-    tie = suspect.meeting.tie
-    if tie is Tie.IMPORTED:  # Worth a trial, and no more.
-        return False
-    is_plain = tie is Tie.NAMED or not _is_deliberate(event)
-    return suspect.drift >= (Drift.MINOR if is_plain else Drift.FAR)
-
-
-def _is_deliberate(event: Event) -> bool:
-    """Whether it is a library's own complaint, as bad data draws."""
-    return event.frames[-1].source.startswith(("raise ", "assert "))
+    """The looser the tie, the further apart they must be, and more so for a complaint of data."""
+    tie, source = suspect.meeting.tie, event.frames[-1].source
+    is_a_complaint = source.startswith("raise ") or (
+        source.startswith("assert ") and ", " in source
+    )
+    if tie <= Tie.NEARBY:
+        return not is_a_complaint and suspect.drift >= (
+            Drift.FAR if tie is Tie.NEARBY else Drift.MAJOR
+        )
+    return suspect.drift >= (Drift.FAR if is_a_complaint and tie is Tie.CALLED else Drift.MINOR)
 
 
 def remedies_by_dates(consumer: str, provider: str, context: LogContext) -> Iterator[Remedy]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from compat.explain.by_builds import build_cause
-from compat.explain.by_dates import SuspectPair, dated_cause, suspects_of
+from compat.explain.by_dates import SuspectPair, dated_cause, leads, suspects_of
 from compat.explain.by_mismatch import mismatch_cause, other_reason
 from compat.explain.by_rules import rule_causes
 from compat.explain.by_sizes import size_causes
@@ -20,6 +20,7 @@ from compat.tracebacks.events import Event
 from compat.tracebacks.mismatch import find_mismatch
 from compat.tracebacks.owners import NOBODY, OWN_CODE, is_package
 from compat.tracebacks.stack import Mismatch
+from compat.tracebacks.suspects import Tie
 
 _MOST_CAUSES = 5
 _MOST_READ = 50  # Exceptions that are read for what they wanted.
@@ -72,6 +73,8 @@ def diagnose(context: LogContext) -> Diagnosis:
     causes = _with_checked(_ranked(causes, context), ordinary, context)[:_MOST_CAUSES]
     verdict = None if causes else verdict_on(ordinary, mismatches, context)
     is_open = verdict and verdict.kind == "unknown" and not ordinary
+    if failure and verdict and verdict.kind == "unknown":
+        verdict = replace(verdict, advice=(*verdict.advice, *leads(suspects, context)))
     if failure and is_open and (dated := dated_cause(suspects, failure, context)):
         causes, verdict = _with_checked([dated], None, context)[:_MOST_CAUSES], None
 
@@ -90,10 +93,12 @@ def diagnose(context: LogContext) -> Diagnosis:
 
 
 def _completed(mismatch: Mismatch, suspects: list[SuspectPair]) -> Mismatch:
-    """The mismatch with the likeliest provider, where its message shows none."""
-    if mismatch.provider != NOBODY or not is_package(mismatch.consumer):
+    """The mismatch with the likeliest provider, where its message shows none for sure."""
+    is_guessed = mismatch.provider == NOBODY or mismatch.kind == "import"
+    if not (is_guessed and is_package(mismatch.consumer)):
         return mismatch
-    meetings = (suspect.meeting for suspect in suspects if suspect.drift)
+    least = Tie.IMPORTED if mismatch.provider == NOBODY else Tie.CALLED
+    meetings = (each.meeting for each in suspects if each.drift and each.meeting.tie >= least)
     providers = (meeting.provider for meeting in meetings if meeting.consumer == mismatch.consumer)
     return (
         replace(mismatch, provider=provider, firm=False)

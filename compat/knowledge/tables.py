@@ -39,6 +39,7 @@ class Coverage(Table, frozen=True):
     compiled: Strings = ()
     others: Strings = ()
     survives_numpy2: Strings = ()
+    ai: dict[str, Strings] = {}  # By field of work.
 
 
 class Cards(Table, frozen=True):

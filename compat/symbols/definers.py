@@ -33,15 +33,27 @@ class Definers:
 
     @cached_property
     def _owners(self) -> dict[str, str]:
-        return {file: name for name, files in self._contents.files.items() for file in files}
+        """Of several that ship one file, it is the one that is named after it, or the largest."""
+        by_size = sorted(self._contents.files.items(), key=lambda item: len(item[1]))
+        pairs = [(file, name) for name, files in by_size for file in files]
+        return dict(pairs) | {f: n for f, n in pairs if f.partition("/")[0] == n.replace("-", "_")}
 
     def of_file(self, file: str) -> str | None:
         return self._owners.get(file)
 
     def of_module(self, dotted: str) -> str | None:
         """The owner of a module, or of the innermost package above it that is there."""
-        spec, _ = self._split(dotted)
-        return spec.owner if spec else None
+        spec, rest = self._split(dotted)
+        if spec and spec.kind == "namespace" and rest.startswith("_"):
+            # No distribution would be named after a private module, so one of these dropped it.
+            folder = f"{spec.name.replace('.', '/')}/_"
+            return next(
+                (name for file, name in self._owners.items() if file.startswith(folder)), None
+            )
+        return self._owner(spec) if spec else None
+
+    def _owner(self, spec: Spec) -> str | None:
+        return spec.owner and self._owners.get(self._contents.shown(spec.path), spec.owner)
 
     def of_stem(self, stem: str) -> str | None:
         """The one distribution with an inner module of that name, as compiled ones go by."""
@@ -56,12 +68,12 @@ class Definers:
             return None
         if imported := self._imports(file).get(root):
             spec, inside = self._split(imported + dot + rest)
-            if spec is None or spec.owner is None:
+            if spec is None or (provider := self._owner(spec)) is None:
                 return None
             home = self._contents.shown(spec.path)
             found = self.resolve(home, inside, hops - 1) if inside else None
-            found = found or Definition(spec.owner, "", home, inside)
-            is_entered_here = found.owner == spec.owner
+            found = found or Definition(provider, "", home, inside)
+            is_entered_here = found.owner == provider
             return found._replace(dotted=imported + dot + rest) if is_entered_here else found
         name = re.escape(root)
         if alias := re.search(rf"^{name} *= *([A-Za-z_][\w.]*)", self._text(file), re.M):
@@ -95,6 +107,12 @@ class Definers:
                 if base and base not in queue and len(queue) < 4 * _MOST_HOPS:
                     queue.append(base)
                     yield base
+
+    def function_around(self, file: str, function: str, line: str) -> str:
+        """The text of the function of that name which holds a line; empty if there is none."""
+        pattern = rf"^([ \t]*)(?:async )?def {re.escape(function)}\(.*\n(?:(?:\1[ \t)].*)?\n)*"
+        bodies = (match[0] for match in re.finditer(pattern, self._text(file), re.M))
+        return next((body for body in bodies if line in body), "")
 
     def imported_by(self, file: str) -> list[str]:
         """The other distributions that a file imports."""

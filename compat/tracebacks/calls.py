@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from compat.tracebacks.definitions import (
     definer,
+    function_of,
     keyword_dropper,
     locate,
     member_dropper,
@@ -73,7 +74,10 @@ def misfit_arguments(stack: Stack) -> Mismatch | None:
     if match["method"] and (unmet := _unimplemented(match, caller, stack)):
         return unmet
     own = (frame.source for frame, owner in stack.owned if owner == OWN_CODE)
-    if keyword and any(_passes(keyword, source) for source in own):
+    is_its_own = is_package(caller) and _passes(
+        keyword, function_of(site, owners).partition("):")[2]
+    )
+    if keyword and not is_its_own and any(_passes(keyword, source) for source in own):
         caller = OWN_CODE
     found = locate(callee, stack.down_to(site), owners)
     if found and (parties := _parties(found, caller, stack)):

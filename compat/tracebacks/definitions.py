@@ -51,6 +51,14 @@ def spelled_at(site: Frame, names: Iterable[str], owners: Owners) -> Iterator[De
         yield from filter(None, (owners.definers.resolve(file, name) for name in names))
 
 
+def function_of(site: Frame, owners: Owners) -> str:
+    """The text of a frame's function; empty where the target's files do not have it."""
+    file = owners.file_of(site.path)
+    if not (owners.definers and file and site.function):
+        return ""
+    return owners.definers.function_around(file, site.function, site.source)
+
+
 def locate(name: str, frames: Sequence[Frame], owners: Owners) -> Definition | None:
     """The class or function that `Client.__init__` or `warn` starts with, by the target's files.
 
@@ -70,14 +78,14 @@ def locate(name: str, frames: Sequence[Frame], owners: Owners) -> Definition | N
     return next(owners.definers.named(first, nearest_first(frames, owners)), None)
 
 
-def nearest_first(frames: Sequence[Frame], owners: Owners) -> Iterator[str]:
-    """The target's packages, from those that the last frames are in or import to the rest."""
+def nearest_first(frames: Sequence[Frame], owners: Owners, every: bool = True) -> Iterator[str]:
+    """The packages that the last frames are in or import, and with `every` then the rest."""
     definers, last = owners.definers, frames[::-1][:3]
     files = filter(None, (owners.file_of(frame.path) for frame in last))
     imported = [definers.imported_by(file) for file in files] if definers else []
     in_frames = [owners.of_frame(frame) for frame in reversed(frames)]
     named = owners.named_in(" ".join(frame.source for frame in last).replace(".", " "))
-    near = (*imported[:1], in_frames, named, *imported[1:], owners.target.packages)
+    near = (*imported[:1], in_frames, named, *imported[1:], owners.target.packages if every else ())
     return filter(is_package, chain.from_iterable(near))
 
 

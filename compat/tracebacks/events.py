@@ -103,6 +103,11 @@ class _EventReader:
         self.traceback.append(indented)
         self.indent, self.strays = _indent(indented), []
 
+    def expects_source(self, indented: str) -> bool:
+        """Whether a line stands where Python puts a frame's source, which may name an error."""
+        has_none = bool(self.frames) and not (self.lines or self.frames[-1].source)
+        return has_none and self.traceback[-1].startswith("  File") and _indent(indented) == 4
+
     def add_source(self, indented: str) -> None:
         self.traceback.append(indented)
         line, frame = indented.strip(), self.frames[-1]
@@ -138,7 +143,9 @@ def read_events(lines: Iterable[str]) -> Iterator[Event]:
             if not among_frames:
                 yield from reader.finish()
             reader.add_frame(frame, indented)
-        elif name := _exception_name(indented, among_frames):
+        elif not reader.expects_source(indented) and (
+            name := _exception_name(indented, among_frames)
+        ):
             if not among_frames:
                 yield from reader.finish()
             reader.exception, reader.lines = name, [line.strip("`*")]

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from compat.tracebacks.definitions import BUILT_IN, nearest_first, spelled_at
+from compat.tracebacks.definitions import BUILT_IN, function_of, nearest_first, spelled_at
 from compat.tracebacks.events import Frame
 from compat.tracebacks.owners import OWN_CODE, is_package
 from compat.tracebacks.stack import PASSES_ON, Stack
 
 _CLASS = re.compile(r"(?<![\w/.])_?[A-Z]\w*[a-z][A-Z]\w*|(?<=['<])[A-Z][a-z]\w+(?=['(])")
+_PLAIN_CLASS = re.compile(r"(?<=[a-z] )[A-Z][a-z]{3,}\b")  # A capital in the middle of a sentence.
 _DOTTED = re.compile(r"(?<![\w./'\"])[A-Za-z_]\w*(?:\.\w+)*")
 _MOST_CLASSES = 3
 _MOST_USERS = 2
@@ -22,8 +23,9 @@ class Tie(IntEnum):
     """How closely a provider is tied to a failure."""
 
     IMPORTED = 1  # The file that failed imports it.
-    CALLED = 2  # The frames run through it, or the failing line uses it.
-    NAMED = 3  # The message names it, or a class of its own.
+    NEARBY = 2  # The function that failed uses it.
+    CALLED = 3  # The frames run through it, or the failing line uses it.
+    NAMED = 4  # The message names it, or a class of its own.
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ def _all_meetings(stack: Stack) -> Iterator[Meeting]:
             yield Meeting(user, inner, Tie.CALLED, "the last frames run from one into the other")
         for found in spelled_at(frame, _DOTTED.findall(frame.source), owners):
             yield Meeting(user, found.owner, Tie.CALLED, f"the failing line uses {found.dotted}")
+        body = re.sub(r'(?s)""".*?"""|#[^\n]*', "", function_of(frame, owners))
+        for found in spelled_at(frame, dict.fromkeys(_DOTTED.findall(body)), owners):
+            yield Meeting(user, found.owner, Tie.NEARBY, f"{frame.function}() uses {found.dotted}")
         if owners.definers and (file := owners.file_of(frame.path)):
             for name in owners.definers.imported_by(file):
                 yield Meeting(user, name, Tie.IMPORTED, f"{file} imports it")
@@ -80,9 +85,10 @@ def _named(stack: Stack) -> Iterator[tuple[str, str]]:
         # Many a package is called by a plain word, such as `requests` or `datasets`.
         if name in owners.target.packages and not re.search(rf"(?:^|[a-z] ){name} [a-z]", text):
             yield name, "the message names it"
-    classes = (word for word in dict.fromkeys(_CLASS.findall(text)) if word not in BUILT_IN)
-    for word in list(classes)[:_MOST_CLASSES] if owners.definers else ():
-        near = nearest_first(stack.down_to(stack.last), owners)
+    sure = _CLASS.findall(text)
+    classes = [w for w in dict.fromkeys((*sure, *_PLAIN_CLASS.findall(text))) if w not in BUILT_IN]
+    for word in classes[:_MOST_CLASSES] if owners.definers else ():
+        near = nearest_first(stack.down_to(stack.last), owners, every=word in sure)
         if owners.definers and (found := next(owners.definers.named(word, near), None)):
             yield found.owner, f"the message names its class {word}"
             for base in owners.definers.ancestors(found):
@@ -94,7 +100,7 @@ def _named(stack: Stack) -> Iterator[tuple[str, str]]:
 def _oriented(meeting: Meeting, stack: Stack) -> Meeting:
     """The consumer is the one that imports the other, whichever called."""
     definers, first, second = stack.owners.definers, meeting.consumer, meeting.provider
-    if definers is None or meeting.tie is Tie.IMPORTED or not is_package(first):
+    if definers is None or meeting.tie <= Tie.NEARBY or not is_package(first):
         return meeting
     if not definers.uses(first, second) and definers.uses(second, first):
         return Meeting(second, first, meeting.tie, meeting.how)

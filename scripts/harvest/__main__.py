@@ -32,10 +32,8 @@ def main() -> int:
     matrix, folder = Matrix(), bundled_folder()
     coverage = matrix.coverage
     compiled = [name for family in coverage.compiled for name in matrix.members(family)]
-    covered = [
-        *compiled,
-        *(name for family in coverage.others for name in matrix.members(family)),
-    ]
+    others = (*coverage.others, *(name for field in coverage.ai.values() for name in field))
+    covered = [*compiled, *(name for family in others for name in matrix.members(family))]
     if strangers := set(args.names) - set(covered):
         parser.error(f"not in coverage.toml: {', '.join(sorted(strangers))}")
     index = Index(IndexSettings())  # The public index alone, whatever this machine adds to it.
