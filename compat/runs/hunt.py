@@ -75,7 +75,9 @@ class Hunt:
         for found in self._ends(start, fault, moves):
             failure = self._lab.failure(found.plan)
             if failure is None:
-                return self._smallest(start, found, fault, moves)
+                return self._smallest(
+                    start, self._further_from_the_edge(start, found), fault, moves
+                )
             # Or else the move has only traded one fault for another.
             is_progress = not any(c.name in failure.output for c in found.culprits[-1:])
             if is_progress and (mended := self._further(found, failure)):
@@ -100,19 +102,43 @@ class Hunt:
                 else:
                     yield from filter(None, [self._moved(start, step, fault, moves)])
 
-    def _smallest(self, start: Attempt, found: Attempt, fault: RunFailure, moves: Moves) -> Attempt:
-        """The passing change, or the other party's move if that takes fewer packages along."""
+    def _further_from_the_edge(self, start: Attempt, found: Attempt) -> Attempt:
+        """A release beyond the nearest good one, if that takes fewer packages along and passes."""
         culprit = found.culprits[-1] if found.culprits else None
-        if (
-            not (culprit and culprit.other)
-            or len(found.plan.changes) <= len(start.plan.changes) + 1
-        ):
+        is_least = len(found.plan.changes) <= len(start.plan.changes) + 1
+        if is_least or not (culprit and culprit.good and culprit.bad):
             return found
-        others = moves.of_provider if culprit.suffers else moves.of_consumer
-        for move in list(others(*culprit.parties))[:1]:
-            other = self._moved(start, move, fault, moves, len(found.plan.changes) - 1)
-            if other and len(other.plan.changes) < len(found.plan.changes):
-                return other if self._lab.failure(other.plan) is None else found
+        good, side = culprit.good, "<=" if culprit.good < culprit.bad else ">="
+        wishes = {**found.wishes, culprit.name: f"{side}{good},=={good.major}.*"}
+        plan = self._proposer.plan(wishes, {culprit.other} & start.plan.after.packages.keys())
+        is_smaller = plan and len(plan.changes) < len(found.plan.changes)
+        return (
+            replace(found, plan=plan)
+            if plan and is_smaller and not self._lab.failure(plan)
+            else found
+        )
+
+    def _smallest(self, start: Attempt, found: Attempt, fault: RunFailure, moves: Moves) -> Attempt:
+        """The passing change, or a better one that is cheap to look for.
+
+        That is the other party's move if it takes fewer packages along, and an upgrade of the
+        package that fails in place of a downgrade.
+        """
+        if not found.culprits:
+            return found
+        culprit, size = found.culprits[-1], len(found.plan.changes)
+        if culprit.suffers and culprit.good and culprit.bad and culprit.good < culprit.bad:
+            own = culprit.bad
+            others = [m for m in moves.of_consumer(*culprit.parties) if m.guesses[0] > own]
+        elif culprit.other and size > len(start.plan.changes) + 1:
+            towards = moves.of_provider if culprit.suffers else moves.of_consumer
+            others, size = list(towards(*culprit.parties)), size - 1
+        else:
+            return found
+        for move in others[:1]:
+            other = self._moved(start, move, fault, moves, size)
+            if other and len(other.plan.changes) <= size and not self._lab.failure(other.plan):
+                return other
         return found
 
     def _moved(
@@ -176,7 +202,7 @@ class Hunt:
         moved = {
             name: (old, new) for name, (old, new) in pairs.items() if old and new and old != new
         }
-        odds = {name: odds_of_a_change(*versions) for name, versions in moved.items()}
+        odds = {n: odds_of_a_change(*pair) * moves.notoriety(n) for n, pair in moved.items()}
 
         def wishes(names: list[str]) -> Wishes:
             return {**start.wishes, **{name: f"=={moved[name][1]}" for name in names}}

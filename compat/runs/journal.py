@@ -16,6 +16,7 @@ from compat.runs.command import RunResult, words_of
 
 _SECTION = "runs-1"
 _SECONDS_KEPT = 7 * 24 * 3600
+_MARKS_OF_TOOLS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 _MOST_FILES = 20_000
 _LONGEST_OUTPUT = 2**16
 
@@ -52,8 +53,8 @@ class RunJournal:
 
 def _python_files(top: str) -> Iterator[str]:
     for folder, folders, files in islice(os.walk(top), _MOST_FILES):
-        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
-        folders[:] = [] if is_environment else sorted(f for f in folders if f[0] != ".")
+        is_generated = not _MARKS_OF_TOOLS.isdisjoint((*files, *folders))
+        folders[:] = [] if is_generated else sorted(f for f in folders if f[0] != ".")
         yield from (os.path.join(folder, name) for name in sorted(files) if name.endswith(".py"))
 
 

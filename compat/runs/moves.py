@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from compat.model.versions import api_of, normalize_name, parse_requirement, ser
 from compat.runs.proposals import Wishes
 from compat.tracebacks.owners import is_package
 
+_MOST_NOTORIOUS = 7
 _DAYS_BACK = (30, 120, 365, 730)
 _FIRST_SUSPECTS, _MOST_SUSPECTS = 2, 6
 
@@ -57,13 +59,14 @@ class Moves:
         causes = [cause.finding for cause in self.diagnosis.causes]
         pairs = [(s.meeting.consumer, s.meeting.provider) for s in self.diagnosis.suspects]
         pairs = pairs[:_MOST_SUSPECTS]
+        first = ([pair for pair in pairs if is_package(pair[0])] or pairs)[:_FIRST_SUSPECTS]
         yield from self._additions()
         for cause in self.diagnosis.causes:
             if cause.firm:
                 yield from self._for_finding(cause.finding)
             else:  # The consumer can wait until the provider is known.
                 yield from (m for m in self._for_finding(cause.finding) if not m.suffers)
-        for pair in pairs[:_FIRST_SUSPECTS]:
+        for pair in first:
             yield from list(self.of_provider(*pair))[:1]
         if not pairs:  # A crash or a hang has no frames, so any fault may be behind it.
             for finding in self.diagnosis.unrelated:
@@ -74,15 +77,24 @@ class Moves:
         yield from (shift for shift in [next(shifts, None)] if shift)
         for finding in (*causes, *self.diagnosis.unrelated):
             yield from self._for_finding(finding)
-        for pair in pairs[:_FIRST_SUSPECTS]:
+        for pair in first:
             yield from (*self.of_provider(*pair), *self.of_consumer(*pair))
         yield Shift(newest=True)
         yield from shifts
-        for pair in pairs[_FIRST_SUSPECTS:]:
+        for pair in pairs:
             yield from self.of_provider(*pair)
 
     def history(self, name: str) -> History | None:
         return History.of(name, self.state, self.catalog)
+
+    def notoriety(self, name: str) -> int:
+        """A weight that grows with the rules in which a package has broken another."""
+
+        def count() -> Counter[str]:
+            return Counter(c.name for rule in self.matrix.all_rules() for c in rule.packages[1:2])
+
+        broke = self.matrix.remember("providers of rules", "", count)[self.matrix.family(name)]
+        return 1 + min(broke, _MOST_NOTORIOUS)
 
     def row(self, name: str, other: str) -> list[Version]:
         """A package's releases that the other party's declared requirements allow."""

@@ -47,9 +47,13 @@ class Proposer:
     def __init__(self, first: Plan, request: Request, catalog: Catalog, checker: Checker) -> None:
         self.first, self.catalog = first, catalog
         self._request = replace(request, anew=(), limits=(*request.limits, *_no_way_back(first)))
-        start = read_start(replace(first.after, evidence=None), catalog)
+        target = replace(first.after, evidence=None)
+        findings = checker.recheck(target).findings
+        # A wheel that only mislabels itself would be the same if it were installed again.
+        grave = {name for f in findings if checker.policy.blocks(f) for name in f.subjects}
+        untagged = (replace(r, tags=()) for r in target.packages.values() if r.name not in grave)
+        start = read_start(target.with_releases(*untagged), catalog)
         self._start = replace(start, target=enrich_all(start.target, checker.matrix))
-        findings = checker.recheck(self._start.target).findings
         known = (f.constraint for f in findings if f.constraint and f.origin != "declared")
         self._checker = _Tolerant(
             checker.loaded,

@@ -65,7 +65,7 @@ def test_each_rule_is_in_one_shard(rule, capsys):
 def test_an_environment_that_works_is_refused(python, capsys):
     with pytest.raises(SystemExit):
         find_boundary.main(["app==0.4", "base==2.1", f"--python={python}", "--run=import app"])
-    assert "does not show the fault: it works" in capsys.readouterr().err
+    assert "does not show the fault: it passes" in capsys.readouterr().err
 
 
 def test_a_reused_venv_holds_only_what_was_asked_for(python):
