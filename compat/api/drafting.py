@@ -29,7 +29,7 @@ from compat.tracebacks.log import log_of
 from compat.tracebacks.owners import Owners
 
 _IMPORT = re.compile(r"(?:^|;)\s*(?:from|import) (\w[\w.]*)", re.MULTILINE)
-_CLASS_CALL = re.compile(r"\b([A-Z]\w+)\(")
+_CALLED = re.compile(r"\b([A-Za-z]\w*)\(")
 
 
 class NoRule(Exception):
@@ -137,9 +137,10 @@ class Drafting:
                     Draft(python, script.source, title=title),
                     self._experiment(consumer, provider, script, []),
                 )
-        place = next((frame.function for frame in own if not frame.is_top_level), "")
-        if not place[:1].isalpha():  # A constructor goes by the name that was called.
-            place = "".join(_CLASS_CALL.findall(frames[0].source)[:1]) if place else ""
+        called = _CALLED.findall(frames[0].source) if frames else []
+        functions = {frame.function for frame in own}
+        classes = [name for name in called if name[0].isupper() and "__init__" in functions]
+        place = next(iter([name for name in called if name in functions] or classes), "")
         doing = f"fails in {place}()" if place else "fails in some uses"
         draft = Draft(
             python, "", False, False, beside, f"{{{family[0]}}} {doing} with {{{family[1]}}}"

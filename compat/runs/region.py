@@ -142,6 +142,8 @@ def find_region(
     until = Edge(start[1], None, None)
     if is_too_old or not since.works or with_provider(newer[-1]) is Showing.WORKS:
         until = find_edge(newer, with_provider, guesses)
+    elif with_provider(newer[-1]) is Showing.FAULT:
+        until = Edge(newer[-1], None, None)
     edge = until if until.works and (is_too_old or not since.works) else since
     if not edge.works:
         return None
@@ -163,6 +165,11 @@ def find_region(
     # The next release of the consumer may well be the one that mends it.
     consumers = _range(first, last) if last.beyond else _closed(first.last, last.last)
     providers = _range(since, until) if until.beyond else f">={since.last}"
+    # The two were bisected apart. A later consumer may be at peace with a provider further off.
+    far = since.last if edge is until else until.last
+    if last.last != start[0] and trial((last.last, far)) is Showing.WORKS:
+        providers = f"=={edge.last}"
+        fails = [pair for pair in fails if pair[1] == edge.last]
     return Region(consumers, providers, [*dict.fromkeys(fails)], passes, edge, last.works)
 
 
