@@ -105,9 +105,11 @@ def symptom_of(failure: RunFailure) -> str:
     sentence = re.sub(r"^\w+\.(?=\w+\(\) )", "", sentence)  # Older Pythons name no class.
     if len(sentence) < len("has no attribute"):
         sentence = f"{failure.kind}: {sentence}".rstrip(": ")
-    parts = _VARIES.split(sentence[:_LONGEST_SYMPTOM])
-    pattern = r"\S+".join(re.sub(r"([\\^$*+?()\[\]{}|])", r"\\\1", part) for part in parts)
-    return pattern if re.search(pattern, failure.output, re.MULTILINE) else ""
+    sentence = sentence[:_LONGEST_SYMPTOM]
+    while sentence and sentence not in failure.output:  # It was printed on several lines.
+        sentence = sentence.rpartition(" ")[0]
+    parts = _VARIES.split(sentence)
+    return r"\S+".join(re.sub(r"([\\^$*+?()\[\]{}|])", r"\\\1", part) for part in parts)
 
 
 @dataclass(frozen=True)
