@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,10 +26,11 @@ from compat.runs.failure import RunFailure
 from compat.runs.imports import outermost_modules
 from compat.runs.lab import Lab, OutOfRuns
 from compat.runs.region import Experiment, Pair, find_region
+from compat.symbols.outline import parse
+from compat.symbols.source.summary import import_origins
 from compat.tracebacks.log import log_of
 from compat.tracebacks.owners import Owners
 
-_IMPORT = re.compile(r"(?:^|;)\s*(?:from|import) (\w[\w.]*)", re.MULTILINE)
 _CALLED = re.compile(r"\b([A-Za-z]\w*)\(")
 
 
@@ -107,7 +109,8 @@ class Drafting:
     @cached_property
     def _imported(self) -> list[str]:
         owners = Owners(self.lab.venv.target, self.lab.matrix)
-        modules = _IMPORT.findall(self._script.source) if self._script else []
+        tree = ast.Module(parse(self._script.source) or [], []) if self._script else ast.Pass()
+        modules = [origin.module for _, origin in import_origins(ast.walk(tree))]
         return [name for name in map(owners.of_module, modules) if name in self.failing.packages]
 
     def _experiments(

@@ -1,4 +1,4 @@
-"""Find where a fault ends in a row of releases, with few trials."""
+"""Bisect with few trials: a row of releases for where a fault ends, or some packages for who."""
 
 from __future__ import annotations
 
@@ -85,3 +85,48 @@ def odds_of_a_change(first: Version, second: Version) -> int:
     if first.major != second.major:
         return _MAJOR
     return _MINOR if series(first) != series(second) else _PATCH
+
+
+def between(first: Version, last: Version, versions: list[Version]) -> list[Version]:
+    """The row from one release to another, with both."""
+    low, high = sorted((first, last))
+    return sorted({first, last, *(v for v in versions if low < v < high)}, reverse=last < first)
+
+
+def nearest_pass(
+    row: list[Version],
+    trial: Callable[[Version], Showing],
+    shown: dict[Version, Showing],
+    is_hinted: bool,
+) -> tuple[Version, Version]:
+    """The two releases around an edge: where the command passes, or else where the fault ends."""
+
+    def passes(version: Version) -> Showing:
+        return Showing.FAULT if trial(version) is Showing.OTHER else trial(version)
+
+    def nearest(*showings: Showing) -> Version | None:
+        return next((version for version in row if shown.get(version) in showings), None)
+
+    if nearest(Showing.WORKS) is None:
+        last = find_edge(row, trial, end=row[-1]).last
+    if works := nearest(Showing.WORKS):
+        failing = [v for v in row[: row.index(works)] if v in shown and passes(v) is Showing.FAULT]
+        rest = row[row.index(failing[-1]) : row.index(works) + 1]
+        last = find_edge(rest, passes, [works] * is_hinted, end=works).last
+    good = nearest(Showing.WORKS) or nearest(Showing.OTHER)
+    assert good
+    return last, good
+
+
+def fewest(names: list[str], odds: dict[str, int], helps: Callable[[list[str]], bool]) -> list[str]:
+    """Those of the names that are needed, given that all of them together help."""
+    needed: list[str] = []
+    while names and not (needed and helps(needed)):
+        # Find the shortest start of the list that helps. Its last one is needed.
+        low, high = 0, len(names)
+        while high - low > 1:
+            sums = [*accumulate(odds[name] for name in names[low:high])]
+            middle = low + 1 + min(range(high - low - 1), key=lambda i: abs(2 * sums[i] - sums[-1]))
+            low, high = (low, middle) if helps([*needed, *names[:middle]]) else (middle, high)
+        needed, names = [*needed, names[high - 1]], names[: high - 1]
+    return needed

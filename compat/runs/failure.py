@@ -11,7 +11,8 @@ from compat.tracebacks.builds import failed_build
 from compat.tracebacks.events import Event
 from compat.tracebacks.log import log_of, quote
 
-_VARYING = re.compile(r"0x[0-9a-f]+|\S*[/\\]\S*|\d+(?:\.\d+)*|\. Did you mean.*")
+# Addresses, sets in any order, paths, numbers and suggestions.
+_VARYING = re.compile(r"\{.*\}|0x[0-9a-f]+|\S*[/\\]\S*|\d+(?:\.\d+)*|\. Did you mean.*")
 _QUOTED = re.compile(r"['\"`](?:\w+\.)*(\w+)['\"`]")
 _SHORTEST_TELLING = 20  # Characters. A shorter message could come from anywhere.
 _LAST_FRAMES = 3

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 from packaging.version import Version
 
 from compat.explain.diagnosis import Diagnosis
 from compat.plan.outcome import Culprit, Plan
-from compat.runs.edges import Showing, find_edge, odds_of_a_change
+from compat.runs.edges import Showing, between, fewest, nearest_pass, odds_of_a_change
 from compat.runs.failure import RunFailure
 from compat.runs.lab import Lab
 from compat.runs.moves import Move, Moves, Shift
 from compat.runs.proposals import Proposer, Wishes
+
+Differences = dict[str, tuple[Version, Version]]  # The old and the new version, by package.
 
 _MOST_FAULTS = 4  # One behind the other.
 _MOST_UNPLANNED = 6  # Releases in one row for which no plan is found, before it is given up.
@@ -151,7 +152,7 @@ class Hunt:
         if history is None:
             added = {**start.wishes, move.name: ""}
             plan = None if move.guesses else self._proposer.plan(added)
-            is_gone = self._lab.showing(plan, fault) in (Showing.WORKS, Showing.OTHER)
+            is_gone = self._is_gone(plan, fault)
             culprits = (*start.culprits, Culprit(move.name))
             return Attempt(plan, added, culprits, start.plan) if plan and is_gone else None
         own = history.version
@@ -181,12 +182,13 @@ class Hunt:
             if trial(guess) not in (Showing.WORKS, Showing.OTHER):
                 continue
             last = min(faulty) if guess < own else max(faulty)
-            row = _between(last, guess, moves.row(move.name, move.other))
-            bad, good = _edge(row, trial, shown, move.is_hinted)
+            row = between(last, guess, moves.row(move.name, move.other))
+            bad, good = nearest_pass(row, trial, shown, move.is_hinted)
             culprit = Culprit(move.name, good, bad, move.other, move.suffers)
             plan = plan_for(good)
             assert plan
-            return Attempt(plan, wishes(good), (*start.culprits, culprit), plan_for(bad))
+            found = Attempt(plan, wishes(good), (*start.culprits, culprit), plan_for(bad))
+            return self._unconfounded(start, found, fault, moves)
         return None
 
     def _shifted(
@@ -195,88 +197,49 @@ class Hunt:
         """Move many packages. If that ends the fault, halve them down to the one that matters."""
         movable = {n: v for n, v in shift.wishes.items() if self._proposer.can_move(n)}
         plan = self._proposer.plan({**movable, **start.wishes}, newest=shift.newest)
-        if plan is None or self._lab.showing(plan, fault) not in (Showing.WORKS, Showing.OTHER):
+        if plan is None or not self._is_gone(plan, fault):
             return None
-        before, after = start.plan.after.packages, plan.after.packages
-        pairs = {n: (before[n].version, after[n].version) for n in before.keys() & after.keys()}
-        moved = {
-            name: (old, new) for name, (old, new) in pairs.items() if old and new and old != new
-        }
+        return self._narrowed(start, plan, _differences(start.plan, plan), fault, moves)
+
+    def _unconfounded(
+        self, start: Attempt, found: Attempt, fault: RunFailure, moves: Moves
+    ) -> Attempt:
+        """The move, unless what it took along across its edge ends the fault without it."""
+        name = found.culprits[-1].name
+        across = _differences(found.failing or start.plan, found.plan).keys() - {name}
+        along = {n: pair for n, pair in _differences(start.plan, found.plan).items() if n in across}
+        wishes = {**start.wishes, **{n: f"=={new}" for n, (_, new) in along.items()}}
+        plan = self._proposer.plan(wishes, [name]) if along else None
+        if plan is None or not self._is_gone(plan, fault):
+            return found
+        return self._narrowed(start, plan, along, fault, moves) or found
+
+    def _narrowed(
+        self, start: Attempt, plan: Plan, moved: Differences, fault: RunFailure, moves: Moves
+    ) -> Attempt | None:
+        """Of a plan that ends the fault, the moves that matter. A single one goes to its edge."""
         odds = {n: odds_of_a_change(*pair) * moves.notoriety(n) for n, pair in moved.items()}
 
         def wishes(names: list[str]) -> Wishes:
             return {**start.wishes, **{name: f"=={moved[name][1]}" for name in names}}
 
         def helps(names: list[str]) -> bool:
-            showing = self._lab.showing(self._proposer.plan(wishes(names)), fault)
-            return showing in (Showing.WORKS, Showing.OTHER)
+            return self._is_gone(self._proposer.plan(wishes(names)), fault)
 
-        every = sorted(moved, key=lambda name: (-odds[name], name))
-        needed = _fewest(every, odds, helps)
+        needed = fewest(sorted(moved, key=lambda name: (-odds[name], name)), odds, helps)
         if len(needed) != 1:
-            plan = self._proposer.plan(wishes(needed)) if needed else plan
-            return Attempt(plan, wishes(needed), start.culprits) if plan else None
-        other, suffers = _other_party(needed[0], moves)
+            least = self._proposer.plan(wishes(needed)) if needed else plan
+            return Attempt(least, wishes(needed), start.culprits) if least else None
+        other, suffers = moves.other_party(needed[0])
         move = Move(needed[0], (moved[needed[0]][1],), other, suffers=suffers)
         found = self._moved(start, move, fault, moves)
         return found or self._moved(start, replace(move, other=""), fault, moves)
 
-
-def _between(first: Version, last: Version, versions: list[Version]) -> list[Version]:
-    """The row from one release to another, with both."""
-    low, high = sorted((first, last))
-    return sorted({first, last, *(v for v in versions if low < v < high)}, reverse=last < first)
+    def _is_gone(self, plan: Plan | None, fault: RunFailure) -> bool:
+        return self._lab.showing(plan, fault) in (Showing.WORKS, Showing.OTHER)
 
 
-def _edge(
-    row: list[Version],
-    trial: Callable[[Version], Showing],
-    shown: dict[Version, Showing],
-    is_hinted: bool,
-) -> tuple[Version, Version]:
-    """The two releases around an edge: where the command passes, or else where the fault ends."""
-
-    def passes(version: Version) -> Showing:
-        return Showing.FAULT if trial(version) is Showing.OTHER else trial(version)
-
-    def nearest(*showings: Showing) -> Version | None:
-        return next((version for version in row if shown.get(version) in showings), None)
-
-    if nearest(Showing.WORKS) is None:
-        last = find_edge(row, trial, end=row[-1]).last
-    if works := nearest(Showing.WORKS):
-        failing = [v for v in row[: row.index(works)] if v in shown and passes(v) is Showing.FAULT]
-        rest = row[row.index(failing[-1]) : row.index(works) + 1]
-        last = find_edge(rest, passes, [works] * is_hinted, end=works).last
-    good = nearest(Showing.WORKS) or nearest(Showing.OTHER)
-    assert good
-    return last, good
-
-
-def _fewest(
-    names: list[str], odds: dict[str, int], helps: Callable[[list[str]], bool]
-) -> list[str]:
-    """Those of the names that are needed, given that all of them together help."""
-    needed: list[str] = []
-    while names and not (needed and helps(needed)):
-        # Find the shortest start of the list that helps. Its last one is needed.
-        low, high = 0, len(names)
-        while high - low > 1:
-            sums = [*accumulate(odds[name] for name in names[low:high])]
-            middle = low + 1 + min(range(high - low - 1), key=lambda i: abs(2 * sums[i] - sums[-1]))
-            low, high = (low, middle) if helps([*needed, *names[:middle]]) else (middle, high)
-        needed, names = [*needed, names[high - 1]], names[: high - 1]
-    return needed
-
-
-def _other_party(name: str, moves: Moves) -> tuple[str, bool]:
-    """The package that a culprit meets at the failure, and whether the culprit is the consumer."""
-    packages = moves.state.packages
-    meetings = [suspect.meeting for suspect in moves.diagnosis.suspects]
-    users = [meeting.consumer for meeting in meetings if meeting.provider == name]
-    if user := next((user for user in users if user in packages), None):
-        return user, False
-    in_frames = moves.diagnosis.in_frames
-    if name in in_frames[:1] or any(meeting.consumer == name for meeting in meetings):
-        return "", True
-    return next((each for each in in_frames if each != name), ""), False
+def _differences(first: Plan, second: Plan) -> Differences:
+    before, after = first.after.packages, second.after.packages
+    pairs = {n: (before[n].version, after[n].version) for n in before.keys() & after.keys()}
+    return {name: (old, new) for name, (old, new) in pairs.items() if old and new and old != new}

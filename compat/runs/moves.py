@@ -96,6 +96,17 @@ class Moves:
         broke = self.matrix.remember("providers of rules", "", count)[self.matrix.family(name)]
         return 1 + min(broke, _MOST_NOTORIOUS)
 
+    def other_party(self, name: str) -> tuple[str, bool]:
+        """The package that a culprit meets at the failure, and whether the culprit suffers."""
+        meetings = [suspect.meeting for suspect in self.diagnosis.suspects]
+        users = (meeting.consumer for meeting in meetings if meeting.provider == name)
+        if user := next((user for user in users if user in self.state.packages), None):
+            return user, False
+        in_frames = self.diagnosis.in_frames
+        if name in in_frames[:1] or any(meeting.consumer == name for meeting in meetings):
+            return "", True
+        return next((each for each in in_frames if each != name), ""), False
+
     def row(self, name: str, other: str) -> list[Version]:
         """A package's releases that the other party's declared requirements allow."""
         history = self.history(name)

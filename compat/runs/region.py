@@ -21,7 +21,7 @@ Pair = tuple[Version, Version]  # A version of the consumer, and one of the prov
 
 _DAYS_OF_OLD_RELEASES = 3 * 365  # Few people have older ones.
 _TRIALS_FOR_AN_OLD_END = 4  # A range may stop short there, and lose little.
-_VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)+")
+_VARIES = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)+(?:[eE]-?\d+)?")
 _LONGEST_SYMPTOM = 120
 
 
@@ -69,6 +69,24 @@ class Experiment:
             self.tell(" and ".join(map("{} {}".format, names, pair)), showing, detail)
         return self._shown[pair]
 
+    def is_confounded(self, passing: Pair, bad: Version) -> bool:
+        """Whether an install passes by what the provider's release brought along, and not by it."""
+        name = self.provider.name
+        pins = {**self._resolved(passing), name: str(bad)}
+        failing = self._resolved((passing[0], bad))
+        if all(failing.get(each, version) == version for each, version in pins.items()):
+            return False
+        try:
+            passes = self.bench.run(pins).status == 0
+        except CannotInstall:
+            return False
+        self.tell(
+            f"{name} {bad} among what {passing[1]} brought",
+            Showing.WORKS if passes else Showing.FAULT,
+            "",
+        )
+        return passes
+
     def _showing(self, failure: RunFailure) -> Showing:
         """A release may word the same failure differently, which is then a symptom too."""
         is_shown = any(re.search(s, failure.output, re.MULTILINE) for s in self.symptoms)
@@ -101,7 +119,7 @@ class Experiment:
 
 def symptom_of(failure: RunFailure) -> str:
     """A pattern for an error's first sentence, without paths, versions and suggestions."""
-    sentence = re.split(r" \(/|\. |[;:] [\[{(]| '?/", failure.message)[0].rstrip(".")
+    sentence = re.split(r" \(/|\. | \{|[;:] [\[(]| '?/", failure.message)[0].rstrip(".")
     sentence = re.sub(r"^\w+\.(?=\w+\(\) )", "", sentence)  # Older Pythons name no class.
     if len(sentence) < len("has no attribute"):
         sentence = f"{failure.kind}: {sentence}".rstrip(": ")
@@ -147,7 +165,7 @@ def find_region(
     elif with_provider(newer[-1]) is Showing.FAULT:
         until = Edge(newer[-1], None, None)
     edge = until if until.works and (is_too_old or not since.works) else since
-    if not edge.works:
+    if not edge.works or experiment.is_confounded((start[0], edge.works), edge.last):
         return None
 
     def with_consumer(version: Version) -> Showing:

@@ -104,6 +104,7 @@ def failure(matrix, error, line="np.infty", path="/venv/site-packages/app/a.py")
         ),
         (["ImportError: cannot import name 'a'"], ["ImportError: cannot import name 'b'"], False),
         (["KeyError: 0"], ["KeyError: 0", "other[0]"], False),
+        (["ValueError: not in {'a', 'b'}"], ["ValueError: not in {'b', 'a'}"], True),
         (["KeyError: 0"], ["IndexError: 0"], False),
         (
             ["TypeError: takes two", "f()", "main.py"],

@@ -157,3 +157,17 @@ def test_an_optional_dependency_that_the_failing_package_declares_is_added(world
     world.install("app==1.0")
     world.script("import app\napp.run()\n")
     assert moves(world.fix()) == {"fast": "1.0"}
+
+
+def test_a_package_that_only_takes_the_culprit_along_is_not_blamed(world):
+    world.publish("core", "1.0")
+    world.publish("core", "2.0", day="2024-06-01")
+    world.publish("hidden", "1.0", "SIZE = 1\n", ["core"])
+    world.publish("hidden", "1.1", "SIZE = 2\n", ["core>=2"], "2024-07-01")
+    source = "import core\ndef run():\n    return [0, core][__import__('hidden').SIZE]\n"
+    world.publish("app", "1.0", source, ["core", "hidden"], "2024-02-01")
+    world.install("app==1.0", "core==2.0", "hidden==1.1")
+    world.script("import app\napp.run()\n")
+    answer = world.fix()
+    assert "core 1.0" in answer["runs"][2]["packages"]
+    assert moves(answer) == {"hidden": "1.0"}
