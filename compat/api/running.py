@@ -29,6 +29,7 @@ from compat.runs.hunt import Attempt, Hunt
 from compat.runs.imports import ImportTest
 from compat.runs.journal import RunJournal
 from compat.runs.lab import Flaky, Lab, OutOfRuns
+from compat.runs.leftovers import Leftovers
 from compat.runs.proposals import Proposer
 from compat.runs.venv import Throwaway, throwaway
 from compat.tracebacks.log import log_of, quote
@@ -94,12 +95,16 @@ class Trying:
             asked.max_time,
             self.tell if command else lambda run: None,
             RunJournal(command, asked.run_timeout) if command else None,
+            Leftovers() if command else None,
         )
         return lab
 
     def _searched(self, planned: Outcome, first: Plan, lab: Lab) -> Outcome:
         undecided = replace(planned, kind="undecided", plans=(), alternatives=())
-        failure = lab.failure(first)
+        try:
+            failure = lab.failure(first)
+        except OutOfRuns as error:  # It has started over.
+            return replace(undecided, reasons=(f"Then {error}.",))
         if failure is None and not planned.plans:
             return replace(planned, reasons=wording.passes_already(planned, lab.venv))
         if failure is None:
@@ -111,6 +116,10 @@ class Trying:
         try:
             found = hunt.find(failure)
         except Flaky as error:
+            if lab.may_start_over:
+                lab.start_over()
+                again = self._searched(planned, first, lab)
+                return replace(again, reasons=(wording.set_aside(str(error), lab), *again.reasons))
             return replace(undecided, reasons=(str(error), wording.FLAKY))
         except OutOfRuns as error:
             if not lab.passing:

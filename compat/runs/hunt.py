@@ -18,6 +18,8 @@ from compat.runs.proposals import Proposer, Wishes
 Differences = dict[str, tuple[Version, Version]]  # The old and the new version, by package.
 
 _MOST_FAULTS = 4  # One behind the other.
+_SMALL = 3  # Packages. For a larger change, the search goes on for some more runs.
+_RUNS_FOR_A_SMALLER_CHANGE = 10
 _MOST_UNPLANNED = 6  # Releases in one row for which no plan is found, before it is given up.
 
 
@@ -46,7 +48,7 @@ class Hunt:
         self.diagnosis = self._diagnose(start.plan, failure)
         # A name that is missing is missing every time.
         is_sure = any(cause.firm for cause in self.diagnosis.causes) or failure.kind == "install"
-        if not (is_sure or failure.kind == "hang"):
+        if self._lab.may_start_over or not (is_sure or failure.kind == "hang"):
             self._lab.repeat(start.plan)
         found = self._from_declared(start, failure, self.diagnosis)
         if found and not is_sure and found.failing and failure.kind != "hang":
@@ -73,35 +75,40 @@ class Hunt:
         diagnosis = diagnosis or self._diagnose(start.plan, fault)
         moves = Moves(start.plan.after, diagnosis, self._proposer.catalog, self._lab.matrix)
         unsure: list[Attempt] = []
+        best, last_run = None, 0
         for found in self._ends(start, fault, moves):
-            failure = self._lab.failure(found.plan)
-            if failure is None:
-                return self._smallest(
+            failure = self._lab.failure(found.plan) if found else None
+            if found and failure is None:
+                found = self._smallest(
                     start, self._further_from_the_edge(start, found), fault, moves
                 )
-            # Or else the move has only traded one fault for another.
-            is_progress = not any(c.name in failure.output for c in found.culprits[-1:])
-            if is_progress and (mended := self._further(found, failure)):
-                return mended
-            unsure += [] if is_progress else [found]
-        later = (
-            self._further(each, f) for each in unsure[:2] if (f := self._lab.failure(each.plan))
-        )
-        return next(filter(None, later), None)
+                last_run = last_run or len(self._lab.runs) + _RUNS_FOR_A_SMALLER_CHANGE
+                best = min(best or found, found, key=lambda each: len(each.plan.changes))
+            elif found and failure and not best:
+                # If the new failure speaks of the package, one fault was only traded for another.
+                if any(culprit.name in failure.output for culprit in found.culprits[-1:]):
+                    unsure.append(found)
+                elif mended := self._further(found):
+                    return mended
+            is_small = best and len(best.plan.changes) <= len(start.plan.changes) + _SMALL
+            if best and (is_small or len(self._lab.runs) >= last_run):
+                break
+        return best or next(filter(None, map(self._further, unsure[:2])), None)
 
-    def _further(self, found: Attempt, failure: RunFailure) -> Attempt | None:
-        return self._mend(found, failure) if len(found.wishes) < _MOST_FAULTS else None
+    def _further(self, found: Attempt) -> Attempt | None:
+        failure = self._lab.failure(found.plan)
+        return self._mend(found, failure) if failure and len(found.wishes) < _MOST_FAULTS else None
 
-    def _ends(self, start: Attempt, fault: RunFailure, moves: Moves) -> Iterator[Attempt]:
-        """Each change after which the fault is gone, whether or not the command then passes."""
+    def _ends(self, start: Attempt, fault: RunFailure, moves: Moves) -> Iterator[Attempt | None]:
+        """For each step, the change that ends the fault, whether or not it then passes."""
         tried: list[Move | Shift] = []
         for step in moves:
             if step not in tried:
                 tried.append(step)
                 if isinstance(step, Shift):
-                    yield from filter(None, [self._shifted(start, step, fault, moves)])
+                    yield self._shifted(start, step, fault, moves)
                 else:
-                    yield from filter(None, [self._moved(start, step, fault, moves)])
+                    yield self._moved(start, step, fault, moves)
 
     def _further_from_the_edge(self, start: Attempt, found: Attempt) -> Attempt:
         """A release beyond the nearest good one, if that takes fewer packages along and passes."""
@@ -208,7 +215,11 @@ class Hunt:
         name = found.culprits[-1].name
         across = _differences(found.failing or start.plan, found.plan).keys() - {name}
         along = {n: pair for n, pair in _differences(start.plan, found.plan).items() if n in across}
-        wishes = {**start.wishes, **{n: f"=={new}" for n, (_, new) in along.items()}}
+        pins = {n: f"=={new}" for n, (_, new) in along.items()}
+        along = {
+            n: along[n] for n in pins if self._proposer.plan({**start.wishes, n: pins[n]}, [name])
+        }
+        wishes = {**start.wishes, **{n: pins[n] for n in along}}
         plan = self._proposer.plan(wishes, [name]) if along else None
         if plan is None or not self._is_gone(plan, fault):
             return found
@@ -224,7 +235,10 @@ class Hunt:
             return {**start.wishes, **{name: f"=={moved[name][1]}" for name in names}}
 
         def helps(names: list[str]) -> bool:
-            return self._is_gone(self._proposer.plan(wishes(names)), fault)
+            some = self._proposer.plan(wishes(names))
+            return self._is_gone(some, fault) and not (passes and some and self._lab.failure(some))
+
+        passes = self._lab.failure(plan) is None
 
         needed = fewest(sorted(moved, key=lambda name: (-odds[name], name)), odds, helps)
         if len(needed) != 1:

@@ -7,17 +7,14 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator
-from itertools import islice
 
 from compat import cache
 from compat.model.target import Target
 from compat.runs.command import RunResult, words_of
+from compat.runs.leftovers import own_folders
 
 _SECTION = "runs-1"
 _SECONDS_KEPT = 7 * 24 * 3600
-_MARKS_OF_TOOLS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
-_MOST_FILES = 20_000
 _LONGEST_OUTPUT = 2**16
 
 
@@ -26,7 +23,8 @@ class RunJournal:
 
     def __init__(self, command: str, seconds: float) -> None:
         named = (word for word in words_of(command) if os.path.isfile(word))
-        files = sorted({*named, *islice(_python_files(os.curdir), _MOST_FILES)})
+        every = (os.path.join(folder, name) for folder, names in own_folders() for name in names)
+        files = sorted({*named, *(path for path in every if path.endswith(".py"))})
         self._question = [command, seconds, os.getcwd(), [(f, _stamp(f)) for f in files]]
         self._used: set[str] = set()
 
@@ -49,13 +47,6 @@ class RunJournal:
         key = hashlib.sha256(json.dumps([self._question, python, releases]).encode()).hexdigest()
         self._used.add(key)
         return key
-
-
-def _python_files(top: str) -> Iterator[str]:
-    for folder, folders, files in islice(os.walk(top), _MOST_FILES):
-        is_generated = not _MARKS_OF_TOOLS.isdisjoint((*files, *folders))
-        folders[:] = [] if is_generated else sorted(f for f in folders if f[0] != ".")
-        yield from (os.path.join(folder, name) for name in sorted(files) if name.endswith(".py"))
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

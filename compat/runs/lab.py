@@ -13,6 +13,7 @@ from compat.runs.command import RunResult
 from compat.runs.edges import Showing
 from compat.runs.failure import RunFailure, failure_of, failure_to_install
 from compat.runs.journal import RunJournal
+from compat.runs.leftovers import Leftovers
 from compat.runs.venv import CannotInstall, Throwaway
 
 
@@ -36,6 +37,7 @@ class Lab:
     seconds: float
     tell: Callable[[Run], None] = lambda run: None
     journal: RunJournal | None = None
+    leftovers: Leftovers | None = None
     runs: list[Run] = field(default_factory=list)
     passing: list[Plan] = field(default_factory=list)
     _known: dict[frozenset[str], RunFailure | None] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class Lab:
         """How a plan fails, if it does. Each set of packages is run once. Raises OutOfRuns."""
         key = _key(plan)
         if key not in self._known:
-            kept = self.journal.load(plan.after) if self.journal and self.runs else None
+            kept = self.journal.load(plan.after) if self.journal and self._known else None
             if kept:
                 self._recalled.add(key)
                 self._known[key] = failure_of(kept, self.matrix)
@@ -72,11 +74,26 @@ class Lab:
         before = self._known[_key(plan)]
         now = self._run(plan, before, again=True)
         self._recalled.discard(_key(plan))
-        if (before is None) != (now is None):
+        # A message may vary by itself, so another failure counts only where files can explain it.
+        differs = before and now and self.may_start_over and not before.is_like(now)
+        if differs or (before is None) != (now is None):
             if self.journal:
                 self.journal.forget()
             order = "failed and then passed" if before else "passed and then failed"
+            order = "failed in two ways" if differs else order
             raise Flaky(f"The command is flaky: {self.describe(plan)}, it {order}.")
+
+    @property
+    def may_start_over(self) -> bool:
+        """Whether the first run left files, which are still in the way."""
+        return bool(self.leftovers and self.leftovers.paths and not self.leftovers.kept_in)
+
+    def start_over(self) -> None:
+        """Forget all results. From now on each run starts without what the first one left."""
+        assert self.leftovers
+        self.leftovers.set_aside()
+        self._known.clear()
+        self.passing.clear()
 
     def note(self, packages: str, showing: Showing, error: str) -> None:
         """Tell of a run that was made beside the search. Only the limit of time binds those."""
@@ -108,6 +125,10 @@ class Lab:
             )
         else:
             result = self.test(plan)
+            if self.leftovers and not self.runs:
+                self.leftovers.note_first_run()
+            if self.leftovers:
+                self.leftovers.clear()
             failure = failure_of(result, self.matrix)
             if self.journal:
                 self.journal.store(plan.after, result)

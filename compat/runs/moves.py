@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -79,6 +80,7 @@ class Moves:
             yield from self._for_finding(finding)
         for pair in first:
             yield from (*self.of_provider(*pair), *self.of_consumer(*pair))
+        yield from islice(shifts, 2)
         yield Shift(newest=True)
         yield from shifts
         for pair in pairs:

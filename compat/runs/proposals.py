@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 
 from compat.catalog.builds import enrich_all
 from compat.catalog.candidates import Catalog
+from compat.catalog.history import days_later
 from compat.judge.checker import Checker
 from compat.model.constraint import Constraint, Severity
 from compat.plan.changes import changed_target, describe_changes, held_back
@@ -24,6 +25,7 @@ from compat.plan.search import Choice, Search
 Wishes = Mapping[str, str]  # A range of versions for each of some packages, as `==1.2` or `<=3`.
 
 _SECONDS_TO_SOLVE = 45
+_DAYS_TOO_DEEP = 3 * 365
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Proposer:
             faults=Faults(providers=frozenset(wishes)),
         )
         choice = _without_compiling(search, self._start.target.packages if newest else None)
-        if choice is None:
+        if choice is None or self._digs_too_deep(choice, wishes):
             return None
         after, unneeded = changed_target(search, choice)
         changes = describe_changes(search, choice, after)
@@ -99,6 +101,16 @@ class Proposer:
         notes = tuple(notes_on(search, changes, candidates, after, (), thorough=True))
         step = Plan("", changes, self.first.after, after, unneeded, held_back(search, after))
         return _followed_by(self.first, replace(step, notes=notes))
+
+    def _digs_too_deep(self, choice: Choice, wishes: Wishes) -> bool:
+        """Whether a package goes back years further than was wished, to when it had no caps."""
+        taken = {name: option.candidate for name, option in choice.items() if option.candidate}
+        oldest = min((each.day for name, each in taken.items() if name in wishes), default="")
+        had = {name: release.version for name, release in self._start.target.packages.items()}
+        back = (
+            each for name, each in taken.items() if (was := had.get(name)) and each.version < was
+        )
+        return any(each.day and each.day < days_later(oldest, -_DAYS_TOO_DEEP) for each in back)
 
 
 def _without_compiling(search: Search, forward: Collection[str] | None) -> Choice | None:

@@ -72,6 +72,16 @@ def left_out(venv: Throwaway) -> list[str]:
     return [f"it was tried without {names}, which no index has"] if names else []
 
 
+def set_aside(flaky: str, lab: Lab) -> str:
+    assert lab.leftovers
+    paths, more = lab.leftovers.paths[:_MOST_NAMED], lab.leftovers.paths[_MOST_NAMED:]
+    left = ", ".join(paths) + (f" and {len(more)} more" if more else "")
+    return (
+        f"{flaky} So each later run started without what the first one left: {left}. "
+        f"That is now in {lab.leftovers.kept_in}."
+    )
+
+
 def stopped(limit: str, failure: RunFailure) -> tuple[str, ...]:
     return (
         f"Nothing had passed when {limit}; the same command goes on from here.",

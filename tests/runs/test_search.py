@@ -116,8 +116,8 @@ def test_a_bug_of_ones_own_fails_with_every_version(broken):
 
 @pytest.mark.parametrize("fails", ["count % 2 == 0", "count == 0", "count < 2"])
 def test_a_flaky_command_blames_no_version(broken, fails):
-    counted = "import os\ncount = len(os.listdir('seen'))\nopen(f'seen/{count}', 'w')\n"
-    (broken.folder / "seen").mkdir()
+    counted = "count = len(open('seen').read())\nopen('seen', 'a').write('.')\n"
+    (broken.folder / "seen").touch()
     broken.script(f"{counted}assert not ({fails})\n")
     answer = broken.fix(status=2)
     assert "flaky" in answer["reasons"][0]
@@ -171,3 +171,20 @@ def test_a_package_that_only_takes_the_culprit_along_is_not_blamed(world):
     answer = world.fix()
     assert "core 1.0" in answer["runs"][2]["packages"]
     assert moves(answer) == {"hidden": "1.0"}
+
+
+def test_what_the_first_run_leaves_is_set_aside_if_it_is_in_the_way(broken):
+    (broken.folder / "mine.txt").write_text("kept")
+    broken.script("import os, app\nos.mkdir('out')\napp.run()\n")
+    assert moves(broken.fix()) == {"base": "1.3"}
+    assert [path.name for path in broken.folder.glob("compat-left-*/*")] == ["out"]
+    assert ((broken.folder / "out").exists(), (broken.folder / "mine.txt").exists()) == (
+        False,
+        True,
+    )
+
+
+def test_what_it_leaves_stays_if_it_does_no_harm(broken):
+    broken.script("import os, app\nos.makedirs('out', exist_ok=True)\napp.run()\n")
+    assert moves(broken.fix()) == {"base": "1.3"}
+    assert (broken.folder / "out").is_dir()
