@@ -14,9 +14,11 @@ from compat.catalog.candidates import Catalog
 from compat.catalog.history import History, days_later
 from compat.explain.diagnosis import Diagnosis
 from compat.index.client import Index
+from compat.knowledge.from_rules import instantiate
+from compat.model.constraint import Truth
 from compat.model.graph import reachable
 from compat.model.target import Target
-from compat.model.versions import minor
+from compat.model.versions import minor, normalize_name
 from compat.plan.goal import Start
 from compat.plan.outcome import Culprit, Outcome, Plan
 from compat.runs.bench import Script, ThrowawayBench
@@ -63,28 +65,28 @@ class Drafting:
         return replace(outcome, reasons=(*outcome.reasons, told), rules=(str(path),))
 
     def _write(self, culprits: Sequence[Culprit]) -> Path:
-        known = (cause.finding for cause in self.diagnosis.causes[:1] if cause.firm)
-        if code := next((finding.code for finding in known if finding.origin == "rule"), None):
-            raise NoRule(f"{code} says so already")
         if not (culprits and culprits[0].good):
             raise NoRule("it takes a release of one package that is at fault")
         culprit = culprits[0]
         self.lab.venv.hold(self.first)  # Its files tell whose the modules are.
         consumer, provider = self._parties(culprit)
+        if code := self._known_as(consumer.name, provider.name):
+            raise NoRule(f"{code} says so already")
         start = consumer.version, provider.version
         hints = {culprit.name: [v for v in (culprit.good, culprit.bad) if v]}
+        reason = f"a new install of {consumer.name} and {provider.name} does not show the fault"
         for draft, experiment in self._experiments(consumer, provider):
-            if self._shows_it(experiment, start) and (
-                region := find_region(experiment, start, hints)
-            ):
+            if not self._shows_it(experiment, start):
+                continue
+            if region := find_region(experiment, start, hints):
                 text, family = rule_text(draft, experiment, region), self.lab.matrix.family
                 slug = f"{family(provider.name)}-{minor(region.edge.last)}"
                 return save_rule(
                     text, Path(str(self.asked.write_rule)), family(consumer.name), slug
                 )
-        raise NoRule(
-            f"a new install of {consumer.name} and {provider.name} does not show the fault"
-        )
+            reason = f"in a new install, no release of {provider.name} alone ends the fault"
+            break
+        raise NoRule(reason)
 
     def _parties(self, culprit: Culprit) -> tuple[History, History]:
         names = list(culprit.parties)
@@ -97,6 +99,18 @@ class Drafting:
         if not (consumer and provider):
             raise NoRule(f"it takes two published packages, and the runs show only {culprit.name}")
         return consumer, provider
+
+    def _known_as(self, *parties: str) -> str | None:
+        """The code of a rule that holds between the two, and has the failure for a symptom."""
+        failing, matrix = self.failing, self.lab.matrix
+        log = log_of(self.failure.output, matrix)
+        for name in parties:
+            for rule in matrix.rules_for(name):
+                constraint = instantiate(rule, failing.packages[name], failing, matrix)
+                holds = constraint and constraint.truth(failing) is Truth.TRUE
+                if constraint and holds and log.sightings(rule.symptoms):
+                    return constraint.code
+        return None
 
     def _shows_it(self, experiment: Experiment, start: Pair) -> bool:
         is_fault = experiment.trial(start) is Showing.FAULT
@@ -133,7 +147,10 @@ class Drafting:
         before = self._script.before if self._script else ("python",)
         if any(frame.is_top_level for frame in frames[1:]):
             modules = outermost_modules(self.lab.venv.target)
-            for module in [m for m, name in modules.items() if name == names[0]][:1]:
+            offered = [module for module, name in modules.items() if name == names[0]]
+            # Of several, one that fails may be a corner, unless the package is named after it.
+            main = [m for m in offered if len(offered) == 1 or normalize_name(m) == names[0]]
+            for module in main:
                 title = f"{{{family[0]}}} cannot be imported with {{{family[1]}}}"
                 script = Script(f"import {module}", before)
                 yield (
@@ -144,7 +161,7 @@ class Drafting:
         functions = {frame.function for frame in own}
         classes = [name for name in called if name[0].isupper() and "__init__" in functions]
         place = next(iter([name for name in called if name in functions] or classes), "")
-        doing = f"fails in {place}()" if place else "fails in some uses"
+        doing = f"can fail in {place}()" if place else "fails in some uses"
         draft = Draft(
             python, "", False, False, beside, f"{{{family[0]}}} {doing} with {{{family[1]}}}"
         )

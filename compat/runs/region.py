@@ -159,11 +159,9 @@ def find_region(
     is_too_old = any(v > start[1] and with_provider(v) is Showing.WORKS for v in guesses)
     few = _TRIALS_FOR_AN_OLD_END
     since = find_edge(older, with_provider, guesses, most=few if is_too_old else None)
-    until = Edge(start[1], None, None)
-    if is_too_old or not since.works or with_provider(newer[-1]) is Showing.WORKS:
+    until = Edge(newer[-1], None, None)
+    if is_too_old or not since.works or with_provider(newer[-1]) is not Showing.FAULT:
         until = find_edge(newer, with_provider, guesses)
-    elif with_provider(newer[-1]) is Showing.FAULT:
-        until = Edge(newer[-1], None, None)
     edge = until if until.works and (is_too_old or not since.works) else since
     if not edge.works or experiment.is_confounded((start[0], edge.works), edge.last):
         return None

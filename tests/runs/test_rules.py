@@ -28,7 +28,7 @@ def test_the_next_person_gets_it_offline(broken, run_compat):
     options = ("--offline", "--matrix", "team", "--output-format", "json")
     (finding,) = json.loads(run_compat("check", "r.txt", *options).stdout)["findings"]
     assert (finding["code"], finding["severity"]) == ("app/base-1.3", "warning")
-    assert finding["message"] == "app 2.0 fails in run() with base 1.4"
+    assert finding["message"] == "app 2.0 can fail in run() with base 1.4"
 
 
 def test_only_a_failed_import_is_an_error_and_no_unseen_release_is_blamed(world):
@@ -68,3 +68,9 @@ def test_a_known_rule_is_not_written_again(broken):
     written(broken)
     answer = broken.fix("--matrix", "team", "--write-rule", "team")
     assert "app/base-1.3 says so already" in answer["reasons"][-1]
+
+
+def test_a_range_is_left_open_only_by_the_same_failure(broken):
+    broken.publish("base", "1.7", "def value():\n    return 1\n", day="2024-10-01")
+    broken.publish("base", "2.0", "raise ImportError('needs more')", day="2024-11-01")
+    assert str(written(broken).packages[1].versions) == "<1.7,>=1.3.1"
