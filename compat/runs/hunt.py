@@ -17,7 +17,7 @@ from compat.runs.proposals import Proposer, Wishes
 
 Differences = dict[str, tuple[Version, Version]]  # The old and the new version, by package.
 
-_MOST_FAULTS = 4  # One behind the other.
+_MOST_FAULTS = 6  # That one search follows.
 _SMALL = 3  # Packages. For a larger change, the search goes on for some more runs.
 _RUNS_FOR_A_SMALLER_CHANGE = 10
 _MOST_UNPLANNED = 6  # Releases in one row for which no plan is found, before it is given up.
@@ -41,6 +41,7 @@ class Hunt:
     ) -> None:
         self._lab, self._proposer, self._diagnose = lab, proposer, diagnose
         self.diagnosis: Diagnosis | None = None  # Of the first failure.
+        self._faults: list[RunFailure] = []  # Those that have been searched for.
 
     def find(self, failure: RunFailure) -> Attempt | None:
         """The smallest change that was found to pass, given how the first plan fails."""
@@ -72,6 +73,7 @@ class Hunt:
     def _mend(
         self, start: Attempt, fault: RunFailure, diagnosis: Diagnosis | None = None
     ) -> Attempt | None:
+        self._faults.append(fault)
         diagnosis = diagnosis or self._diagnose(start.plan, fault)
         moves = Moves(start.plan.after, diagnosis, self._proposer.catalog, self._lab.matrix)
         unsure: list[Attempt] = []
@@ -96,8 +98,12 @@ class Hunt:
         return best or next(filter(None, map(self._further, unsure[:2])), None)
 
     def _further(self, found: Attempt) -> Attempt | None:
+        """Go on against the next fault, unless a move has only brought an earlier one back."""
         failure = self._lab.failure(found.plan)
-        return self._mend(found, failure) if failure and len(found.wishes) < _MOST_FAULTS else None
+        if failure is None or len(self._faults) >= _MOST_FAULTS:
+            return None
+        is_new = not any(fault.is_like(failure) for fault in self._faults)
+        return self._mend(found, failure) if is_new else None
 
     def _ends(self, start: Attempt, fault: RunFailure, moves: Moves) -> Iterator[Attempt | None]:
         """For each step, the change that ends the fault, whether or not it then passes."""

@@ -188,3 +188,13 @@ def test_what_it_leaves_stays_if_it_does_no_harm(broken):
     broken.script("import os, app\nos.makedirs('out', exist_ok=True)\napp.run()\n")
     assert moves(broken.fix()) == {"base": "1.3"}
     assert (broken.folder / "out").is_dir()
+
+
+def test_two_faults_that_take_turns_end_the_search(world):
+    for month, (version, error) in enumerate((("1.0", "KeyError"), ("2.0", "TypeError")), 1):
+        source = f"def value():\n    raise {error}('no')\n"
+        world.publish("base", version, source, day=f"2024-0{month}-01")
+    world.publish("app", "1.0", "from base import value\ndef run():\n    value()\n", ["base"])
+    world.install("app==1.0", "base==2.0")
+    world.script("import app\napp.run()\n")
+    assert "fails with every version" in world.fix(status=2)["reasons"][0]
