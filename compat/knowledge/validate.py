@@ -104,8 +104,10 @@ def _rule_problems(path: Path, matrix: Matrix) -> Iterator[str]:
     for name in PLACEHOLDER.findall(rule.title):
         if name not in known:
             yield f"the title's {{{name}}} is not in [when]"
+    shown = {witness.package for witness in rule.witnesses if witness.fails}
     for witness in rule.witnesses:
-        if not witness.fails:
+        # A release that works may need a later day than any that fails, and so a table of its own.
+        if not (witness.fails or (witness.passes and witness.package in shown)):
             yield "a witness needs an install that fails"
         if rule.package == ANY_PACKAGE and not witness.package:
             yield "witness.package is missing"

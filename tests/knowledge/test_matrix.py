@@ -148,3 +148,13 @@ def test_a_vendors_build_shares_only_some_platform_requirements(matrix, label, k
     ]
     names = {Requirement(line).name for line in borrowed_requirements(lines, label, matrix)}
     assert names == {"filelock", "setuptools", *kept}
+
+
+@pytest.mark.parametrize(("first", "problems"), [("fails", 0), ("passes", 1)])
+def test_one_of_a_rules_witnesses_has_to_fail(tmp_path, first, problems):
+    rule = (
+        'title = "t"\nseverity = "error"\nwhy = "w"\nsymptom = "s"\n[when.packages]\napp = "<2"\n'
+    )
+    witness = '[[witness]]\npython = "3.11"\nrun = "import app"\n{} = [["app=={}"]]\n'
+    text = rule + witness.format(first, 1) + witness.format("passes", 2)
+    assert len(list(validate(team_matrix(tmp_path, {"rules/app/a.toml": text})))) == problems
