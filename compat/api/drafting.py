@@ -13,7 +13,6 @@ from compat.api.options import FixOptions
 from compat.catalog.candidates import Catalog
 from compat.catalog.history import History, days_later
 from compat.explain.diagnosis import Diagnosis
-from compat.index.client import Index
 from compat.knowledge.from_rules import instantiate
 from compat.model.constraint import Truth
 from compat.model.graph import reachable
@@ -30,7 +29,7 @@ from compat.runs.lab import Lab, OutOfRuns
 from compat.runs.region import Experiment, Pair, find_region
 from compat.symbols.outline import parse
 from compat.symbols.source.summary import import_origins
-from compat.tracebacks.log import log_of
+from compat.tracebacks.log import Log, log_of
 from compat.tracebacks.owners import Owners
 
 _CALLED = re.compile(r"\b([A-Za-z]\w*)\(")
@@ -101,20 +100,23 @@ class Drafting:
         return consumer, provider
 
     def _known_as(self, *parties: str) -> str | None:
-        """The code of a rule that holds between the two, and has the failure for a symptom."""
+        """The code of a rule of either party that holds, and has the failure for a symptom."""
         failing, matrix = self.failing, self.lab.matrix
-        log = log_of(self.failure.output, matrix)
         for name in parties:
             for rule in matrix.rules_for(name):
                 constraint = instantiate(rule, failing.packages[name], failing, matrix)
                 holds = constraint and constraint.truth(failing) is Truth.TRUE
-                if constraint and holds and log.sightings(rule.symptoms):
+                if constraint and holds and self._log.sightings(rule.symptoms):
                     return constraint.code
         return None
 
     def _shows_it(self, experiment: Experiment, start: Pair) -> bool:
         is_fault = experiment.trial(start) is Showing.FAULT
         return is_fault and experiment.fault is not None and self.failure.is_like(experiment.fault)
+
+    @cached_property
+    def _log(self) -> Log:
+        return log_of(self.failure.output, self.lab.matrix)
 
     @cached_property
     def _script(self) -> Script | None:
@@ -139,7 +141,7 @@ class Drafting:
             n for n in sorted(Start(failing).roots) if n not in names and self._is_published(n)
         ]
         python = minor(failing.python) if failing.python else ""
-        event = log_of(self.failure.output, self.lab.matrix).failure
+        event = self._log.failure
         owners = Owners(self.lab.venv.target, self.lab.matrix)
         frames = event.frames if event else ()
         own = [frame for frame in frames if owners.of_frame(frame) in (*beside, names[0])]
@@ -195,10 +197,7 @@ class Drafting:
     @cached_property
     def _day(self) -> str:
         """The day after the environment's latest release came out."""
-        found = Index.each(
-            lambda n: History.of(n, self.failing, self.catalog), self.failing.packages
-        )
-        return days_later(max(each.day for each in found if isinstance(each, History)), 1)
+        return days_later(max(each.day for each in History.of_all(self.failing, self.catalog)), 1)
 
     def _tell(self, packages: str, showing: Showing, detail: str) -> None:
         self.lab.note(f"for the rule, {packages}", showing, detail)

@@ -84,7 +84,7 @@ def explain_all(
             context = replace(context, lookups=Lookups(IndexCatalog(index, matrix)))
             diagnosis = diagnose(context)
             if (target.interpreter or not offline) and _files_may_tell(diagnosis, context):
-                diagnosis = _with_files(context, checker, index, progress)
+                diagnosis = _with_files(context, checker, index, progress) or diagnosis
         diagnosis = _worded(diagnosis, checker.policy, checked.target)
         gaps = checked.not_checked
         if kept.dropped_errors:
@@ -125,7 +125,8 @@ def _files_may_tell(diagnosis: Diagnosis, context: LogContext) -> bool:
 
 def _with_files(
     context: LogContext, checker: Checker, index: Index, progress: Progress | None
-) -> Diagnosis:
+) -> Diagnosis | None:
+    """The diagnosis with the packages' files; None where no wheels can be chosen."""
     from compat.api.lookups import with_files
     from compat.api.wheels import WheelReader
 
@@ -133,7 +134,7 @@ def _with_files(
     if loaded.manifest and not (target.python and target.platform):
         target = with_interpreter(target, loaded.manifest, None)
     if not (target.python and target.platform):
-        return diagnose(context)
+        return None
     reader = WheelReader(index, context.matrix, loaded.urls, progress or (lambda *_: None))
     with with_files(context.lookups, target, reader) as lookups:
         return diagnose(replace(context, lookups=lookups))

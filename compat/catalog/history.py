@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.catalog.candidates import Candidate, Catalog
+from compat.index.client import Index
 from compat.index.errors import IndexUnavailable
 from compat.model.constraint import PackageTerm
 from compat.model.target import Target
@@ -43,6 +44,12 @@ class History:
         except IndexUnavailable:
             return None
         return history if history.candidates else None
+
+    @classmethod
+    def of_all(cls, target: Target, catalog: Catalog) -> list[History]:
+        """Those of a target's packages that are known, fetched together."""
+        found = Index.each(lambda name: cls.of(name, target, catalog), target.packages)
+        return [each for each in found if isinstance(each, History)]
 
     def term(self, bound: str, version: Version | None = None) -> PackageTerm:
         return PackageTerm((self.name,), SpecifierSet(f"{bound}{version or self.version}"))

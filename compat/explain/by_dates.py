@@ -9,7 +9,7 @@ from enum import IntEnum
 from compat.catalog.history import days_later
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.model.finding import Finding
-from compat.model.remedy import Remedy, SameDay
+from compat.model.remedy import Remedy, SameDay, Untried
 from compat.model.versions import api_of, series
 from compat.tracebacks.events import Event
 from compat.tracebacks.owners import is_package
@@ -124,4 +124,4 @@ def remedies_by_dates(consumer: str, provider: str, context: LogContext) -> Iter
             reason = SameDay(context.target.packages[provider])
             yield Remedy.of(consumer, f"<={old.version}", reason)
     elif (newest := own.candidates[-1]).version > own.version and newest.day > own.day:
-        yield Remedy.of(consumer, f">={newest.version}", text="its newest release; not tried")
+        yield Remedy.of(consumer, f">={newest.version}", Untried(), "its newest release; not tried")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from compat.explain.by_dates import Drift, drift_of, remedies_by_dates
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.model.finding import Finding
-from compat.model.remedy import Install, Remedy
+from compat.model.remedy import Install, Remedy, Untried
 from compat.model.versions import ANY_VERSION, minor, opposite_bounds
 from compat.tracebacks.events import Event
 from compat.tracebacks.owners import NOBODY, OWN_CODE, PYTHON, is_package
@@ -148,7 +148,7 @@ def _remedies(mismatch: Mismatch, suiting: Remedy | None, context: LogContext) -
         yield Remedy(f"use the {provider} that saved it; `compat check --model FILE` tells which")
         if not suiting and (history := context.history(provider)):
             text = "if it loaded before an upgrade; not tried"
-            yield Remedy.of(provider, f"<{minor(history.version)}", text=text)
+            yield Remedy.of(provider, f"<{minor(history.version)}", Untried(), text)
     elif consumer == provider:
         yield Remedy(f"uninstall {provider}, delete what is left of its folder, and install it")
     elif _is_absent(mismatch, context):

@@ -69,6 +69,10 @@ class SameDay(NamedTuple):
     dependent: Release
 
 
+class Untried(NamedTuple):
+    """Take a release that nothing but its place in time speaks for. The text says which."""
+
+
 class FileEdit(NamedTuple):
     """How a file is made to ask for a remedy. With neither field, by a new line."""
 
@@ -76,7 +80,9 @@ class FileEdit(NamedTuple):
     regenerate: str | None = None  # The command that rewrites a generated file.
 
 
-Reason = Install | OtherVersions | OtherVariant | NewerDependent | PossibleDependent | SameDay
+Reason = (
+    Install | OtherVersions | OtherVariant | NewerDependent | PossibleDependent | SameDay | Untried
+)
 
 
 @dataclass(frozen=True)

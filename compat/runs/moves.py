@@ -13,11 +13,10 @@ from packaging.version import Version
 from compat.catalog.candidates import Catalog
 from compat.catalog.history import History, days_later
 from compat.explain.diagnosis import Diagnosis
-from compat.index.client import Index
 from compat.knowledge.matrix import Matrix
 from compat.model.finding import Finding
 from compat.model.graph import DependencyGraph
-from compat.model.remedy import Install, SameDay
+from compat.model.remedy import Install, SameDay, Untried
 from compat.model.target import Target
 from compat.model.versions import api_of, normalize_name, parse_requirement, series, within
 from compat.runs.proposals import Wishes
@@ -178,7 +177,7 @@ class Moves:
     def _hinted(self, finding: Finding, consumer: str, provider: str) -> Iterator[Move]:
         """The nearest release in each of a finding's ways out that rests on more than dates."""
         for remedy in finding.remedies:
-            if isinstance(remedy.reason, SameDay | Install) or remedy.text.endswith("not tried"):
+            if isinstance(remedy.reason, SameDay | Untried | Install):
                 continue
             for name, versions in ((b.subject, b.versions) for b in remedy.bounds[:1]):
                 other = provider if name == consumer else consumer
@@ -210,8 +209,7 @@ class Moves:
 
     def _shifts(self, consumers: Sequence[str]) -> Iterator[Shift]:
         """All packages as they were on the day of the one that fails, then on ever earlier days."""
-        found = Index.each(self.history, self.state.packages)
-        histories = [each for each in found if isinstance(each, History) and each.day]
+        histories = [each for each in History.of_all(self.state, self.catalog) if each.day]
         latest = max((history.day for history in histories), default="")
         own = [history.day for history in histories if history.name in consumers]
         for day in (*own, *(days_later(latest, -days) for days in _DAYS_BACK)):

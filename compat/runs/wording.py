@@ -22,9 +22,12 @@ def difference(first: Plan, plan: Plan) -> str:
     names = [c.name for c in plan.changes if str(old.get(c.name)) != str(new.get(c.name))]
     if not names:
         return "as planned" if first.changes or first.new_python else "as it is"
-    parts = [str(new.get(name, f"no {name}")) for name in names[:_MOST_NAMED]]
-    more = len(names) - _MOST_NAMED
-    return f"with {', '.join(parts)}" + (f" and {more} more" if more > 0 else "")
+    return f"with {_some([str(new.get(name, f'no {name}')) for name in names])}"
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def edge(culprit: Culprit) -> str:
@@ -74,8 +77,7 @@ def left_out(venv: Throwaway) -> list[str]:
 
 def set_aside(flaky: str, lab: Lab) -> str:
     assert lab.leftovers
-    paths, more = lab.leftovers.paths[:_MOST_NAMED], lab.leftovers.paths[_MOST_NAMED:]
-    left = ", ".join(paths) + (f" and {len(more)} more" if more else "")
+    left = _some(lab.leftovers.paths)
     return (
         f"{flaky} So each later run started without what the first one left: {left}. "
         f"That is now in {lab.leftovers.kept_in}."
