@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compat.api.evidence import with_evidence
@@ -11,6 +12,7 @@ from compat.catalog.builds import enrich_all
 from compat.evidence import Progress
 from compat.inputs.snapshot_writer import write_snapshot
 from compat.installed.build_facts import with_gpu_code
+from compat.model.target import Needs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,6 +26,7 @@ def snapshot(*, quick: bool = False, **options: Unpack[TargetKeywords]) -> str:
 def snapshot_of(chosen: TargetOptions, quick: bool, progress: Progress | None = None) -> str:
     matrix = chosen.load_matrix()
     # An image that is captured without a GPU may be checked for one.
-    target = with_gpu_code(installed_target(chosen, matrix), matrix, always=True)
-    seen, evidence = with_evidence(target, matrix, quick=quick, progress=progress)
-    return write_snapshot(enrich_all(seen, matrix), evidence)
+    target = installed_target(chosen, matrix)
+    on_gpu = with_gpu_code(replace(target, needs=Needs(gpu=True)), matrix)
+    seen, evidence = with_evidence(on_gpu, matrix, quick=quick, progress=progress)
+    return write_snapshot(enrich_all(replace(seen, needs=target.needs), matrix), evidence)

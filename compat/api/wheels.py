@@ -49,7 +49,9 @@ class WheelReader:
     def read(self, release: Release, target: Target) -> Reading:
         """Raises Unusable where there is nothing to read, and IndexUnavailable on a failure."""
         if (key := _key(release, target)) not in self._read:
-            self._read[key] = read_release(self.index, release, self._files(release), target)
+            # A wheel that is named by its URL is the very build.
+            named = replace(release, custom_build=False) if self._url(release) else release
+            self._read[key] = read_release(self.index, named, self._files(release), target)
         return self._read[key]
 
     def read_all(
@@ -135,8 +137,11 @@ class WheelReader:
             if sdist := self._read.get(_key(release, target), Reading()).sdist:
                 yield from build_constraints(release, sdist, target, builder, self.matrix)
 
+    def _url(self, release: Release) -> str:
+        return self.urls.get(release.name) or release.origin
+
     def _files(self, release: Release) -> tuple[File, ...]:
-        if url := self.urls.get(release.name) or release.origin:
+        if url := self._url(release):
             whole = url if "://" in url else Path(url).absolute().as_uri()
             file = describe_file(release.name, whole)
             if not (file and file.is_wheel and whole.startswith(("https:", "http:", "file:"))):

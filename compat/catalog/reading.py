@@ -47,7 +47,7 @@ def read_release(
     file = best if best and fits else max(wheels, key=lambda wheel: _likeness(wheel, target))
     wheel = read_wheel(index, file)
     if release.variant and Version(file.version_text) != release.version:
-        wheel = _without_its_version(wheel)
+        wheel = replace(_without_its_version(wheel), is_sibling=fits and not release.custom_build)
     elif fits and not release.custom_build:
         return Reading(wheel)
     return Reading(_borrowed(wheel, target) if not fits else replace(wheel, borrowed=True))

@@ -10,6 +10,7 @@ from compat.index.settings import IndexSettings
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import BuildRow
 from compat.model.target import Target
+from compat.model.versions import parse_version, within
 
 
 class VendorIndexes:
@@ -42,7 +43,34 @@ class VendorIndexes:
         if version.local or not labels:
             return version
         served = tagged_versions(version, self._rows(name))
+        only = self._only_from(own_index)
+        if only and self._is_gap(name, version, only[0]):  # It is this build, or none at all.
+            served.append(Version(f"{version}+{only[0]}"))
         return max((build for build in served if build.local in labels), default=version)
+
+    def _is_gap(self, name: str, version: Version, label: str) -> bool:
+        """Whether a vendor may serve a build that the matrix does not list.
+
+        It does not where the label was first or last seen several releases away.
+        """
+        rows = self._rows(name)
+        if not rows or parse_version(f"{version}+{label}") is None:
+            return False
+        published = [p.version for p in self._matrix.releases(name)]
+        series = sorted({v.release[:2] for v in (*published, version)})
+
+        def places(rows: list[BuildRow]) -> list[int]:
+            listed = (v for v in published if any(within(v, row.versions) for row in rows))
+            return [series.index(v.release[:2]) for v in listed]
+
+        own, seen = (
+            series.index(version.release[:2]),
+            places([r for r in rows if label in r.variants]),
+        )
+        last = max(places(rows), default=-1)
+        if not seen:
+            return own >= last or not any(label in r.variants for r in self._matrix.rows(name))
+        return min(seen) - 1 <= own <= max(seen) + 1 or own > last == max(seen)
 
     def is_confined(self, name: str, own_index: str) -> bool:
         """Whether the package has tagged builds alone to choose from."""
@@ -55,6 +83,7 @@ class VendorIndexes:
             return False
         pages = (url for url in self._settings.find_links if "://" in url and not label_of(url))
         elsewhere = self._only_from(own_index) or any(pages)
+        elsewhere = elsewhere or any(self._is_gap(name, version, label) for label in self._pooled)
         return bool(elsewhere and self._rows(name)) or self._has_named_index(name, own_index)
 
     def _has_named_index(self, name: str, own_index: str) -> bool:

@@ -84,11 +84,12 @@ class Remembered:
         self._key = _digest((place, question, sys.version_info[:2]))
         self._state = _digest(
             (
-                cache.code_version("binary", "evidence", "model", "symbols"),
+                cache.code_version("binary", "evidence", "knowledge", "model", "symbols"),
                 state,
                 matrix.version,
                 [(str(r), r.installation, r.requires) for r in target.packages.values()],
                 (target.python, target.complete, target.machine.glibc, target.platform),
+                target.may_use_gpu,
                 matrix.state(),
                 [os.environ.get(name) for name in _VARIABLES],
             )

@@ -22,6 +22,7 @@ from compat.evidence.imports.linker import Linker
 from compat.evidence.imports.own_code import CodeLinker, own_files
 from compat.evidence.imports.reach import Patches, ReachedFailure, weigh
 from compat.evidence.native.failures import Loading
+from compat.evidence.native.gpu import gpu_facts
 from compat.evidence.native.libraries import NativeFiles
 from compat.evidence.native.numpy import Bindings, minimum_matters
 from compat.evidence.native.symbols import symbol_failures
@@ -96,7 +97,10 @@ def scan(
         wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
         binders = (matrix.with_facts(target.packages[name], target) for name in libraries.by_owner)
         bindings = list(filter(None, (Bindings(release, libraries) for release in binders)))
-        failures = [*symbol_failures(libraries, target), *system_failures(libraries, target)]
+        failures = [
+            *symbol_failures(libraries, target, matrix),
+            *system_failures(libraries, target),
+        ]
         fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
         broken = {p: libraries.by_path[p].error for f in fatal for p in f.unloadable(libraries)}
         importer, results, met, unread = link({})
@@ -119,8 +123,12 @@ def scan(
         fatal={b.failure.path for b in met if b.failure.kind == "native" and b.severity == "error"},
         survived=loaded - {failure.path for failures in results.values() for failure in failures},
     )
+    if target.may_use_gpu:
+        report("Reading GPU code", 0, 0)
+        evidence.facts |= gpu_facts(target, contents, matrix, evidence.not_checked)
     for each in bindings:
-        evidence.facts[each.release.name], constraints = each.conclude(target, loading)
+        facts, constraints = each.conclude(target, loading)
+        evidence.facts.setdefault(each.release.name, {}).update(facts)
         evidence.constraints += constraints
     evidence.constraints += (failure.weighed(libraries, loading) for failure in failures)
     evidence.constraints += import_constraints(met, target, contents, graph)

@@ -87,7 +87,7 @@ def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext)
         others = [name for subject, name in names.items() if subject != ANY_PACKAGE]
         suspects = symptom.suspects
         if not suspects and GPU_PARTS.intersection(others):
-            suspects = context.matrix.symptoms.gpu_users
+            suspects = (*context.matrix.cuda.users.frameworks, *context.matrix.symptoms.gpu_users)
         names[ANY_PACKAGE] = sufferer(sighting.event, sighting.line, others, suspects, context)
     words = {subject: name or "a package" for subject, name in names.items()}
     labels = {subject: context.label(name) for subject, name in words.items()}

@@ -8,10 +8,12 @@ import marshal
 import re
 import struct
 import tempfile
+import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from compat import cache
@@ -20,11 +22,11 @@ from compat.index.client import Index
 from compat.index.errors import IndexUnavailable, Unusable
 from compat.index.listing import File
 from compat.index.transport import TooLarge
-from compat.model.modules import is_native
+from compat.model.modules import is_binary
 
 MOST_MODULES = 60_000
 MOST_SOURCE_BYTES = 400 * 2**20
-_SOURCES, _NATIVES = "wheels-3", "natives-1"
+_SOURCES, _NATIVES = "wheels-4", "natives-1"
 _WANTED = re.compile(
     r".*\.(pyi?|pth|start)|.*/py\.typed|[^/]+\.dist-info/(METADATA|entry_points\.txt)", re.DOTALL
 )
@@ -32,6 +34,7 @@ _DATA = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 _TESTS = re.compile(r".*/tests/(.*/)?test_[^/]*\.py")
 _GAP = 48 * 2**10  # Reading through less than this is cheaper than another request.
 _PIECE = 4 * 2**20
+_AT_ONCE = 4  # Pieces of one file.
 _IN_MEMORY = 64 * 2**20
 _LARGEST_UNPACKED = 2 * 2**30
 _STORED, _DEFLATED = 0, 8
@@ -68,6 +71,8 @@ class Wheel:
     others: Sequence[str] = ()  # Files whose names alone matter.
     borrowed: bool = False  # It stands in for another build, whose native files differ.
     unbuilt: bool = False  # It is an sdist's sources, to which building adds modules.
+    is_sibling: bool = False  # It is borrowed, and only its GPU backend is another.
+    _on_disk: dict[str, str] = field(default_factory=dict, init=False, repr=False)
     _at_hand: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -110,14 +115,17 @@ class Wheel:
         return data
 
     def digests(
-        self, label: str, names: Iterable[str], digest: Callable[[Buffer], Any]
+        self, label: str, names: Iterable[str], digest: Callable[[Buffer], Any], most: int = 0
     ) -> dict[str, Any]:
-        """What `digest` makes of some native files. Only that is kept in the cache, by `label`."""
+        """What `digest` makes of some native files. Only that is kept in the cache, by `label`.
+
+        With `most`, it is given only what that many of a file's compressed bytes hold.
+        """
         key = key_of(self.file, label, cache.code_version("binary"))
         known: dict[str, Any] = marshal.loads(cache.load(_NATIVES, key) or marshal.dumps({}))
 
         def compute(name: str) -> Any:
-            with self._opened(name) as data:
+            with self._opened(name, most) as data:
                 return digest(data)
 
         wanted = list(names)
@@ -127,24 +135,34 @@ class Wheel:
         return {name: known[name] for name in wanted}
 
     @contextlib.contextmanager
-    def _opened(self, name: str) -> Iterator[Buffer]:
+    def _opened(self, name: str, most: int) -> Iterator[Buffer]:
         span = self.natives[name]
-        if span.size <= _IN_MEMORY:
+        if span.packed_size <= _PIECE and span.size <= _IN_MEMORY:
             packed = span.size, span.crc, span.deflated, self._packed(name)
             yield self._checked(name, unpacked(packed))
             return
-        with tempfile.TemporaryDirectory(prefix="compat-") as folder:
-            stream, left = zlib.decompressobj(-zlib.MAX_WBITS), span.size
-            try:
-                with open(path := f"{folder}/native", "wb") as file:
-                    for piece in self._pieces(span):
-                        data = stream.decompress(piece, left + 1) if span.deflated else piece
-                        if (left := left - file.write(data)) < 0:
-                            break
-            except (OSError, zlib.error) as error:
-                raise IndexUnavailable(f"cannot unpack {self.file.filename}: {error}") from None
-            with mapped(path) as whole:
-                yield self._checked(name, None if left else whole)
+        path = self._on_disk.get(name) or self._unpack(name, most)
+        with mapped(path) as data:
+            yield data
+
+    def _unpack(self, name: str, most: int) -> str:
+        """Write a large file to disk, where it stays for other digests until the wheel goes."""
+        span = self.natives[name]
+        wanted = span._replace(packed_size=min(most, span.packed_size)) if most else span
+        stream, left = zlib.decompressobj(-zlib.MAX_WBITS), span.size
+        try:
+            with tempfile.NamedTemporaryFile(prefix="compat-", delete=False) as file:
+                weakref.finalize(self, Path(file.name).unlink, missing_ok=True)
+                for piece in self._pieces(wanted):
+                    data = stream.decompress(piece, left + 1) if span.deflated else piece
+                    if (left := left - file.write(data)) < 0:
+                        break
+        except (OSError, zlib.error) as error:
+            raise IndexUnavailable(f"cannot unpack {self.file.filename}: {error}") from None
+        if wanted == span:
+            self._checked(name, None if left else b"")
+            self._on_disk[name] = file.name
+        return file.name
 
     def _checked(self, name: str, data: B | None) -> B:
         if data is None:
@@ -160,8 +178,10 @@ class Wheel:
         start = span.start + _header_size(first, 0, self.file)
         end = start + span.packed_size
         yield first[start - span.start : end - span.start]
-        for at in range(span.start + len(first), end, _PIECE):
-            yield self._fetch(at, min(end, at + _PIECE))
+        starts = range(span.start + len(first), end, _PIECE)
+        for index in range(0, len(starts), _AT_ONCE):
+            batch = starts[index : index + _AT_ONCE]
+            yield from Index.all(lambda at: self._fetch(at, min(end, at + _PIECE)), batch)
 
 
 def read_wheel(index: Index, file: File) -> Wheel:
@@ -225,7 +245,7 @@ def _fetch_sources(index: Index, file: File) -> tuple[Any, ...]:
             name = _DATA.sub("", info.filename)
             if not is_inside(name) or name.split("/")[0].endswith(".data") or _TESTS.match(name):
                 continue
-            if not (_WANTED.fullmatch(name) or is_native(name)):
+            if not (_WANTED.fullmatch(name) or is_binary(name)):
                 is_module = name.endswith(".pyc") and "__pycache__" not in name
                 others[name if is_module else name.rpartition("/")[0]] = name
             elif info.compress_type not in (_STORED, _DEFLATED) or info.flag_bits & 1:
@@ -235,7 +255,7 @@ def _fetch_sources(index: Index, file: File) -> tuple[Any, ...]:
                 spans[name] = Span(
                     info.header_offset, end, *sizes, info.CRC, bool(info.compress_type)
                 )
-        wanted = {name: span for name, span in spans.items() if not is_native(name)}
+        wanted = {name: span for name, span in spans.items() if not is_binary(name)}
         if len(spans) > MOST_MODULES:
             raise TooLarge(f"{file.filename} has more than {MOST_MODULES:,} modules")
         if (

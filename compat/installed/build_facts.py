@@ -35,9 +35,9 @@ def with_build_facts(release: Release, target: Target, matrix: Matrix) -> Releas
     return release
 
 
-def with_gpu_code(target: Target, matrix: Matrix, *, always: bool = False) -> Target:
+def with_gpu_code(target: Target, matrix: Matrix) -> Target:
     """The target with the facts that lie in large binaries, if a GPU is present or needed."""
-    if not (always or target.needs.gpu or target.machine.gpus):
+    if not target.may_use_gpu:
         return target
     return target.with_releases(
         *(

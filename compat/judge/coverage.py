@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, Given
@@ -13,6 +12,7 @@ from compat.model.requirements import active_requirements
 from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name
 
+_JUDGED = {"accelerator", "extends", "has_ptxas", "ptxas", "builds_with_nvcc"}
 _SECTIONS = ("rules", "facts", "releases")
 
 
@@ -39,23 +39,20 @@ def unjudged_on_gpu(
             if isinstance(term, Given) and term.subject in target.packages:
                 yield NotChecked(term.subject, term.text)
     for release in target.packages.values():
-        has_rows = any(
-            row.facts.keys() & {"accelerator", "extends"} for row in matrix.rows(release.name)
+        rows = matrix.rows(release.name)
+        is_judged = any(
+            facts.keys() & _JUDGED for facts in (release.facts, *(r.facts for r in rows))
         )
-        if not has_rows and _uses_gpu(release, target, matrix):
+        if not is_judged and _uses_gpu(release, target, matrix):
             yield NotChecked(release.name, "it uses the GPU, and its cards and drivers are unknown")
 
 
 def _uses_gpu(release: Release, target: Target, matrix: Matrix) -> bool:
     """Whether its name or its requirements say so. A vendor's library is judged with its user."""
-
-    def among(name: str, patterns: Iterable[str]) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
-
-    signs = matrix.cuda.users
-    if among(release.name, signs.libraries):
+    users = matrix.cuda.users
+    if users.is_library(release.name):
         return False
     required = (normalize_name(r.name) for r in active_requirements(release, target))
-    return among(release.name, signs.names) or any(
-        among(name, (*signs.libraries, *signs.compilers)) for name in required
+    return users.is_named(release.name) or any(
+        users.is_library(name) or users.is_compiler(name) for name in required
     )

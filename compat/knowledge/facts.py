@@ -27,11 +27,15 @@ class BuildFacts(Struct, frozen=True):
     glibc: Version | None = None
     instructions: Strings = ()
     index: str = ""
+    also_served_at: str = ""  # Where others publish it, for a platform that its index lacks.
     numpy_abi: Literal["", "1", "1-soft", "2"] = ""
     python_specific: bool = True
     # Its kernels: the exact lists, then bounds for where those are unknown.
     sm: tuple[int, ...] | None = None
     ptx: tuple[int, ...] | None = None
+    sm_specific: Strings = ()  # `90a` runs on that card alone, and `100f` on its family.
+    partly_ptx: tuple[int, ...] = ()  # The cards that some kernels reach only as PTX.
+    ptx_version: Version | None = None
     gfx: Strings | None = None
     least_sm: int | None = None
     gfx_at_most: Strings | None = None
@@ -39,6 +43,12 @@ class BuildFacts(Struct, frozen=True):
     has_gpu_kernels: bool = False
     compiles_kernels: bool = False
     compiles_with_toolkit: bool = False
+    gpu_optional: bool = False
+    # Its compiler: the ptxas that it brings, or the machine's nvcc.
+    has_ptxas: bool = False
+    ptxas: Version | None = None
+    ptxas_cards: tuple[int, ...] = ()
+    builds_with_nvcc: Literal["", "any", "as-torch"] = ""
     # Which vendor libraries it accepts.
     cuda_range: SpecifierSet | None = None
     cudnn_range: SpecifierSet | None = None
@@ -46,6 +56,7 @@ class BuildFacts(Struct, frozen=True):
     unversioned_names: bool = False
     # Where it looks for them.
     libraries: Literal["", "bundled", "system"] = ""
+    loads: Strings | None = None  # Those of `cuda` and `cudnn` that it does not bring.
     finds_wheels: bool = False
     needs_cudnn_wheel: bool = False
     overlooked_wheels: Strings = ()
@@ -62,6 +73,7 @@ class BuildFacts(Struct, frozen=True):
     extends: str = ""
     same_version_as: str = ""
     torch: Version | None = None
+    torch_range: SpecifierSet | None = None
     stable_abi: bool = False
     cxx11_abi: bool | None = None
     cuda_match: Literal["", "major", "minor"] = ""

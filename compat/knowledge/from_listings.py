@@ -51,14 +51,16 @@ def wheel_constraints(release: Release, target: Target, matrix: Matrix) -> Itera
         return  # Requires-Python says so already.
     here, offered = _describe(subject, published, target)
     built = ", so it will be built from source" if published.sdist else ""
+    elsewhere = release.facts.get("also_served_at")
     yield Constraint(
         terms=(PackageTerm.exactly(release), Given(subject, Truth.TRUE, here)),
         code=NO_WHEEL,
-        severity="warning" if published.sdist else "error",
+        severity="warning" if published.sdist or elsewhere else "error",
         origin="fact",
         basis="inspected",
         message=f"{{{release.name}}} has no wheel for {here}{built}",
         why=f"Its wheels are for {offered}.",
+        advice=(f"install the build that others publish at {elsewhere}",) if elsewhere else (),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,9 +11,9 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from compat.cache import file_identity
-from compat.knowledge import tables
+from compat.knowledge import tables, vendors
 from compat.knowledge.files import MatrixError, bundled_folder, convert_rows, read_toml
-from compat.knowledge.labels import label_facts
+from compat.knowledge.labels import label_facts, name_facts
 from compat.knowledge.releases import ReleaseTable
 from compat.knowledge.rows import BuildRow, Reader, facts_of, load_readers, load_rows
 from compat.knowledge.rules import ANY_PACKAGE, Rule, load_rule
@@ -67,14 +68,14 @@ class Matrix:
     codes = TopLevelFile(dict[str, tables.CodeMeaning])
     conda = TopLevelFile(tables.CondaNames)
     coverage = TopLevelFile(tables.Coverage)
-    cuda = TopLevelFile(tables.Cuda)
+    cuda = TopLevelFile(vendors.Cuda)
     families = TopLevelFile(tables.Families)
     imports = TopLevelFile(tables.Imports)
     interfaces = TopLevelFile(dict[str, tables.Dropped])
     ledger = TopLevelFile(tables.Ledger)
     models = TopLevelFile(tables.Models)
     providers = TopLevelFile(tables.Providers)
-    rocm = TopLevelFile(tables.Rocm)
+    rocm = TopLevelFile(vendors.Rocm)
     stdlib = TopLevelFile(tables.StdlibNames)
     symptoms = TopLevelFile(tables.Symptoms)
     venv = TopLevelFile(tables.NewVenv)
@@ -241,7 +242,20 @@ class Matrix:
 
     def with_facts(self, release: Release, target: Target) -> Release:
         """The release with the facts of its label and of the tables, below its own."""
-        if not (rows := self.rows(release.name)):
-            return release
-        listed = {**label_facts(release.variant), **facts_of(rows, release, target)}
-        return replace(release, facts={**listed, **release.facts})
+        rows = self.rows(release.name)
+        listed = {**self._stated(release, rows), **facts_of(rows, release, target)}
+        return replace(release, facts={**listed, **release.facts}) if listed else release
+
+    def _stated(self, release: Release, rows: list[BuildRow]) -> dict[str, Any]:
+        """What a build's name and label say. Rows know better what a name stands for."""
+        facts = name_facts(release.name)
+        is_tabled = any("cuda" in row.facts and row.read != "wheel" for row in rows)
+        if facts and (is_tabled or self.cuda.users.is_library(release.name)):
+            facts = {}
+        if release.variant:
+            facts |= (labelled := label_facts(release.variant))
+            needs_torch = any(re.match(r"torch\b[^-;]*$", line) for line in release.requires or ())
+            is_for_torch = labelled.keys() & {"torch", "torch_range"}
+            if is_for_torch or (needs_torch and "accelerator" in labelled):
+                facts["extends"] = "torch"
+        return facts

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Literal, TypeVar
+from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.model.constraint import Severity
-from compat.model.versions import ANY_VERSION, within
+from compat.model.versions import ANY_VERSION
 from compat.schema import Table, Text
 
 Strings = tuple[str, ...]
@@ -57,91 +56,6 @@ class CondaNames(Table, frozen=True):
     machine: dict[str, Strings] = {}
     selectors: dict[str, Strings] = {}
     platforms: dict[str, str] = {}
-
-
-class Toolkit(Table, frozen=True):
-    """CUDA releases that agree in what matters here."""
-
-    linux_driver: Text
-    windows_driver: Text
-    versions: SpecifierSet = ANY_VERSION
-    oldest_card: int = 0
-    newest_card: int = 999
-    later_cards: bool = True  # Whether its libraries can run, from PTX, on cards after Turing.
-    unreliable_cards: tuple[int, ...] = ()
-    runs_with: SpecifierSet = ANY_VERSION  # The toolkits with the libraries that its builds name.
-    sources: Strings = ()
-
-    def predates(self, card: int) -> bool:
-        """Whether the card is of a later generation than any that it compiles for."""
-        return card // 10 > self.newest_card // 10
-
-
-class CudnnRelease(Table, frozen=True):
-    """cuDNN releases that have dropped cards which their CUDA still supports."""
-
-    versions: SpecifierSet = ANY_VERSION
-    oldest_card: int = 0
-    sources: Strings = ()
-
-
-class SpecialCards(Table, frozen=True):
-    """The compute capabilities whose machine code follows other rules."""
-
-    renamed: tuple[tuple[int, ...], ...] = ()
-    embedded: dict[str, str] = {}
-
-
-class GpuUsers(Table, frozen=True):
-    """Patterns of names that tell which distributions use the GPU."""
-
-    names: Strings = ()
-    libraries: Strings = ()  # Whoever requires one of these does, and they do not on their own.
-    compilers: Strings = ()  # Whoever requires one of these does.
-
-
-class Cuda(Table, frozen=True):
-    """cuda.toml."""
-
-    toolkit: tuple[Toolkit, ...] = ()
-    cudnn: tuple[CudnnRelease, ...] = ()
-    cards: SpecialCards = SpecialCards()
-    wheels: dict[str, Strings] = {}
-    shared_requirements: Strings = ()
-    users: GpuUsers = GpuUsers()
-
-
-class RocmRelease(Table, frozen=True):
-    """ROCm releases whose libraries stand in for each other."""
-
-    versions: SpecifierSet = ANY_VERSION
-    gfx: Strings = ()  # What its libraries are built for. Empty: unknown.
-    runs_with: SpecifierSet = ANY_VERSION
-    sources: Strings = ()
-
-
-class GfxOverride(Table, frozen=True):
-    """Cards that run another target's code under HSA_OVERRIDE_GFX_VERSION."""
-
-    cards: Strings
-    target: Text
-    value: Text
-
-
-class Rocm(Table, frozen=True):
-    """rocm.toml."""
-
-    wheels: Strings = ()
-    release: tuple[RocmRelease, ...] = ()
-    override: tuple[GfxOverride, ...] = ()
-
-
-Versioned = TypeVar("Versioned", Toolkit, CudnnRelease, RocmRelease)
-
-
-def entry_for(version: Version, entries: Iterable[Versioned]) -> Versioned | None:
-    """The vendor's entry that covers a version. A bare major stands for its first release."""
-    return next((entry for entry in entries if within(version, entry.versions)), None)
 
 
 class Freeze(Table, frozen=True):
@@ -274,6 +188,6 @@ class Symptoms(Table, frozen=True):
     """symptoms.toml."""
 
     symptom: dict[str, Symptom] = {}  # By slug, the more telling first.
-    gpu_users: Strings = ()
+    gpu_users: Strings = ()  # Beyond the frameworks of cuda.toml.
     standard_modules: Strings = ()
     aliases: dict[str, str] = {}

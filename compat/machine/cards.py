@@ -15,6 +15,10 @@ _LONGEST_MODEL = 4  # In words.
 _CAPABILITY = re.compile(r"(?:sm|compute|cc)?[ _-]?(\d{1,2})\.(\d)")
 _SM = re.compile(r"(?:sm|compute)[ _-]?([1-9]\d?)(\d)[af]?")
 _GFX = re.compile(r"\bgfx[ _-]?([1-9]\d{1,2}[0-9a-f])\b")
+# Its cards for computing are not told apart, since no build's list of them is known.
+_INTEL = re.compile(
+    r"(?i)\barc(?:\(tm\))? ?(?:pro )?[ab]?\d{2,3}|\bintel\b.{0,40}\b(?:arc|gpu (?:max|flex))\b"
+)
 _NOISE = re.compile(r"\((?:tm|r)\)|\b\d+(?:\.\d+)? ?(?:[gm]i?b|g)\b|\b\d{1,2} ?x(?=[a-z ])")
 _WORD = re.compile(r"[a-z0-9]+")
 _GLUED = re.compile(
@@ -105,6 +109,8 @@ def _spelled_out(text: str) -> str | None:
         return f"sm_{int(match[1])}{match[2]}" if int(match[1]) else None
     if text in ("apple", "apple silicon", "mps"):
         return "apple"
+    if text in ("intel", "xpu"):
+        return "intel"
     match = _GFX.search(text)
     return f"gfx{match[1]}" if match else None
 
@@ -114,6 +120,8 @@ def find_gpu(text: str, matrix: Matrix) -> Gpu | None:
     if arch := _spelled_out(text):
         return Gpu(arch, integrated=is_integrated(arch, matrix))
     cards = _candidates(text, matrix)
+    if not cards and _INTEL.search(text[:LONGEST_NAME]):
+        cards = [Gpu("intel")]
     if len({card.arch for card in cards}) != 1:
         return None
     return Gpu(cards[0].arch, " ".join(text.split())[:LONGEST_NAME], None, cards[0].integrated)

@@ -22,6 +22,9 @@ DRIVER = r"\d{3,4}\.\d{1,3}(?:\.\d{1,3})?"
 UNKNOWN_CARD = Gpu(None, "NVIDIA GPU")
 
 _MOST_CARDS = 64
+# Forward compatibility is for data-centre cards, and for some RTX cards that NVIDIA does not list.
+_FOR_DESKTOPS, _FOR_WORKSTATIONS = re.compile("(?i)geforce|titan"), re.compile("(?i)quadro|rtx")
+_COMPAT_FOLDER = "/usr/local/cuda/compat"
 _WSL_TOOLS = "/usr/lib/wsl/lib"
 _PROC = "/proc/driver/nvidia/gpus"
 _QUERY = "--query-gpu=driver_version,uuid,name"
@@ -147,13 +150,32 @@ def _compat_driver(
     """The forward-compatibility libcuda in effect: one that is newer than the kernel's driver."""
     path = loader.first("libcuda.so.1")
     named = re.search(rf"libcuda\.so\.({DRIVER})$", host.real_path(path)) if path else None
-    if named is None or driver is None or not gpus or (library := Version(named[1])) == driver:
+    if driver is None or not gpus:
         return None
+    if named is None or (library := Version(named[1])) == driver:
+        return _offered_by_image(host, gpus, driver)
     if library < driver:
         reason = f"the loader meets libcuda {named[1]} first, which is older than the driver"
-    elif any("geforce" in (gpu.name or "").lower() for gpu in gpus):
+    elif any(_FOR_DESKTOPS.search(gpu.name or "") for gpu in gpus):
         reason = f"the loader meets libcuda {named[1]} first, and GeForce cards cannot use it"
+    elif any(_FOR_WORKSTATIONS.search(gpu.name or "") for gpu in gpus):
+        reason = f"the loader meets libcuda {named[1]} first, which few workstation cards can use"
     else:
         return library
     host.doubt("driver", f"{reason}; CUDA may refuse to start")
     return None
+
+
+def _offered_by_image(host: Host, gpus: tuple[Gpu, ...], driver: Version) -> Version | None:
+    """A newer libcuda of a container's image, which NVIDIA's toolkit puts first at its start."""
+    names = (re.fullmatch(rf"libcuda\.so\.({DRIVER})", n) for n in host.listing(_COMPAT_FOLDER))
+    newest = max((Version(name[1]) for name in names if name), default=driver)
+    cards = " ".join(gpu.name or "" for gpu in gpus)
+    if newest.major <= driver.major or _FOR_DESKTOPS.search(cards):
+        return None
+    is_container = host.exists("/.dockerenv") or host.exists("/run/.containerenv")
+    reason = (
+        f"{_COMPAT_FOLDER} has libcuda {newest}, which serves only if the loader meets it first"
+    )
+    host.doubt("driver", reason)
+    return newest if is_container and not _FOR_WORKSTATIONS.search(cards) else None

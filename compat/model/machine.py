@@ -8,12 +8,12 @@ from typing import Literal
 
 from packaging.version import Version
 
-ARCH = re.compile(r"sm_\d{2,3}|gfx[0-9a-f]{3,6}|apple")
+ARCH = re.compile(r"sm_\d{2,3}|gfx[0-9a-f]{3,6}|apple|intel")
 CPU_FLAGS = frozenset({"avx", "avx2"})  # Those that builds depend on.
 
 MACHINE_VERSIONS = ("driver", "cuda", "cudnn", "rocm", "glibc")  # Those that options can state.
 
-Vendor = Literal["nvidia", "amd", "apple"]
+Vendor = Literal["nvidia", "amd", "apple", "intel"]
 # `path` is LD_LIBRARY_PATH, or PATH on Windows; `system` is what the loader finds unaided.
 Place = Literal["pip", "conda", "path", "system"]
 
@@ -29,7 +29,7 @@ class DriverVersion(Version):
 class Gpu:
     """One card."""
 
-    arch: str | None = None  # `sm_86`, `gfx1100` or `apple`: the code that it will be asked to run.
+    arch: str | None = None  # `sm_86`, `gfx1100`, `apple` or `intel`: the code that it will run.
     name: str | None = None
     native_arch: str | None = None  # Its own, where HSA_OVERRIDE_GFX_VERSION made `arch` another.
     integrated: bool = False  # The graphics of an AMD processor, seldom meant for the work.
@@ -41,6 +41,8 @@ class Gpu:
             return "nvidia"
         if clue.startswith(("gfx", "amd", "radeon", "instinct")):
             return "amd"
+        if clue.startswith("intel"):
+            return "intel"
         return "apple" if clue.startswith("apple") else None
 
     def __str__(self) -> str:

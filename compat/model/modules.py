@@ -8,6 +8,7 @@ from packaging.version import Version
 
 _NATIVE = re.compile(r"\.(?:so(?:\.[\w.]+)?|pyd|dll|dylib)$")
 _LIBRARY = re.compile(r"(?:^|/)lib[^/]*$|\.(?:dll|dylib)$|\.so\.[^/]*$")
+_ASSEMBLER = re.compile(r"/ptxas(?:-\w+)?(?:\.exe)?$")
 FOR_ONE_PYTHON = re.compile(r"\.(?:cpython-|cp\d|pypy)[^/]*$")
 
 
@@ -15,9 +16,21 @@ def is_native(path: str) -> bool:
     return not path.endswith((".py", ".pyi")) and _NATIVE.search(path) is not None
 
 
+def is_binary(path: str) -> bool:
+    """Whether a file is compiled code that compat reads."""
+    return is_native(path) or is_assembler(path)
+
+
+def is_assembler(path: str) -> bool:
+    """Whether a file is NVIDIA's ptxas, with which a package compiles kernels as it runs."""
+    return "ptxas" in path and _ASSEMBLER.search(path) is not None
+
+
 def is_extension(path: str) -> bool:
     """Whether a native file is named as a module is, and not as a library that modules link."""
-    return bool(FOR_ONE_PYTHON.search(path) or ".abi3." in path or not _LIBRARY.search(path))
+    if FOR_ONE_PYTHON.search(path) or ".abi3." in path:
+        return True
+    return not (_LIBRARY.search(path) or is_assembler(path))
 
 
 def extension_suffixes(python: Version, platform: str) -> tuple[str, ...]:

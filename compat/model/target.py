@@ -71,6 +71,13 @@ class Target:
     not_checked: tuple[NotChecked, ...] = ()  # What could not be read.
     remarks: tuple[str, ...] = ()  # Assumptions that the report's first line states.
 
+    @property
+    def may_use_gpu(self) -> bool:
+        """Whether a GPU is needed or present, or the machine has a vendor's software for one."""
+        machine = self.machine
+        stated = machine.gpus is None and (machine.cuda or machine.cudnn or machine.rocm)
+        return bool(self.needs.gpu or machine.gpus or machine.driver or stated)
+
     def with_releases(self, *releases: Release) -> Target:
         """This target with those releases added, or put in place of their namesakes."""
         return replace(self, packages={**self.packages, **{r.name: r for r in releases}})

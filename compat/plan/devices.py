@@ -8,7 +8,7 @@ from compat.catalog.builds import known_builds
 from compat.knowledge.gpu.build import VENDORS, GpuBuild
 from compat.knowledge.gpu.codes import ARCHITECTURE, JIT
 from compat.knowledge.gpu.constraints import gpu_constraints
-from compat.knowledge.gpu.nvidia import least_driver
+from compat.knowledge.gpu.driver import least_driver
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Truth
 from compat.model.release import Release

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
+from urllib.parse import unquote, urlsplit
 
 from packaging.version import Version
 
@@ -10,6 +12,7 @@ from compat.catalog.builds import lacking
 from compat.catalog.vendor import VendorIndexes
 from compat.inputs.formats.requirements import REHASH
 from compat.inputs.manifest import Entry, Manifest, parse_wheel_name
+from compat.knowledge.labels import label_facts
 from compat.knowledge.matrix import Matrix
 from compat.model.release import SEED, Release
 from compat.model.requirements import active_requirements
@@ -17,24 +20,35 @@ from compat.model.target import Target
 from compat.model.versions import minor, normalize_name, within
 from compat.predict.loaded import Requests
 
+_ON_PYPI = re.compile(r"https://files\.pythonhosted\.org/")
 _SMALLEST_FREEZE = 8
 _FEWEST_INCIDENTAL = 3
 _LONG = 100
 
 
-def listed_release(entry: Entry, manifest: Manifest, vendors: VendorIndexes) -> Release:
+def listed_release(
+    entry: Entry, manifest: Manifest, vendors: VendorIndexes, matrix: Matrix
+) -> Release:
     version, wheel = entry.pin, parse_wheel_name(entry.url)
     indexes = manifest.indexes
     custom_build = entry.from_source or bool({entry.name, ":all:"} & indexes.no_binary)
     if version and not entry.url:
         version = vendors.build(entry.name, version, entry.index)
         custom_build |= vendors.is_unknown(entry.name, version, entry.index)
+    facts = {}
+    if wheel and version and not version.local and not _ON_PYPI.match(entry.url):
+        # It shares its name with the wheel that the rows describe, and may be built otherwise.
+        folders = unquote(urlsplit(entry.url).path).rpartition("/")[0].lower()
+        facts = label_facts(folders) if entry.url.startswith("http") else {}
+        facts |= {"extends": "torch"} if "torch" in facts else {}
+        custom_build |= any("accelerator" in row.facts for row in matrix.rows(entry.name))
     return Release(
         entry.name,
         version,
         entry.specifier,
         extras=entry.extras,
         tags=(wheel[2],) if wheel else (),
+        facts=facts,
         custom_build=custom_build,
         location=entry.location,
         pulled_in_by=entry.pulled_in_by,

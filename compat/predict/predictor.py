@@ -144,7 +144,9 @@ class Predictor:
 
             target = with_conda_packages(target, manifest.conda, self.matrix)
         vendors = self.installer.vendors(target, self.matrix)
-        releases = [listed_release(e, manifest, vendors) for e in requests.wanted.values()]
+        releases = [
+            listed_release(e, manifest, vendors, self.matrix) for e in requests.wanted.values()
+        ]
         unknown = [*manifest.unknown, *_not_checked(manifest, selection, requests)]
         target = replace(target.with_releases(*releases), not_checked=tuple(dict.fromkeys(unknown)))
         found = tuple(self._problems(requests, target))

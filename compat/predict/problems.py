@@ -142,5 +142,7 @@ def missing_wheel(
     has_source = len(wheels) < len(files)
     built = ", so it will be built from source" if has_source else ""
     message = f"{release} has no wheel for {describe(target)}{built}"
-    severity: Severity = "warning" if has_source else "error"
-    return _problem(NO_WHEEL, severity, [release.name, subject], message, release.location)
+    elsewhere = matrix.with_facts(release, target).facts.get("also_served_at")
+    severity: Severity = "warning" if has_source or elsewhere else "error"
+    why = f"Others publish a build at {elsewhere}." if elsewhere else ""
+    return _problem(NO_WHEEL, severity, [release.name, subject], message, release.location, why)

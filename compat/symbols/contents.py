@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from compat.installed.records import owned_files
-from compat.model.modules import is_native
+from compat.model.modules import is_binary
 from compat.model.release import Installation, Release
 from compat.model.target import Interpreter, Target
 from compat.model.versions import normalize_name
@@ -38,7 +38,7 @@ class Contents:
     unread: set[str] = field(default_factory=set)  # Distributions whose files are not known.
 
     def add(self, name: str, files: Mapping[str, str]) -> None:
-        code = {k: v for k, v in files.items() if k.endswith(".py") or is_native(k)}
+        code = {k: v for k, v in files.items() if k.endswith(".py") or is_binary(k)}
         self.files[name] = code
         self.owners |= dict.fromkeys(code.values(), name)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from compat.binary.digests import Linkage, linkage
@@ -21,7 +22,7 @@ from compat.symbols.disk import Member
 _VENDORED = re.compile(r"[./](dy)?libs/")
 _WORD = re.compile(r"[A-Za-z][\w-]*")
 _SAMPLES = (3, 12)
-_MOST_BYTES = 96 * 2**20  # Of one wheel.
+_FEW_BYTES, _MOST_BYTES, _MOST_ALONE = 4 * 2**20, 96 * 2**20, 256 * 2**20  # Of one wheel.
 
 
 def fetched_linkages(
@@ -29,19 +30,28 @@ def fetched_linkages(
 ) -> dict[str, Linkage | str]:
     """By path, the linkage of those of the members that can clash with another package."""
     paths: dict[Wheel, dict[str, str]] = {}
+    large: dict[Wheel, dict[str, str]] = {}
     for path, member in members.items():
-        if not (member.wheel.borrowed or _VENDORED.search(member.name)) and member.is_affordable:
-            paths.setdefault(member.wheel, {})[member.name] = path
+        if not (member.wheel.borrowed or _VENDORED.search(member.name)):
+            (paths if member.is_affordable else large).setdefault(member.wheel, {})[member.name] = (
+                path
+            )
     owners = {wheel: name for name, wheel in wheels.items()}
+    numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
+    for wheel in large.keys() - paths.keys():
+        # One of its modules is enough to tell which release of the framework it was built for.
+        name = min(large[wheel], key=lambda name: wheel.natives[name].packed_size)
+        if is_extension(name) and _takes_any_torch(graph.requirements.get(owners[wheel], ())):
+            paths[wheel] = {name: large[wheel][name]}
     linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
     linkable |= target.packages.keys() - wheels.keys()
-    numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
 
     def read(wheel: Wheel) -> dict[str, Linkage | str]:
         named = {*map(normalize_name, {*_WORD.findall(wheel.metadata.decode(errors="replace"))})}
         # Many link a framework that they only mention. One with many modules would require it.
         required = graph.dependencies.get(owners[wheel], ())
-        linked = named if len(paths[wheel]) <= _SAMPLES[-1] else set(required)
+        is_small = sum(wheel.natives[name].packed_size for name in paths[wheel]) <= _FEW_BYTES
+        linked = named if is_small or len(paths[wheel]) <= _SAMPLES[-1] else set(required)
         may_link = not linkable.isdisjoint(linked - {owners[wheel], "numpy"})
         if not (may_link or (numpy and "numpy" in named)) or owners[wheel] == "numpy":
             return {}
@@ -56,6 +66,10 @@ def fetched_linkages(
     return {path: each for found in Index.all(read, paths) for path, each in found.items()}
 
 
+def _takes_any_torch(requirements: Iterable[Requirement]) -> bool:
+    return any(r.name.lower() == "torch" and "==" not in str(r.specifier) for r in requirements)
+
+
 def _has_libraries(wheel: Wheel) -> bool:
     return any(not (is_extension(name) or _VENDORED.search(name)) for name in wheel.natives)
 
@@ -63,7 +77,7 @@ def _has_libraries(wheel: Wheel) -> bool:
 def _within_budget(wheel: Wheel, names: list[str]) -> list[str]:
     """The smallest first."""
     names.sort(key=lambda name: wheel.natives[name].packed_size)
-    left = _MOST_BYTES
+    left = _MOST_ALONE if len(names) == 1 else _MOST_BYTES
     return [name for name in names if (left := left - wheel.natives[name].packed_size) >= 0]
 
 

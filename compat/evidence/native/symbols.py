@@ -6,22 +6,28 @@ import contextlib
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
 
 from compat.binary.digests import SymbolNames, symbol_names
 from compat.binary.elf import Elf, MalformedBinary, gnu_hash
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
+from compat.evidence.native.loaders import does_without, loaded_lazily
+from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name, within
-from compat.symbols.contents import Contents
 
 # A C++ name in a namespace other than std, or that class's virtual table or type information.
 _NAMESPACED = re.compile(r"_Z(?:T[VIS])?NK?(?=\d)")
 _LENGTH = re.compile(r"\d{1,4}")
 _LARGEST_FETCHED = 160 * 2**20
+# What is not named so is not in a framework's library of kernels, which is too large to fetch.
+_FOR_GPU = re.compile(r"(?i)cuda|cudnn|cublas|hip|nccl|gpu|xpu|6native|4c10d")
 _STEM = re.compile(r"(?:lib)?([A-Za-z]{3,})")
 
 
@@ -37,8 +43,10 @@ def _qualified(symbol: str) -> list[str]:
 
 
 class _SymbolResolver:
-    def __init__(self, libraries: NativeFiles, files: contextlib.ExitStack) -> None:
-        self._libraries, self._files = libraries, files
+    def __init__(
+        self, libraries: NativeFiles, files: contextlib.ExitStack, alike: Collection[str]
+    ) -> None:
+        self._libraries, self._files, self._alike = libraries, files, alike
         self.undecided: set[str] = set()  # The owners of libraries that are too large to fetch.
         self._opened: dict[NativeFile, Elf | SymbolNames] = {}
         self._namespaces: dict[tuple[NativeFile, str], bool] = {}
@@ -59,7 +67,7 @@ class _SymbolResolver:
     def _cost(self, library: NativeFile) -> float:
         """The bytes that would have to be fetched."""
         member = self._libraries.contents.disk.member(library.path)
-        if member and member.wheel.borrowed:
+        if member and member.wheel.borrowed and library.owner not in self._alike:
             return math.inf
         return member.wheel.natives[member.name].packed_size if member else 0
 
@@ -80,10 +88,14 @@ class _SymbolResolver:
             if any(self._elf(other).defines(symbol, hashed) for other in reach):
                 continue
             home = next((other for other in homes if self._belongs(symbol, other)), None)
-            if home and (reach == every or self._has_other_form(symbol, reach)):
+            unread = [other for other in every if other not in reach]
+            may_have = [o for o in unread if home and (o.owner == home.owner or o in loaded)]
+            if not _FOR_GPU.search(symbol):
+                may_have = [o for o in may_have if not _FOR_GPU.search(os.path.basename(o.path))]
+            if home and (not may_have or self._has_other_form(symbol, reach)):
                 found.setdefault(home.owner, []).append(symbol)
             elif home:
-                self.undecided.update(other.owner for other in every if other not in reach)
+                self.undecided.update(other.owner for other in may_have)
         return found
 
     def _may_belong(self, symbol: str, library: NativeFile) -> bool:
@@ -97,18 +109,22 @@ class _SymbolResolver:
         return bool(name) and any(self._elf(o).has_name_starting(str(name)) for o in reach)
 
     def _belongs(self, symbol: str, library: NativeFile) -> bool:
-        """Whether a symbol is in one of a library's C++ namespaces, or starts with its name."""
+        """Whether a symbol is in one of a library's C++ namespaces, or bears its name."""
         if not (parts := _qualified(symbol)):
             stem = _STEM.match(os.path.basename(library.path))
-            return bool(stem and symbol.lstrip("_").startswith(stem[1]))
+            return bool(stem and re.match(rf"_*{stem[1]}|[a-z]+_{stem[1]}_", symbol))
         if (library, parts[0]) not in self._namespaces:
             has = self._elf(library).has_name_starting(f"_ZN{len(parts[0])}{parts[0]}")
             self._namespaces[library, parts[0]] = has and not parts[0].startswith("__")
         return self._namespaces[library, parts[0]]
 
 
-def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFailure]:
+def symbol_failures(
+    libraries: NativeFiles, target: Target, matrix: Matrix
+) -> Iterator[NativeFailure]:
     wheels = libraries.contents.wheels.keys()
+    siblings = (name for name, wheel in libraries.contents.wheels.items() if wheel.is_sibling)
+    alike = {name for name in siblings if _has_same_abi(name, target, matrix)}
     # Wheels that one release pins were built to go together, and are not worth fetching.
     sets = [pinned & wheels for pinned in _pinned_sets(target)] if wheels else []
     for owner, own in libraries.by_owner.items():
@@ -117,7 +133,7 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
         by_provider: dict[str, dict[NativeFile, list[str]]] = {}
         try:
             with contextlib.ExitStack() as files:
-                resolver = _SymbolResolver(libraries, files)
+                resolver = _SymbolResolver(libraries, files, alike)
                 for file, foreign in linked.items():
                     if foreign:
                         for provider, symbols in resolver.missing(file, foreign).items():
@@ -131,8 +147,19 @@ def symbol_failures(libraries: NativeFiles, target: Target) -> Iterator[NativeFa
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
             constraint = _constraint(owner, provider, missing, libraries, target)
-            at_import = not _loaded_lazily(owner, missing, libraries.contents)
+            contents = libraries.contents
+            at_import = not (
+                loaded_lazily(owner, missing, contents) or does_without(owner, contents)
+            )
             yield NativeFailure(constraint, list(missing), among, at_import)
+
+
+def _has_same_abi(name: str, target: Target, matrix: Matrix) -> bool:
+    """Whether a tagged build is known to export the names that the untagged one does."""
+    tagged = target.packages[name]
+    plain = replace(tagged, version=tagged.version and Version(tagged.version.public), facts={})
+    own, other = (matrix.with_facts(r, target).facts.get("cxx11_abi") for r in (tagged, plain))
+    return own is not None and own == other
 
 
 def _pinned_sets(target: Target) -> Iterator[set[str]]:
@@ -146,20 +173,6 @@ def _pinned_sets(target: Target) -> Iterator[set[str]]:
             if is_pin and other and other.version and other.name not in found:
                 found += [other.name] if within(other.version, requirement.specifier) else []
         yield set(found)
-
-
-def _loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:
-    """Whether a distribution names each of these files, and only to hand it to a lazy loader."""
-    names = {os.fsencode(os.path.basename(file.path)) for file in files}
-    paths = (path for path in contents.files[owner].values() if path.endswith(".py"))
-    lazy = set()
-    for source in filter(None, map(contents.disk.read, paths)):
-        for name in (name for name in names if name in source):
-            handed = rb"""(?i)lazy\w*\(\s*["'][^"']*%b""" % re.escape(name)
-            if len(re.findall(handed, source)) < source.count(name):
-                return False
-            lazy.add(name)
-    return lazy == names
 
 
 def _constraint(

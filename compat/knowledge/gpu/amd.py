@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, holds
 from compat.knowledge.gpu.codes import ARCHITECTURE, ROCM
-from compat.knowledge.tables import entry_for
+from compat.knowledge.vendors import entry_for
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
 from compat.model.text import spelled
@@ -24,10 +24,11 @@ def target_constraints(build: GpuBuild) -> Iterator[Constraint]:
     has_spare = build.target.installed and any(c.arch in (possible or ()) for c in build.cards)
     needed = build.grave_if_needed
     for card in (card for card in build.cards if card.arch):
+        yield from () if build.facts.extends else _wrong_override(build, card)
         if possible is not None and card.arch not in possible:
             yield build.constraint(
                 ARCHITECTURE,
-                "warning" if has_spare else "error",
+                "warning" if has_spare else build.at_most("error"),
                 f"{build.own} cannot run on {{gpu}}: it is not built for that target",
                 holds("gpu", card),
                 why=build.facts.gfx_note or "Code for one gfx target runs on no other.",
@@ -47,6 +48,24 @@ def target_constraints(build: GpuBuild) -> Iterator[Constraint]:
             )
         elif targets is None:
             yield build.unknown(ARCHITECTURE, build.release.name, UNKNOWN_CODE)
+
+
+def _wrong_override(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
+    """The card is passed off as one whose code it is not known to run."""
+    own, arch = card.native_arch, card.arch or ""
+    if own is None or build.matrix.rocm.stands_in(own, arch):
+        return
+    if own[:-2] == arch[:-2]:
+        yield build.unknown(ARCHITECTURE, "gpu", f"whether {own} runs {arch} code is not known")
+        return
+    yield build.constraint(
+        ARCHITECTURE,
+        build.grave_if_needed,
+        f"HSA_OVERRIDE_GFX_VERSION has {build.own} run another generation's code on {{gpu}}",
+        holds("gpu", card),
+        why="The generations have different instruction sets, so kernels crash or hang.",
+        advice=["unset HSA_OVERRIDE_GFX_VERSION"],
+    )
 
 
 def _is_served(build: GpuBuild, card: Gpu) -> bool:

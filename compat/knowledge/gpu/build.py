@@ -12,15 +12,24 @@ from packaging.version import Version
 
 from compat.knowledge.facts import BuildFacts, typed_facts
 from compat.knowledge.matrix import Matrix
+from compat.knowledge.vendors import Toolkit, entry_for
 from compat.model.constraint import Constraint, Given, PackageTerm, Severity, Term, Truth
+from compat.model.graph import DependencyGraph
 from compat.model.machine import Gpu
 from compat.model.release import Release
 from compat.model.remedy import Bounds
 from compat.model.target import Target
 from compat.model.versions import parse_version
 
-VENDORS = {"cuda": "nvidia", "rocm": "amd", "metal": "apple"}
-NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "rocm": "ROCm", "metal": "Metal", "cpu": "the CPU"}
+VENDORS = {"cuda": "nvidia", "rocm": "amd", "metal": "apple", "xpu": "intel"}
+NAMES = {
+    "cuda": "CUDA",
+    "cudnn": "cuDNN",
+    "rocm": "ROCm",
+    "metal": "Metal",
+    "xpu": "SYCL (XPU)",
+    "cpu": "the CPU",
+}
 UNKNOWN_CODE = "the cards that this build has code for are not known"
 _GPU_EXTRA = re.compile(r"cuda|rocm|gpu|tpu|ctk")
 
@@ -56,6 +65,21 @@ class GpuBuild:
     @property
     def accelerator(self) -> str:
         return self.facts.accelerator
+
+    @property
+    def toolkit(self) -> Toolkit | None:
+        """NVIDIA's entry for the CUDA that it was built with."""
+        return entry_for(self.facts.cuda, self.matrix.cuda.toolkit) if self.facts.cuda else None
+
+    @property
+    def is_framework(self) -> bool:
+        return self.matrix.family(self.release.name) in self.matrix.cuda.users.frameworks
+
+    @cached_property
+    def dependents(self) -> list[Release]:
+        """The target's packages that require it."""
+        found = DependencyGraph(self.target).dependents.get(self.release.name, ())
+        return [release for release, _ in found]
 
     @property
     def own(self) -> str:
@@ -109,6 +133,24 @@ class GpuBuild:
     def grave_if_needed(self) -> Severity:
         return "error" if self.target.needs.gpu else "warning"
 
+    def at_most(self, severity: Severity) -> Severity:
+        """That severity, or a milder one where the package is of use without its kernels."""
+        if not self.facts.gpu_optional or severity != "error":
+            return severity
+        return "warning" if self.facts.extends or self.is_served else self.grave_if_needed
+
+    @property
+    def is_served(self) -> bool:
+        """Whether another framework of the target is built for its GPU."""
+        family = self.matrix.family(self.release.name)
+        return any(
+            other.accelerator in VENDORS
+            and not (other.facts.extends or other.facts.gpu_optional)
+            and self.matrix.family(other.release.name) != family
+            and (other.cards or self.gpus is None)
+            for other in self.others()
+        )
+
     def others(self) -> Iterator[GpuBuild]:
         """The target's other builds that have an accelerator."""
         for name, release in self.target.packages.items():
@@ -155,6 +197,8 @@ class GpuBuild:
         """A constraint on this release, resting on those of its facts."""
         inspected = [key for key in facts if key in self.release.inspected]
         read = (f"{', '.join(inspected)}: read from the files of {self.release}",)
+        if subjects is None and (user := self._user()):
+            subjects = (self.release.name, *(term.subject for term in terms), user)
         return Constraint(
             terms=(PackageTerm.exactly(self.release), *terms),
             code=code,
@@ -168,6 +212,12 @@ class GpuBuild:
             evidence=(*evidence, *(read if inspected else ())),
             subjects=subjects,
         )
+
+    def _user(self) -> str | None:
+        """The package that was asked for, where this one only does the GPU's work for it."""
+        chain = self.release.pulled_in_by
+        is_engine = self.accelerator in VENDORS and not (self.facts.extends or self.is_framework)
+        return chain[0] if chain and is_engine and not self.facts.same_version_as else None
 
     def _sources(self, keys: Sequence[str]) -> Iterator[str]:
         """Where the table's value of each fact was read."""

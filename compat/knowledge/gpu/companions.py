@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds
+from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, ordered
 from compat.knowledge.gpu.codes import COMPANION, TOOLKIT
-from compat.knowledge.tables import entry_for
+from compat.knowledge.vendors import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.requirements import active_requirements
 from compat.model.text import spelled
@@ -27,7 +27,7 @@ def companion_constraints(build: GpuBuild) -> Iterator[Constraint]:
         yield from _has_binary(build, host)
         if host in build.target.packages or build.target.complete:
             yield from _same_release(build, host)
-        if _is_known(build, host):
+        if _is_known(build, host) and (build.in_play or not build.facts.gpu_optional):
             yield from _same_kind(build, host)
 
 
@@ -64,6 +64,15 @@ def _same_release(build: GpuBuild, host: str) -> Iterator[Constraint]:
             PackageTerm((host,), SpecifierSet(f"=={minor(built)}.*"), outside=True, as_final=True),
             why=f"The C++ interface of {host} changes with each minor release.",
             facts=(host,),
+        )
+    elif (accepted := build.facts.torch_range) and not _pins(build, host):
+        yield build.constraint(
+            COMPANION,
+            _severity(build),
+            f"{build.own} can be loaded by {host} {ordered(accepted)}, not by {{{host}}}",
+            PackageTerm((host,), accepted, outside=True, as_final=True),
+            why=f"It needs symbols that other releases of {host} do not have in that form.",
+            facts=("torch_range",),
         )
     if (abi := build.facts.cxx11_abi) is not None:
         yield build.constraint(
@@ -113,9 +122,9 @@ def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
             facts=("accelerator",),
             advice=advice,
         )
-    if kind == "cuda" and cuda:
+    if kind == "cuda" and cuda and not _has_own_runtime(build, cuda):
         exact = build.facts.cuda_match == "minor" and len(cuda.release) > 1
-        same = [minor(cuda), str(cuda.major)] if exact else _releases(cuda.major)
+        same = [minor(cuda), str(cuda.major)] if exact else releases_of(cuda.major)
         yield build.constraint(
             COMPANION,
             "error" if build.facts.cuda_match else _severity(build),
@@ -146,6 +155,16 @@ def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
         )
 
 
+def _has_own_runtime(build: GpuBuild, cuda: Version) -> bool:
+    """Whether it finds its CUDA without its framework: inside it, in a wheel or on the machine."""
+    if build.facts.cuda_match or build.facts.loads is None:
+        return False
+    wheels = (build.target.packages.get(name) for name in build.matrix.cuda.wheels.get("cuda", ()))
+    versions = [wheel.version for wheel in wheels if wheel and wheel.version]
+    versions += (copy.version for copy in build.target.machine.copies("cuda") or ())
+    return "cuda" not in build.facts.loads or any(v.major == cuda.major for v in versions)
+
+
 def _predates_card(
     build: GpuBuild, host: str, cuda: Version, advice: list[str]
 ) -> Iterator[Constraint]:
@@ -154,7 +173,7 @@ def _predates_card(
     if entry is None or len(cuda.release) < 2:
         return
     if cards := [card for card in build.cards if entry.predates(capability(card))]:
-        later = (v for v in map(Version, _releases(cuda.major)) if v > cuda)
+        later = (v for v in map(Version, releases_of(cuda.major)) if v > cuda)
         knowing = tuple(str(v) for v in later if not within(v, entry.versions))
         yield build.constraint(
             COMPANION,
@@ -183,7 +202,9 @@ def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
         )
     served = list(binaries)
     if build.facts.nearest_binary:
-        served = [v for major in {b.partition(".")[0] for b in binaries} for v in _releases(major)]
+        served = [
+            v for major in {b.partition(".")[0] for b in binaries} for v in releases_of(major)
+        ]
     why = f"It has one for CUDA {spelled(binaries)}."
     found, by_toolkit = build.target.machine.cuda, build.facts.binary_by_toolkit
     if _is_known(build, host) and not by_toolkit:
@@ -210,13 +231,13 @@ def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
         yield build.unknown(COMPANION, "cuda", build.lacking("cuda"))
 
 
-def _releases(major: object) -> list[str]:
+def releases_of(major: object) -> list[str]:
     """Every way in which a fact can name a CUDA release of one series."""
     return [str(major), *(f"{major}.{number}" for number in range(10))]
 
 
 def _severity(build: GpuBuild) -> Severity:
-    return "error" if build.facts.import_loads_extension else build.grave_if_needed
+    return build.at_most("error" if build.facts.import_loads_extension else build.grave_if_needed)
 
 
 def _cuda_of(build: GpuBuild, host: str) -> list[str]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compat.knowledge.gpu import amd, kinds, nvidia
+from compat.knowledge.gpu import amd, compilers, kinds, nvidia
 from compat.knowledge.gpu.build import UNKNOWN_CODE, VENDORS, GpuBuild
 from compat.knowledge.gpu.codes import ARCHITECTURE, JIT
 from compat.knowledge.gpu.companions import companion_constraints
+from compat.knowledge.gpu.driver import driver_constraints
 from compat.knowledge.gpu.host import host_constraints
 from compat.knowledge.gpu.libraries import cudnn_wheel_constraints, library_constraints
 from compat.knowledge.matrix import Matrix
@@ -24,9 +25,13 @@ def gpu_constraints(release: Release, target: Target, matrix: Matrix) -> Iterato
     yield from host_constraints(build)
     yield from companion_constraints(build)
     yield from cudnn_wheel_constraints(build)
+    if build.facts.builds_with_nvcc:
+        yield from compilers.nvcc_constraints(build)
     if target.machine.gpus == ():
         if build.accelerator:
             yield from kinds.absent_constraints(build)
+    elif build.facts.has_ptxas or build.facts.ptxas:
+        yield from compilers.ptxas_constraints(build) if build.in_play else ()
     elif build.facts.extends:
         yield from _as_extension(build)
     elif build.accelerator == "cpu":
@@ -43,24 +48,38 @@ def _as_framework(build: GpuBuild) -> Iterator[Constraint]:
     elif not (build.cards or build.in_play):
         return
     elif build.accelerator == "cuda":
-        yield from nvidia.driver_constraints(build)
+        yield from () if _follows_its_user(build) else driver_constraints(build)
         yield from nvidia.card_constraints(build)
         yield from library_constraints(build)
     elif build.accelerator == "rocm":
         yield from amd.target_constraints(build)
         yield from amd.release_constraints(build)
+    elif build.in_play:
+        yield kinds.unchecked_backend(build)
+
+
+def _follows_its_user(build: GpuBuild) -> bool:
+    """Whether a package that pulls it in is for the same CUDA series, and so says the same."""
+    cuda, chain = build.facts.cuda, build.release.pulled_in_by
+    above = (o.facts for o in build.others() if o.release.name in chain) if chain else ()
+    return not build.is_framework and any(
+        cuda and facts.cuda and facts.cuda.major == cuda.major and not facts.extends
+        for facts in above
+    )
 
 
 def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
     """An extension's constraints: its own kernels. Its framework answers for the rest."""
+    if build.accelerator == "rocm" and build.facts.gfx and build.cards:
+        yield from amd.target_constraints(build)
     if build.accelerator not in ("cuda", "") or not build.in_play:
         return
     alone = build.facts.extends not in build.target.packages
     if build.accelerator and alone and (build.gpus is None or build.cards):
-        yield from nvidia.driver_constraints(build)
+        yield from driver_constraints(build)
     if build.cards and build.release.facts.keys() & {"sm", "least_sm"}:
         yield from nvidia.card_constraints(build)
-    elif build.cards and build.has_rows_with("sm"):
+    elif build.cards and (build.has_rows_with("sm") or not build.has_rows_with("extends")):
         yield build.unknown(JIT, build.release.name, UNKNOWN_CODE)
 
 

@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from compat.knowledge.gpu.build import NAMES, VENDORS, GpuBuild, holds
-from compat.knowledge.gpu.codes import ABSENT, CPU_BUILD, NO_BUILD, OTHER_VENDOR, TOOLKIT
+from compat.knowledge.gpu.codes import (
+    ABSENT,
+    ARCHITECTURE,
+    CPU_BUILD,
+    NO_BUILD,
+    OTHER_VENDOR,
+    TOOLKIT,
+)
 from compat.model.constraint import Constraint, PackageTerm, Severity, Term
+from compat.model.release import Release
+from compat.model.requirements import active_requirements
 from compat.model.text import spelled
+from compat.model.versions import normalize_name
 
 
 def absent_constraints(build: GpuBuild) -> Iterator[Constraint]:
@@ -31,6 +41,8 @@ def cpu_build_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The build cannot use the GPU, and no plugin does so for it."""
     target, plugins = build.target, build.facts.gpu_plugins
     if not (target.needs.gpu or build.wanted_cards) or build.gpu_extras() or _yields(build):
+        return
+    if _is_a_helper(build):
         return
     machine = target.machine
     if machine.from_packages and not (machine.gpus or machine.driver or target.needs.gpu):
@@ -67,9 +79,11 @@ def cpu_build_constraints(build: GpuBuild) -> Iterator[Constraint]:
 def other_vendor_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """Constraints for a build whose cards are all known to be another maker's."""
     cards = build.wanted_cards
+    if build.facts.gpu_optional and (build.is_served or not build.target.needs.gpu):
+        return
     if cards and all(card.vendor for card in cards):
         severity = _idle_severity(build)
-        stated = severity == "warning" and not build.target.installed and not _served(build)
+        stated = severity == "warning" and not build.target.installed and not build.is_served
         yield build.constraint(
             OTHER_VENDOR,
             "error" if stated else severity,
@@ -84,20 +98,33 @@ def other_vendor_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 def _idle_severity(build: GpuBuild) -> Severity:
     """How grave a CPU build is. The GPU may be needed by another framework."""
-    if _served(build):
+    if build.is_served:
         return "warning" if build.target.needs.gpu else "note"
     return build.grave_if_needed
 
 
-def _served(build: GpuBuild) -> bool:
-    """Whether another framework of the target is built for its GPU."""
-    family = build.matrix.family(build.release.name)
-    return any(
-        other.accelerator in VENDORS
-        and not other.facts.extends
-        and build.matrix.family(other.release.name) != family
-        and (other.cards or build.gpus is None)
-        for other in build.others()
+def _is_a_helper(build: GpuBuild) -> bool:
+    """Whether those that require it chose its CPU distribution, and use the GPU through another."""
+    if len(build.matrix.relatives(build.release.name)) < 2:
+        return False
+    engines = {o.release.name for o in build.others() if o.accelerator in VENDORS}
+    engines -= {*build.matrix.relatives(build.release.name)}
+
+    def has_engine(user: Release) -> bool:
+        required = active_requirements(user, build.target)
+        return any(normalize_name(each.name) in engines for each in required)
+
+    return bool(engines and build.dependents) and all(map(has_engine, build.dependents))
+
+
+def unchecked_backend(build: GpuBuild) -> Constraint:
+    """That Apple's and Intel's GPUs are told apart from others, and no more."""
+    what = {
+        "metal": "the macOS release that its Metal backend needs, and the operators that it lacks,",
+        "xpu": "the Intel cards, driver and oneAPI release that it needs",
+    }
+    return build.unknown(
+        ARCHITECTURE, build.release.name, f"{what[build.accelerator]} are not known"
     )
 
 

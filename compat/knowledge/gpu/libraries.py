@@ -12,7 +12,7 @@ from packaging.version import Version
 from compat.knowledge.gpu.build import NAMES, GpuBuild, holds, ordered
 from compat.knowledge.gpu.codes import CUDNN, SHADOWED, TOOLKIT
 from compat.knowledge.gpu.unserved import unserved_cards
-from compat.knowledge.tables import entry_for
+from compat.knowledge.vendors import entry_for
 from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
 from compat.model.machine import Library
 from compat.model.release import Release
@@ -28,6 +28,8 @@ def library_constraints(build: GpuBuild) -> Iterator[Constraint]:
     for name in _CODES:
         if build.bundled:
             yield from _shadowed(build, name)
+        elif build.facts.loads is not None and name not in build.facts.loads:
+            continue
         elif build.facts.libraries == "system" and (needed := needed_range(build, name)):
             yield from _supplied(build, name, needed)
     yield from _overlooked(build)
@@ -206,7 +208,7 @@ def _sibling(build: GpuBuild, copies: Sequence[Library]) -> str:
 
 def _severity(build: GpuBuild) -> Severity:
     """The ordinary wheel of a framework is also installed by people who want only the CPU."""
-    incidental = build.facts.ordinary_wheel and build.target.installed
+    incidental = build.facts.ordinary_wheel and (build.target.installed or not build.is_framework)
     return build.grave_if_needed if incidental else "error"
 
 

@@ -1,15 +1,17 @@
-"""A CUDA build against NVIDIA's driver and cards."""
+"""A CUDA build against NVIDIA's cards."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from enum import Enum
 
 from packaging.version import Version
 
 from compat.knowledge.gpu.build import UNKNOWN_CODE, GpuBuild, capability, holds
-from compat.knowledge.gpu.codes import ARCHITECTURE, DRIVER, JIT
-from compat.knowledge.tables import Toolkit, entry_for
+from compat.knowledge.gpu.codes import ARCHITECTURE, JIT
+from compat.knowledge.gpu.driver import ptx_refused
+from compat.knowledge.vendors import Toolkit
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
 from compat.model.text import spelled
@@ -29,40 +31,6 @@ class Fit(Enum):
     UNKNOWN = "unknown"
 
 
-def least_driver(build: GpuBuild) -> str:
-    """The oldest driver on which the build's CUDA starts; empty where that is not known."""
-    entry, target = _toolkit(build), build.target
-    windows = target.machine.wsl or (target.platform or "").startswith("windows")
-    return (entry.windows_driver if windows else entry.linux_driver) if entry else ""
-
-
-def driver_constraints(build: GpuBuild) -> Iterator[Constraint]:
-    """The driver is older than the build's CUDA allows."""
-    cuda, machine = build.facts.cuda, build.target.machine
-    entry = _toolkit(build)
-    driver = machine.compat_driver or machine.driver
-    if driver is None:
-        yield build.unknown(DRIVER, "driver", build.lacking("driver"))
-        return
-    if cuda is None or entry is None:
-        reason = f"the driver that CUDA {cuda} needs" if cuda else "this build's CUDA version"
-        yield build.unknown(DRIVER, build.release.name, f"{reason} is not known")
-        return
-    text = least_driver(build)
-    floor = parse_version(text)
-    # `--driver 525` names a branch, not its very first release.
-    if floor and driver.release < floor.release[: len(driver.release)]:
-        yield build.constraint(
-            DRIVER,
-            "error",
-            f"{build.own} is built for CUDA {cuda}, which needs driver {text}, not {{driver}}",
-            holds("driver", driver, f">={text}"),
-            why="A CUDA build cannot start on a driver from before its CUDA series.",
-            facts=("cuda",),
-            sources=entry.sources[:1],
-        )
-
-
 def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The build has no code that a card can run, or only PTX."""
     yield from build.unknown_card(ARCHITECTURE)
@@ -74,6 +42,12 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
             yield from _unreliable(build, card)
         if verdict is Fit.UNKNOWN:
             yield build.unknown(ARCHITECTURE, build.release.name, UNKNOWN_CODE)
+        elif verdict is Fit.RUNS:
+            partly = any(code // 10 == capability(card) // 10 for code in build.facts.partly_ptx)
+            if partly and (refused := ptx_refused(build, card, wholly=False)):
+                yield refused
+        elif verdict is Fit.JIT and (refused := ptx_refused(build, card, wholly=True)):
+            yield refused
         elif verdict is Fit.JIT:
             yield build.constraint(
                 JIT,
@@ -84,10 +58,10 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
                 facts=_CODE_FACTS,
                 evidence=_described(build),
             )
-        elif verdict is not Fit.RUNS:
+        else:
             yield build.constraint(
                 ARCHITECTURE,
-                "warning" if has_spare else "error",
+                "warning" if has_spare else build.at_most("error"),
                 f"{build.own} cannot run on {{gpu}}: the card is {verdict.value} for this build",
                 holds("gpu", card),
                 why=_why(build, capability(card)),
@@ -101,7 +75,7 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def _unreliable(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
-    entry = _toolkit(build)
+    entry = build.toolkit
     if entry and capability(card) in entry.unreliable_cards:
         yield build.constraint(
             ARCHITECTURE,
@@ -114,14 +88,9 @@ def _unreliable(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
         )
 
 
-def _toolkit(build: GpuBuild) -> Toolkit | None:
-    cuda = build.facts.cuda
-    return entry_for(cuda, build.matrix.cuda.toolkit) if cuda else None
-
-
 def fit(build: GpuBuild, card: int) -> Fit:
     """How a build's code fits a card: machine code within its major, PTX on any later card."""
-    cuda, entry = build.facts.cuda, _toolkit(build)
+    cuda, entry = build.facts.cuda, build.toolkit
     sm, ptx = build.facts.sm, build.facts.ptx
     if card in (build.facts.fails_on):
         return Fit.TOO_NEW
@@ -129,6 +98,12 @@ def fit(build: GpuBuild, card: int) -> Fit:
     if least and card < least:
         return Fit.TOO_OLD
     if any(_runs_on(code, card, cuda, build) for code in sm or ()):
+        return Fit.RUNS
+    specific = _specific(build)
+    if any(
+        code == card or (kind == "f" and _runs_on(code, card, cuda, build))
+        for code, kind in specific
+    ):
         return Fit.RUNS
     if entry and card < entry.oldest_card:
         return Fit.TOO_OLD
@@ -139,6 +114,7 @@ def fit(build: GpuBuild, card: int) -> Fit:
         # An extension with a floor is built for every card above it that its framework knows.
         open_ended = build.facts.compiles_kernels or (least and build.facts.extends)
         return Fit.RUNS if open_ended else Fit.UNKNOWN
+    sm = (*sm, *(code for code, _ in specific))
     if card < min((*sm, *(ptx or ())), default=0):
         return Fit.TOO_OLD
     if ptx is None:
@@ -147,6 +123,11 @@ def fit(build: GpuBuild, card: int) -> Fit:
         # XLA and NVRTC compile for the card at hand anyway, and PTX is just their fallback.
         return Fit.RUNS if build.facts.compiles_kernels else Fit.JIT
     return Fit.TOO_NEW if card > max(sm, default=0) else Fit.TOO_OLD
+
+
+def _specific(build: GpuBuild) -> list[tuple[int, str]]:
+    names = build.facts.sm_specific
+    return [(int(name[:-1]), name[-1]) for name in names if re.fullmatch(r"\d{2,3}[af]", name)]
 
 
 def _outgrows(card: int, entry: Toolkit, build: GpuBuild) -> bool:
@@ -170,15 +151,18 @@ def _runs_on(code: int, card: int, cuda: Version | None, build: GpuBuild) -> boo
 def _why(build: GpuBuild, card: int) -> str:
     if card in (build.facts.fails_on):
         return "The builds of this release are reported to fail on this card."
-    if least := build.facts.least_sm:
+    if (least := build.facts.least_sm) and card < least:
         return f"It needs sm_{least} or later."
-    if any(code <= card for code in build.facts.ptx or ()) or not build.facts.sm:
+    if own := [f"sm_{code}a" for code, _ in _specific(build) if code // 10 == card // 10]:
+        return f"Code for {own[0]} runs on that very architecture, and on no later one."
+    has_code = build.facts.sm or build.facts.sm_specific
+    if any(code <= card for code in build.facts.ptx or ()) or not has_code:
         return f"The libraries of CUDA {build.facts.cuda} do not support this card."
     return "Machine code runs only on later cards of its own generation, and no PTX here fits."
 
 
 def _described(build: GpuBuild) -> list[str]:
-    sm, ptx = build.facts.sm, build.facts.ptx
+    sm, ptx = (*(build.facts.sm or ()), *build.facts.sm_specific), build.facts.ptx
     if not sm:
         return []
     also = f"; PTX for {spelled(f'compute_{code}' for code in ptx)}" if ptx else ""

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, ordered
 from compat.knowledge.gpu.codes import CUDNN, TOOLKIT
-from compat.knowledge.tables import entry_for
+from compat.knowledge.vendors import entry_for
 from compat.model.constraint import Constraint, PackageTerm, Term
 from compat.model.release import Release
 from compat.model.text import spelled

@@ -1,0 +1,61 @@
+"""How a distribution's own code loads the native files that no import names."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from compat.evidence.native.libraries import NativeFile
+from compat.symbols.contents import Contents
+
+_LOADER = "load_library"
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def _sources(owner: str, contents: Contents) -> Iterator[bytes]:
+    paths = (path for path in contents.files[owner].values() if path.endswith(".py"))
+    return filter(None, map(contents.disk.read, paths))
+
+
+def loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:
+    """Whether a distribution names each of these files, and only to hand it to a lazy loader."""
+    names = {os.fsencode(os.path.basename(file.path)) for file in files}
+    lazy = set()
+    for source in _sources(owner, contents):
+        for name in (name for name in names if name in source):
+            handed = rb"""(?i)lazy\w*\(\s*["'][^"']*%b""" % re.escape(name)
+            if len(re.findall(handed, source)) < source.count(name):
+                return False
+            lazy.add(name)
+    return lazy == names
+
+
+def does_without(owner: str, contents: Contents) -> bool:
+    """Whether a package loads its operators as it is imported, and carries on if that fails."""
+    for name, path in contents.files[owner].items():
+        source = contents.disk.read(path) if re.fullmatch(r"\w+/__init__\.py", name) else None
+        if source and _LOADER.encode() in source:
+            with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+                guarded = list(_guarded_loads(ast.parse(source), False))
+                return bool(guarded) and all(guarded)
+    return False
+
+
+def _guarded_loads(node: ast.AST, guarded: bool) -> Iterator[bool]:
+    """For each call of the loader, whether a handler keeps its failure from the importer."""
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", None) == _LOADER:
+        yield guarded
+    if isinstance(node, _FUNCTIONS) and _raises(node):  # It may try several, and then give up.
+        yield from (False for child in node.body for _ in _guarded_loads(child, False))
+        return
+    survives = isinstance(node, ast.Try) and node.handlers and not any(map(_raises, node.handlers))
+    for child in ast.iter_child_nodes(node):
+        is_inside = isinstance(node, ast.Try) and child in node.body
+        yield from _guarded_loads(child, guarded or bool(survives and is_inside))
+
+
+def _raises(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Raise) for each in ast.walk(node))

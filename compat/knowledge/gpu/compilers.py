@@ -1,0 +1,92 @@
+"""Packages that compile their kernels as they run, with their own ptxas or the machine's nvcc."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from compat.knowledge.gpu.build import GpuBuild, capability, holds
+from compat.knowledge.gpu.codes import ARCHITECTURE, TOOLKIT
+from compat.knowledge.gpu.companions import releases_of
+from compat.knowledge.vendors import entry_for
+from compat.model.constraint import Constraint, FactTest, PackageTerm, Severity
+from compat.model.text import spelled
+
+
+def ptxas_constraints(build: GpuBuild) -> Iterator[Constraint]:
+    """The package cannot compile for any of the cards."""
+    if build.gpus is not None and not build.cards:
+        return  # Its ptxas serves NVIDIA's alone.
+    yield from build.unknown_card(ARCHITECTURE)
+    if not (build.cards and all(map(capability, build.cards))):
+        return
+    cards, facts = [*map(capability, build.cards)], build.facts
+    advice = facts.card_advice
+    if facts.least_sm and max(cards) < facts.least_sm:
+        why, advice = f"It needs sm_{facts.least_sm} or later.", ""
+    elif not facts.ptxas_cards:
+        yield build.unknown(ARCHITECTURE, build.release.name, "its ptxas was not read")
+        return
+    elif set(cards).isdisjoint(facts.ptxas_cards):
+        why = f"The ptxas that it brings is of CUDA {facts.ptxas}, which does not know the card."
+    else:
+        return
+    yield build.constraint(
+        ARCHITECTURE,
+        _severity(build),
+        f"{build.own} cannot compile kernels for {{gpu}}",
+        holds("gpu", spelled(build.cards)),
+        why=f"{why} torch.compile needs it too.",
+        facts=("ptxas", "least_sm"),
+        advice=[advice],
+        subjects=(build.release.name, "gpu"),
+    )
+
+
+def _severity(build: GpuBuild) -> Severity:
+    """torch brings a compiler that most programs never call."""
+    users = {release.name for release in build.dependents}
+    has_torch = "torch" in build.target.packages
+    if users - {"torch"} or not has_torch:
+        return build.grave_if_needed
+    if build.release.pulled_in_by:
+        return "note"
+    is_chosen = build.release.location and "read as a full freeze" not in build.target.remarks
+    return build.grave_if_needed if is_chosen and not build.target.installed else "warning"
+
+
+def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
+    """The machine's toolkit cannot build the package's kernels for its torch, or for its cards."""
+    if not build.in_play or (build.gpus is not None and not build.cards):
+        return
+    found = build.target.machine.cuda
+    if found is None:
+        yield build.unknown(TOOLKIT, build.release.name, "the nvcc that it would call is not known")
+        return
+    toolkit, entry = holds("cuda", f"CUDA {found}"), entry_for(found, build.matrix.cuda.toolkit)
+    if build.facts.builds_with_nvcc == "as-torch":
+        other = FactTest("cuda", tuple(releases_of(found.major)), differs=True)
+        yield build.constraint(
+            TOOLKIT,
+            build.grave_if_needed,
+            f"{build.own} compiles with {{cuda}}, and {{torch}} is built for another series",
+            toolkit,
+            PackageTerm(("torch",), facts=(FactTest("accelerator", ("cuda",)), other)),
+            why="It compares the two before it builds an operator, and refuses.",
+            facts=("builds_with_nvcc",),
+            advice=["point CUDA_HOME at a toolkit of the series that torch is built for"],
+        )
+    cards = [*map(capability, build.cards)]
+    if not (entry and len(found.release) > 1 and cards and all(cards)):
+        return
+    if all(entry.predates(card) or card < entry.oldest_card for card in cards):
+        yield build.constraint(
+            TOOLKIT,
+            build.grave_if_needed,
+            f"{build.own} compiles with {{cuda}}, which does not know {{gpu}}",
+            toolkit,
+            holds("gpu", spelled(build.cards)),
+            why="It builds its kernels on first use, for the card at hand.",
+            facts=("builds_with_nvcc",),
+            advice=["point CUDA_HOME at a toolkit that supports the card"],
+            sources=entry.sources[-1:],
+        )
