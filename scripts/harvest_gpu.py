@@ -2,8 +2,8 @@
 
     python -m scripts.harvest_gpu [DISTRIBUTION...]
 
-The readers of installed builds are run on the few members of each wheel that they name. Results
-are cached by wheel and readers, so a later run reads only new releases.
+A package with recipes in matrix/readers/ has them run on the few members that they name. Any other
+is read as `compat check` reads it. Results are cached by wheel, so a later run reads only new ones.
 """
 
 from __future__ import annotations
@@ -27,11 +27,13 @@ from compat import cache
 from compat.index.client import Index
 from compat.index.listing import File
 from compat.index.settings import IndexSettings
+from compat.index.wheels import Wheel, read_wheel
 from compat.installed.build_facts import read_facts
 from compat.knowledge.files import bundled_folder
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import Reader
 from compat.model.tags import expand, platforms_of
+from scripts.harvest import gpu_wheels
 from scripts.harvest.bisection import fill
 
 LINUX, ARM, WINDOWS = "linux-x86_64", "linux-aarch64", "windows-x86_64"
@@ -41,6 +43,7 @@ GPU_FACTS = {
 }
 # Of a larger library, the start holds its needed libraries and scores of its kernels.
 _LARGEST_PART = 100 * 2**20
+_READING = cache.code_version("binary")
 _INSIDE_DATA = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 
 
@@ -53,6 +56,7 @@ class Plan(NamedTuple):
     each_differs: bool = False  # So a release that the index lacks is not like its neighbours.
     whole: bool = False  # On Linux its kernels lie far into a large library.
     posts_differ: bool = False  # `.post117` is another build, which a range would take in.
+    links_torch: bool = False  # It pins no torch, so its symbols are held against each release.
 
 
 PLANS = {
@@ -66,10 +70,21 @@ PLANS = {
     "bitsandbytes": Plan((LINUX, ARM, WINDOWS), 1, "0.35"),
     "jax-cuda12-plugin": Plan((LINUX,), 6),
     "jax-cuda13-plugin": Plan((LINUX,), 6),
-    "onnxruntime-gpu": Plan((LINUX, WINDOWS), 1),
+    "onnxruntime-gpu": Plan((LINUX, ARM, WINDOWS), 1),
     "onnxruntime-rocm": Plan((LINUX,), 1),
     "onnxruntime-migraphx": Plan((LINUX,), 1),
-    "vllm": Plan((LINUX,), 10),
+    "vllm": Plan((LINUX,), 10, "0.2.6"),
+    "ctranslate2": Plan((LINUX, WINDOWS), 8, "3"),
+    "triton": Plan((LINUX, ARM), 2, "2.1"),
+    "triton-windows": Plan((WINDOWS,), 8),
+    "torchcodec": Plan((LINUX,), 1, "0.1", links_torch=True),
+    "sgl-kernel": Plan((LINUX,), 30, "0.0.5", each_differs=True, links_torch=True),
+    "autoawq-kernels": Plan((LINUX, WINDOWS), 1, each_differs=True),
+    "faiss-gpu": Plan((LINUX,), 4, "1.6"),
+    "faiss-gpu-cu12": Plan((LINUX,), 4),
+    **{
+        f"spconv-cu{cuda}": Plan((LINUX,), 8, "2.2") for cuda in (113, 117, 118, 120, 121, 124, 126)
+    },
     "paddlepaddle-gpu": Plan((LINUX, WINDOWS), 6, "2.2", whole=True, posts_differ=True),
     **{f"cupy-cuda{cuda}": Plan((LINUX, WINDOWS), 40) for cuda in ("11x", "12x", "13x")},
     **{
@@ -84,7 +99,11 @@ def _wheel_for(files: Sequence[File], platform: str) -> File | None:
         tags = expand([file.tag or ""])
         return any({platform, "any"} & set(platforms_of(tag[2])) for tag in tags)
 
-    return max(filter(fits, files), key=lambda file: file.filename, default=None)
+    def rank(file: File) -> tuple[bool, bool, str]:
+        tag = file.tag or ""
+        return not tag.endswith("-any"), not re.search(r"-cp\d+t-", tag), file.filename
+
+    return max(filter(fits, files), key=rank, default=None)
 
 
 def _unpack(index: Index, file: File, readers: Sequence[Reader], site: Path, whole: bool) -> None:
@@ -105,7 +124,7 @@ def _unpack(index: Index, file: File, readers: Sequence[Reader], site: Path, who
 
 def wheel_facts(index: Index, readers: Sequence[Reader], file: File, whole: bool) -> dict[str, Any]:
     """What an installed copy of the wheel would show."""
-    key = hashlib.sha256(f"{file.filename}{readers}{whole}".encode()).hexdigest()
+    key = hashlib.sha256(f"{file.filename}{readers}{whole}{_READING}".encode()).hexdigest()
     if stored := cache.load("harvest-gpu", key):
         return dict(json.loads(stored))
     version = Version(file.version_text)
@@ -126,7 +145,7 @@ def _relevant(facts: dict[str, Any]) -> dict[str, Any]:
     """Builds that are not for CUDA still carry its headers and requirements, with stock values."""
     if facts.get("accelerator", "cuda") == "cuda":
         return facts
-    return {key: value for key, value in facts.items() if key not in ("cuda", "cudnn", "sm", "ptx")}
+    return {key: v for key, v in facts.items() if not re.match("cuda$|cudnn|sm|.*ptx", key)}
 
 
 def _is_heavy(reader: Reader) -> bool:
@@ -141,6 +160,18 @@ def _start(version: Version, previous: Version | None) -> str:
     return version.public
 
 
+def _torches(index: Index, platform: str) -> list[Wheel]:
+    """The last release of each series of torch 2."""
+    releases = sorted(index.listing("torch").releases.items())
+    newest = {
+        version.release[:2]: file
+        for version, files in releases
+        if version.major >= 2 and not (version.is_prerelease or version.local)
+        if (file := _wheel_for(files, platform))
+    }
+    return [read_wheel(index, file) for file in newest.values()]
+
+
 def _rows(index: Index, matrix: Matrix, name: str, platform: str) -> Iterator[dict[str, Any]]:
     plan = PLANS[name]
     wheels = {
@@ -151,11 +182,17 @@ def _rows(index: Index, matrix: Matrix, name: str, platform: str) -> Iterator[di
     }
     readers = [reader for reader in matrix.readers(name) if reader.fact in GPU_FACTS]
     whole = plan.whole and platform == LINUX
-    found = fill(
-        list(wheels.values()),
-        lambda wheel: _relevant(wheel_facts(index, readers, wheel, whole)),
-        plan.widest_gap,
-    )
+    torches = _torches(index, platform) if plan.links_torch else []
+
+    def read(file: File) -> dict[str, Any]:
+        if readers:
+            return _relevant(wheel_facts(index, readers, file, whole))
+        facts = gpu_wheels.read_facts(index, matrix, name, file, platform)
+        facts |= gpu_wheels.torch_facts(index, matrix, name, file, platform, torches)
+        print(file.filename, facts, file=sys.stderr)
+        return {key: value for key, value in facts.items() if value is not False}
+
+    found = fill(list(wheels.values()), read, plan.widest_gap)
     pairs = zip(wheels, found, strict=True)
     runs = [(facts, [v for v, _ in run]) for facts, run in groupby(pairs, key=lambda p: p[1])]
     if plan.posts_differ:

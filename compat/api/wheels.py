@@ -134,7 +134,8 @@ class WheelReader:
         """What would stop those of the releases that were read from an sdist from being built."""
         builder = partial(self._setuptools, target)
         for release in releases:
-            if sdist := self._read.get(_key(release, target), Reading()).sdist:
+            sdist = self._read.get(_key(release, target), Reading()).sdist
+            if sdist and not release.variant:  # A tagged build is a wheel from elsewhere.
                 yield from build_constraints(release, sdist, target, builder, self.matrix)
 
     def _url(self, release: Release) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from packaging.version import Version
 
 from compat.catalog.builds import tagged_versions, vendor_rows
@@ -37,9 +39,14 @@ class VendorIndexes:
         """Whether some vendor's index is in play, which may have what no other has."""
         return bool(self._only_from(own_index) or self._pooled)
 
-    def build(self, name: str, version: Version, own_index: str) -> Version:
-        """The build that an installer takes. A tagged one sorts above the untagged one."""
-        labels = self._only_from(own_index) or self._pooled
+    def build(
+        self, name: str, version: Version, own_index: str, implied: Sequence[str] = ()
+    ) -> Version:
+        """The build that an installer takes. A tagged one sorts above the untagged one.
+
+        `implied` are the labels of a file's pins, whose index must be in use though none is named.
+        """
+        labels = self._only_from(own_index) or self._pooled or implied
         if version.local or not labels:
             return version
         served = tagged_versions(version, self._rows(name))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compat.explain.context import Cause, Confidence, LogContext
+from compat.explain.kernels import beside_sound_frameworks, failing_extension
 from compat.knowledge.rules import ANY_PACKAGE
 from compat.knowledge.tables import Symptom, SymptomKind
 from compat.model.constraint import PLACEHOLDER
@@ -121,10 +122,16 @@ def sufferer(
             stem = path.rpartition("/")[2].partition(".")[0]
             yield owner if is_package(owner) else owners.named(stem.removeprefix("lib")) or ""
             yield owners.present(owners.of_module(stem)) or ""
+        on_gpu = not GPU_PARTS.isdisjoint(others)
+        yield failing_extension(event, context) if on_gpu else ""
         in_frames = context.owners.in_frames(event)
         yield from (name for name in in_frames if context.matrix.family(name) in suspects)
         yield from in_frames
         in_line = owners.named_in(re.sub(r"[/\\_.]", " ", " ".join(_CPP_FILE.findall(line))))
+        if on_gpu and not in_line:  # torch reports an extension's failure under its own name.
+            between = (f for f in context.checked if set(others) <= set(f.subjects[1:]))
+            yield from (f.subjects[0] for f in between if f.severity != "note")
+            yield from beside_sound_frameworks(others, context)
         in_line += owners.named_in(re.sub(r"\.(?=[A-Z])|_REL_", " ", line))
         present = [name for name in map(owners.present, suspects) if name]
         yield from (n for n in in_line if n in (present or suspects))

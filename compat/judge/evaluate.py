@@ -9,6 +9,7 @@ from compat.catalog.builds import enrich_all
 from compat.judge.coverage import means_of, unjudged_on_gpu
 from compat.judge.wording import to_finding
 from compat.knowledge.constraints import constraints_for
+from compat.knowledge.gpu.codes import COMPANION
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import FROM_FILES, SEVERITIES, Constraint, Given, PackageTerm, Truth
 from compat.model.finding import Finding, Report
@@ -75,7 +76,7 @@ def _merged(findings: list[Finding]) -> list[Finding]:
         if (identity := (finding.code, finding.subjects, finding.message)) in seen:
             continue
         seen.add(identity)
-        if finding.origin in ("rule", "declared"):
+        if finding.origin in ("rule", "declared") or finding.code == COMPANION:
             by_parties.setdefault(parties, len(kept))
         kept.append(finding)
     return kept

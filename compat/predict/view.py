@@ -143,8 +143,10 @@ class View:
         if {name, ":all:"} & options.only_binary or (options.prefer_binary and allowed):
             usable = wheels
         confined = self.vendors.is_confined(name, own_index)
+        pins = (each.pin for each in self._requests.wanted.values() if not each.url)
+        implied = [pin.local for pin in pins if pin and pin.local]
         for candidate in usable:
-            build = self.vendors.build(name, candidate.version, own_index)
+            build = self.vendors.build(name, candidate.version, own_index, implied)
             if build.local or not confined:
                 yield _described_by_wheel(candidate).tagged(build)
 

@@ -20,7 +20,7 @@ from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
-from compat.model.versions import normalize_name, within
+from compat.model.versions import minor, normalize_name, within
 
 # A C++ name in a namespace other than std, or that class's virtual table or type information.
 _NAMESPACED = re.compile(r"_Z(?:T[VIS])?NK?(?=\d)")
@@ -28,6 +28,7 @@ _LENGTH = re.compile(r"\d{1,4}")
 _LARGEST_FETCHED = 160 * 2**20
 # What is not named so is not in a framework's library of kernels, which is too large to fetch.
 _FOR_GPU = re.compile(r"(?i)cuda|cudnn|cublas|hip|nccl|gpu|xpu|6native|4c10d")
+_NAMED_TORCH = re.compile(r"torch_?([12][._]?\d{1,2})(?!\d)")
 _STEM = re.compile(r"(?:lib)?([A-Za-z]{3,})")
 
 
@@ -120,16 +121,22 @@ class _SymbolResolver:
 
 
 def symbol_failures(
-    libraries: NativeFiles, target: Target, matrix: Matrix
+    libraries: NativeFiles, target: Target, matrix: Matrix, *, even_if_pinned: bool = False
 ) -> Iterator[NativeFailure]:
+    """The distributions that link symbols which another does not have."""
     wheels = libraries.contents.wheels.keys()
     siblings = (name for name, wheel in libraries.contents.wheels.items() if wheel.is_sibling)
     alike = {name for name in siblings if _has_same_abi(name, target, matrix)}
     # Wheels that one release pins were built to go together, and are not worth fetching.
-    sets = [pinned & wheels for pinned in _pinned_sets(target)] if wheels else []
+    sets = (
+        [pinned & wheels for pinned in _pinned_sets(target)]
+        if wheels and not even_if_pinned
+        else []
+    )
     for owner, own in libraries.by_owner.items():
         skipped = {owner}.union(*(pinned for pinned in sets if owner in pinned))
-        linked = {f: [o for o in libraries.links(f) if o.owner not in skipped] for f in own}
+        used = (file for file in own if not _is_for_another_torch(file, target))
+        linked = {f: [o for o in libraries.links(f) if o.owner not in skipped] for f in used}
         by_provider: dict[str, dict[NativeFile, list[str]]] = {}
         try:
             with contextlib.ExitStack() as files:
@@ -152,6 +159,14 @@ def symbol_failures(
                 loaded_lazily(owner, missing, contents) or does_without(owner, contents)
             )
             yield NativeFailure(constraint, list(missing), among, at_import)
+
+
+def _is_for_another_torch(file: NativeFile, target: Target) -> bool:
+    """Whether a file is named after another release of torch, and so is passed over."""
+    name, torch = os.path.basename(file.path), target.packages.get("torch")
+    if not (torch and torch.version and (named := _NAMED_TORCH.search(name))):
+        return False
+    return named[1].replace(".", "").replace("_", "") != minor(torch.version).replace(".", "")
 
 
 def _has_same_abi(name: str, target: Target, matrix: Matrix) -> bool:

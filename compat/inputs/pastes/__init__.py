@@ -20,7 +20,7 @@ __all__ = ["is_paste", "read_paste"]
 _SIGNS = re.compile(
     r"^[^#\n]{0,200}?(?:\bPackage[ |]{1,200}Version\b|\[(?:pip3?|conda)\] |NVIDIA-SMI "
     r"|Cuda compilation tools|HSA Agents|ROCm System Management|Successfully installed "
-    r"| version\W{0,3}(?:\([^()\n]{0,80}\)\W{0,3})?:)"
+    r"|[ .]version\W{0,3}(?:\([^()\n]{0,80}\)\W{0,3})?:| version \.{3,80} \d)"
     r"|^#? {0,4}Name {1,200}Version {1,200}Build\b|^#{2,4} [\w/]{1,40} version\s{0,2}$"
     r"|^(?:jaxlib: |Version: |INSTALLED VERSIONS$|@EXPLICIT$)"
     r"|\A\s{0,8}\[\s{0,20}\{[^{}]{0,1000}\"name\"",

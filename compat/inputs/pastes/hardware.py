@@ -17,7 +17,11 @@ from compat.model.machine import CPU_FLAGS, Gpu, Machine
 _MOST_CARDS = 64
 _DEFINES = ("MAJOR", "MINOR", "PATCHLEVEL")
 _PRINTED_GPU = r"gpu \d{1,2}(?:,\d{1,2})*|gpu models and configuration|device info|gpu type"
-_TYPED_GPU = r"gpus?(?: model(?: and memory)?| name)?|graphics card|accelerator"
+_TYPED_GPU = (
+    r"(?:cuda[ ._])?(?:gpus?|devices?)(?: \d{1,2})?(?:[ ._](?:model(?: and memory)?|name))?"
+    r"|graphics card|accelerator"
+)
+_CAPABILITY_LABEL = r"(?:gpu[ ._\d,]{1,40})?(?:compute|cuda)[ _]capability"
 _TOOLKIT_LABEL = r"cuda(?: toolkit)?(?: version)?"
 _BOTH_LABEL = r"cuda ?(?:/|and|&) ?cudnn(?: versions?)?"
 # What a package's name or version adds: 8.9.3.28-1+cuda12.1, nvidia-cudnn-cu11.
@@ -30,7 +34,9 @@ def read_machine(paste: Paste, matrix: Matrix) -> Machine:
     drivers = paste.find(rf"(?i:driver version) {{0,40}}: {{0,40}}({DRIVER})\b")
     drivers += _numbers(paste, r"(?:nvidia |gpu )?driver", DRIVER)
     nvcc = paste.find(rf"Cuda compilation tools, release [\d.]{{1,8}}, V({NUMBER})")
-    nvcc += _numbers(paste, "cuda runtime version")  # collect_env runs nvcc for it.
+    nvcc += _numbers(
+        paste, "nvcc(?: version)?|cuda runtime version"
+    )  # collect_env runs nvcc for it.
     # "CUDA Version" in nvidia-smi is the most that the driver can run, and people copy it.
     ceilings = paste.find(rf"Driver Version: [\d.]{{1,12}} {{1,40}}CUDA Version: ({NUMBER})")
     toolkit = nvcc or [text for text in typed_cuda if text not in ceilings]
@@ -104,9 +110,12 @@ def _accounts(paste: Paste, matrix: Matrix) -> Iterator[list[Gpu]]:
     targets = paste.find(r"^\d{1,2} [^\n]{0,40} (gfx[0-9a-f]{3,4}) ")  # rocm-smi --showhw
     yield [printed_gpu(target, matrix) for target in targets[:_MOST_CARDS]]
     answers = paste.values(_TYPED_GPU)[:_MOST_CARDS]
-    parts = (part for answer in answers for part in re.split(r"[,;/&+]| and ", answer[:200]))
+    answers = [re.sub(r"^(?:cuda|xpu):\d{1,2} | : .*", "", answer[:200]) for answer in answers]
+    parts = (part for answer in answers for part in re.split(r"[,;/&+]| and ", answer))
     yield [
         card
         for part in parts
         if not re.fullmatch(r"[\d. ]+", part) and (card := find_gpu(part, matrix))
     ]
+    capabilities = _numbers(paste, _CAPABILITY_LABEL, r"\d{1,2}\.\d\b")[:_MOST_CARDS]
+    yield [card for text in capabilities if (card := find_gpu(text, matrix))]

@@ -50,7 +50,7 @@ def platform_of(paste: Paste) -> tuple[str | None, tuple[str, ...]]:
     systems = {system for system, pattern in _SYSTEMS.items() if re.search(pattern, said)}
     if is_wsl(paste):
         systems = {"linux"}
-    elif not systems and paste.find(r"\b(WDDM|TCC) {1,4}\|"):
+    elif not systems and paste.find(r"(\b(?:WDDM|TCC) {1,4}\||\[MSC v\.\d{4} 64 bit \(AMD64)"):
         systems = {"windows"}
     elif not systems and paste.find(r"(Persistence-M|^ROCk module)"):
         systems = {"linux"}

@@ -37,7 +37,7 @@ _JOINED = re.compile(
     r" version: |/\S{0,300}/libcudnn|- [\w ]{1,40}(?: \([^()\n]{0,40}\))?: )"
 )
 _FIELD = re.compile(
-    r"^(?:[-*+#]{1,4}|\d{1,2}\.)? {0,8}([A-Za-z][^:\n]{0,140}):([^\n]{0,4000})"
+    r"^(?:[-*+#]{1,4}|\d{1,2}\.)? {0,8}([A-Za-z][^:\n]{0,140}?)(?::| \.{3,80} )([^\n]{0,4000})"
     r"|^#{1,4} ([A-Za-z][^:\n]{0,140})\n{1,8}(?=([^#\n][^\n]{0,4000}))",
     re.MULTILINE,
 )
@@ -46,7 +46,7 @@ _ASIDE = re.compile(r"\([^()]{0,120}\)")
 
 @dataclass(frozen=True)
 class Field:
-    """`Label (a hint): value`, or an issue form's heading and the answer under it."""
+    """`Label (a hint): value`, `label ..... value`, or a form's heading and the answer under it."""
 
     label: str  # In lower case, without the hint.
     value: str

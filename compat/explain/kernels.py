@@ -1,0 +1,80 @@
+"""Which package's GPU code failed: an extension's, or that of the framework that reports it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from compat.explain.context import LogContext
+from compat.model.release import Release
+from compat.tracebacks.events import Event
+from compat.tracebacks.owners import is_package
+
+# The frames through which torch calls an extension's operator, or loads its library.
+_DISPATCH = re.compile(r"/torch/(?:_ops\.py|_library/|utils/_device\.py|autograd/function\.py)")
+_OWN_KERNEL = re.compile(
+    r"\btorch\.ops\.(?!aten)|\b(?:_C|\w*_?ext\w*|\w+_(?:cuda|gpu|kernels?|ops))\.\w+\("
+)
+_FRAMEWORKS_KERNEL = re.compile(r"\b(?:torch\.(?!ops)|F\.|jnp\.|tf\.)|\.(?:to|cuda)\(")
+_OWN_CODE_FACTS = {"extends", "accelerator", "builds_with_nvcc", "has_ptxas"}
+
+
+def failing_extension(event: Event, context: LogContext) -> str:
+    """The package whose own kernels the innermost frames call; empty if they do not show one."""
+    is_dispatched = False
+    for frame in reversed(event.frames):
+        if _DISPATCH.search(frame.path):
+            is_dispatched |= frame.path.endswith("_ops.py")
+            continue
+        owner = context.owners.of_frame(frame)
+        if not owner:
+            continue  # Generated code, or Python's import machinery.
+        if not is_package(owner) or _is_framework(owner, context):
+            return ""
+        if is_dispatched or _OWN_KERNEL.search(frame.source):
+            return owner
+        release = context.target.packages.get(owner) or Release(owner, None)
+        has_kernels = _has_kernels(release, context)
+        return owner if has_kernels and not _FRAMEWORKS_KERNEL.search(frame.source) else ""
+    return ""
+
+
+def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Iterator[str]:
+    """The other users of the GPU, where the frameworks are known not to have such a fault."""
+    packages, machine = context.target.packages.values(), context.target.machine
+    frameworks = [release for release in packages if _is_framework(release.name, context)]
+
+    def is_sound(release: Release) -> bool:
+        facts = release.facts
+        if any(release.name in f.subjects and f.code.startswith("gpu/") for f in context.checked):
+            return False
+        if "gpu" in others:
+            return bool(machine.gpus and facts.keys() & {"sm", "gfx"})
+        if "driver" in others:
+            return bool(machine.driver and "cuda" in facts)
+        return facts.get("libraries") == "bundled" and facts.get("accelerator") != "cpu"
+
+    if not all(map(is_sound, frameworks)):
+        return
+    rest = [
+        release
+        for release in packages
+        if release not in frameworks
+        and not (release.index or release.facts.get("cuda_match"))  # Those come with torch.
+        and not context.matrix.cuda.users.is_library(release.name)
+    ]
+    with_kernels = [release for release in rest if _has_kernels(release, context)]
+    unlisted = [r for r in rest if not context.matrix.is_well_known(r.name)]
+    for group in ([r for r in with_kernels if not r.facts.get("has_ptxas")], unlisted):
+        if len(group) == 1:
+            yield group[0].name
+
+
+def _is_framework(name: str, context: LogContext) -> bool:
+    return context.matrix.family(name) in context.matrix.cuda.users.frameworks
+
+
+def _has_kernels(release: Release, context: LogContext) -> bool:
+    rows = (row.facts for row in context.matrix.rows(release.name))
+    is_tabled = any(facts.keys() & _OWN_CODE_FACTS for facts in (release.facts, *rows))
+    return is_tabled or context.matrix.cuda.users.is_named(release.name)
