@@ -19,7 +19,7 @@ from compat.tracebacks.owners import OWN_CODE, is_package
 
 GPU_PARTS = frozenset({"gpu", "driver", "cuda", "cudnn", "rocm", "nccl"})
 GPU_WORDS = re.compile(r"CU(?:DA|DNN|BLAS)|cu(?:da|dnn|blas)|GPU|\bHIP\b|DNN|convolution algorithm")
-_MACHINE = GPU_PARTS | {"platform", "glibc", "cpu"}
+_MACHINE = GPU_PARTS | {"platform", "glibc", "cpu", "oneapi", "ffmpeg"}
 _NATIVE_FILE = re.compile(r"[^\s:()'\"]{1,400}\.(?:so|pyd|dylib)\b")
 _CPP_FILE = re.compile(r"[\w./\\-]{1,300}\.(?:cc|cpp|cu|h):\d+")
 _VENDOR_LIBRARIES = "nvidia"  # The wheels of CUDA's libraries serve a package; they are not it.

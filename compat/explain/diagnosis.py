@@ -132,6 +132,12 @@ def _causes_in_log(context: LogContext, mismatches: dict[Event, Mismatch]) -> li
     sized = list(size_causes(context))
     known = list(symptom_causes(context))
     read = {cause.event for cause in (*sized, *known) if cause.firm}
+    read |= {m.sighting.event for m in matches("noise", context) if not m.sighting.event.exception}
+    # A message that lists its possible causes is no check of a version.
+    listing = {cause.event for cause in known if len(cause.finding.subjects) > 1}
+    read |= {
+        event for event in listing if event in mismatches and mismatches[event].kind == "guard"
+    }
     general = [
         cause
         for event, mismatch in mismatches.items()

@@ -78,6 +78,7 @@ class BuildFacts(Struct, frozen=True):
     cxx11_abi: bool | None = None
     cuda_match: Literal["", "major", "minor"] = ""
     import_loads_extension: bool = False
+    loads_optionally: bool = False
     # The libraries that it ships for each toolkit, and how it chooses one.
     cuda_binaries: Strings = ()
     rocm_binaries: Strings | None = None

@@ -19,7 +19,6 @@ from compat.model.versions import parse_version
 _PCI = "/sys/bus/pci/devices"
 _GPU_CLASSES = ("0x03", "0x12")  # Display controllers, and accelerators such as the MI300.
 _NVIDIA_PCI_VENDOR, _INTEL_PCI_VENDOR = 0x10DE, 0x8086
-_ON_THE_PROCESSOR = "0000:00:"  # The root bus. A card is behind a bridge.
 
 
 def with_detected_machine(target: Target, matrix: Matrix, host: Host | None = None) -> Target:
@@ -57,7 +56,9 @@ def _cards_and_libraries(target: Target, matrix: Matrix, host: Host) -> Machine:
     if not gpus and host.system == "win32" and amd.has_windows_driver(host):
         host.doubt("gpu", "an AMD card's target is not read on Windows; give --gpu")
         gpus.append(amd.UNKNOWN_CARD)
-    if not gpus and _INTEL_PCI_VENDOR in on_the_bus:
+    # Most Intel processors have graphics, which count only beside a build that could use them.
+    has_xpu_build = any(release.variant == "xpu" for release in target.packages.values())
+    if has_xpu_build and (_INTEL_PCI_VENDOR in on_the_bus or host.system == "win32"):
         gpus.append(Gpu("intel", "Intel GPU"))
     driver = by_nvidia.driver if by_nvidia else None
     unsure = not driver and {*gpus} <= {nvidia.UNKNOWN_CARD, amd.UNKNOWN_CARD} and bool(gpus)
@@ -84,7 +85,6 @@ def _pci_gpu_vendors(host: Host) -> set[int]:
         for device in host.listing(_PCI)
         if host.read(f"{_PCI}/{device}/class").startswith(_GPU_CLASSES)
         and (vendor := host.read(f"{_PCI}/{device}/vendor"))
-        and not (int(vendor, 16) == _INTEL_PCI_VENDOR and device.startswith(_ON_THE_PROCESSOR))
     }
 
 

@@ -76,7 +76,8 @@ class Target:
         """Whether a GPU is needed or present, or the machine has a vendor's software for one."""
         machine = self.machine
         stated = machine.gpus is None and (machine.cuda or machine.cudnn or machine.rocm)
-        return bool(self.needs.gpu or machine.gpus or machine.driver or stated)
+        cards = [card for card in machine.gpus or () if card.vendor != "apple"]
+        return bool(self.needs.gpu or cards or machine.driver or stated)
 
     def with_releases(self, *releases: Release) -> Target:
         """This target with those releases added, or put in place of their namesakes."""

@@ -27,8 +27,9 @@ def _target(wheels: Mapping[str, Wheel], platform: str) -> Target:
     minor = re.match(r"cp3(\d+)", next(iter(wheels.values())).file.tag or "")
     target = Target("", Version(f"3.{minor[1] if minor else 12}"), platform)
     releases = (
-        Release(name, Version(w.file.version_text), requires=from_headers(w.metadata).requires)
-        for name, w in wheels.items()
+        Release(name, Version(wheel.file.version_text), requires=found.requires if found else ())
+        for name, wheel in wheels.items()
+        for found in [from_headers(wheel.metadata)]
     )
     return described(target.with_releases(*releases))
 

@@ -2,9 +2,10 @@
 
 import json
 import random
+import re
 import shutil
-import struct
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -12,25 +13,19 @@ from compat.installed.build_facts import read_facts, with_gpu_code
 from compat.installed.environment import inspect_environment
 from compat.installed.gpu_code import compiled_capabilities, listed_capabilities, listed_targets
 from compat.knowledge.labels import label_facts
-
-PTX, CODE = 1, 2
-
-
-def container(*entries):
-    """A fatbin of (kind, capability) or (kind, capability, flags)."""
-    body = b"".join(
-        struct.pack("<H2xIQ12xI8xQ16x", kind, 64, 8, capability, sum(flags)) + bytes(8)
-        for kind, capability, *flags in entries
-    )
-    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
+from compat.model.target import Needs
+from tests.binary.fatbin import fatbin
 
 
 @pytest.mark.parametrize(
     ("text", "facts"),
     [
-        ("sm_75 sm_90a sm_120 compute_120", {"sm": [75, 90, 120], "ptx": [120]}),
+        (
+            "sm_75 sm_90a sm_120 compute_120",
+            {"sm": [75, 120], "ptx": [120], "sm_specific": ["90a"]},
+        ),
         ("'sm_35', 'compute_80'", {"sm": [35, 80], "ptx": [80]}),
-        ("6.0+PTX 7.5 9.0a+PTX 12.0", {"sm": [60, 75, 90, 120], "ptx": [60]}),
+        ("6.0+PTX 7.5 9.0a+PTX 12.0", {"sm": [60, 75, 120], "ptx": [60], "sm_specific": ["90a"]}),
         ("60, 70, 89", {"sm": [60, 70, 89]}),
         ('CudaVersion("3.5"),CudaVersion("7.0")', {"sm": [35, 70]}),
         ("", {}),
@@ -46,17 +41,25 @@ def test_a_lost_comma_loses_both_targets_as_it_does_in_the_build():
 
 
 def test_a_rare_kernel_and_ptx_for_one_card_do_not_count():
-    usual = container((CODE, 80), (PTX, 80), (PTX, 90, 0x100000))
-    data = b"MZ" + (usual + bytes(5)) * 20 + container((CODE, 120))
-    assert compiled_capabilities(data) == {"sm": [80], "ptx": [80]}
+    data = b"MZ" + (fatbin("sm_80 compute_80 compute_90a") + bytes(5)) * 20 + fatbin("sm_120")
+    facts = {"sm": [80], "ptx": [80], "sm_specific": ["90a"], "ptx_version": "8.0"}
+    assert compiled_capabilities(data) == facts
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 def test_agrees_with_what_nvcc_was_asked_for(tmp_path):
     (tmp_path / "k.cu").write_text("__global__ void k(int *p) { *p = 1; }\n")
     flags = ["-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=compute_80"]
+    flags += ["-gencode=arch=compute_90a,code=sm_90a"]
+    subprocess.run(["nvcc", "-ptx", "k.cu"], cwd=tmp_path, check=True)
+    version = re.search(r"\.version (\S+)", (tmp_path / "k.ptx").read_text())[1]
     subprocess.run(["nvcc", "-c", "k.cu", *flags], cwd=tmp_path, check=True)
-    assert compiled_capabilities((tmp_path / "k.o").read_bytes()) == {"sm": [75], "ptx": [80]}
+    assert compiled_capabilities((tmp_path / "k.o").read_bytes()) == {
+        "sm": [75],
+        "ptx": [80],
+        "sm_specific": ["90a"],
+        "ptx_version": version,
+    }
 
 
 def test_random_libraries_are_read_back_whatever_lies_between_their_parts():
@@ -64,25 +67,26 @@ def test_random_libraries_are_read_back_whatever_lies_between_their_parts():
     cards = (35, 50, 61, 70, 75, 80, 86, 90, 100, 120)
     for _ in range(200):
         sm, ptx = (sorted(chance.sample(cards, chance.randint(least, 4))) for least in (1, 0))
-        entries = [*((CODE, card) for card in sm), *((PTX, card) for card in ptx)]
-        entries += [(PTX, 90, chance.choice((0x100000, 0x200000)))] * chance.randrange(2)
+        targets = [*(f"sm_{card}" for card in sm), *(f"compute_{card}" for card in ptx)]
+        targets += [f"compute_90{chance.choice('af')}"] * chance.randrange(2)
         parts = [
             chance.randbytes(chance.randrange(40))
-            + container(*chance.sample(entries, len(entries)))
+            + fatbin(" ".join(chance.sample(targets, len(targets))))
             for _ in range(chance.randint(1, 12))
         ]
-        assert compiled_capabilities(b"MZ" + b"".join(parts)) == {"sm": sm, "ptx": ptx}
+        facts = compiled_capabilities(b"MZ" + b"".join(parts))
+        assert (facts["sm"], facts["ptx"]) == (sm, ptx)
 
 
 def test_damaged_input_never_raises():
     chance = random.Random(4)
-    sound = container((CODE, 80), (PTX, 80)) * 3
+    sound = fatbin("sm_80 compute_80") * 3
     for _ in range(500):
         data = bytearray(chance.choice((b"", b"\x7fELF\x02\x01")) + sound)
         for _ in range(chance.randrange(8)):
             data[chance.randrange(len(data))] = chance.choice((0, 255, chance.randrange(256)))
         cut = bytes(data[: chance.randrange(len(data) + 1)])
-        assert compiled_capabilities(cut).keys() <= {"sm", "ptx"}
+        assert all(card >= 0 for card in compiled_capabilities(cut).get("sm", ()))
         words = ("sm_", "gfx", "cu", "rocm", "torch", "pt", "+PTX", ".", '"', " ", "1", "90", "a")
         text = "".join(chance.choices(words, k=12))
         assert all(0 <= sm < 1000 for sm in listed_capabilities(text).get("sm", ()))
@@ -117,9 +121,15 @@ HEADER = "tensorflow/include/third_party/gpus/cuda/cuda_config.h"
                 BUILD_INFO: "[('is_cuda_build', True), ('is_rocm_build', False)]",
                 HEADER: '#define TF_CUDA_VERSION "12.5.1"\n'
                 "#define TF_CUDA_COMPUTE_CAPABILITIES 60, 90\n",
-                "tensorflow/libtensorflow_cc.so.2": container((CODE, 60), (PTX, 90)),
+                "tensorflow/libtensorflow_cc.so.2": fatbin("sm_60 compute_90"),
             },
-            {"accelerator": "cuda", "cuda": "12.5", "sm": [60, 90], "ptx": [90]},
+            {
+                "accelerator": "cuda",
+                "cuda": "12.5",
+                "sm": [60, 90],
+                "ptx": [90],
+                "ptx_version": "8.0",
+            },
         ),
         (
             "tensorflow-gpu",
@@ -159,7 +169,9 @@ def future_torch(env):
 def test_binaries_are_left_alone_unless_a_gpu_is_in_play(future_torch, matrix):
     target = inspect_environment(future_torch.python, matrix)
     assert with_gpu_code(target, matrix).packages["torch"].inspected == {"accelerator", "cuda"}
-    assert with_gpu_code(target, matrix, always=True).packages["torch"].facts["sm"] == [80, 90]
+    assert with_gpu_code(replace(target, needs=Needs(gpu=True)), matrix).packages["torch"].facts[
+        "sm"
+    ] == [80, 90]
 
 
 def test_a_build_that_no_table_knows_is_judged_by_its_files(future_torch, run_compat):

@@ -59,7 +59,7 @@ def test_every_card_is_found_by_its_own_name(matrix):
         ("MI260X", "did you mean Instinct MI250X"),
         ("RTX PRO 8000", "give its architecture"),
         ("GTX 580", "give its architecture"),
-        ("Intel Arc A770", "not a card that compat knows"),
+        ("Intel UHD 630", "not a card that compat knows"),
         ("", "not a card that compat knows"),
         ("sm_80,sm_90", "a --gpu of its own"),
         ("A100, gfx1100", "a --gpu of its own"),
@@ -136,3 +136,10 @@ def test_any_text_gives_a_well_formed_architecture_or_none(matrix):
     for _ in range(3000):
         card = find_gpu("".join(rng.choices(words, k=rng.randrange(7))), matrix)
         assert card is None or (ARCH.fullmatch(card.arch) and card.arch.isascii())
+
+
+@pytest.mark.parametrize(
+    "name", ["Intel Arc A770", "Intel(R) Arc(TM) B580 Graphics", "arc a750", "xpu"]
+)
+def test_intels_cards(name, matrix):
+    assert declare_machine(Machine(), [name], {}, matrix).gpus[0].vendor == "intel"

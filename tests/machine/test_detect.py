@@ -378,3 +378,29 @@ def test_rocm_release_elsewhere(pc):
     pc.write("/apps/rocm-5.7.1/bin/hipcc")
     assert pc.detect().machine.rocm == Version("10.0.0")
     assert pc.detect(ROCM_PATH="/apps/rocm-5.7.1").machine.rocm == Version("5.7.1")
+
+
+def test_intels_graphics_count_beside_a_build_for_them(pc):
+    pc.pci("0x8086")
+    pc.target = pc.target.with_releases(Release("torch", Version("2.9.0+xpu")))
+    assert pc.archs() == ["intel"]
+
+
+@pytest.mark.parametrize(
+    ("card", "in_container", "in_effect", "is_doubted"),
+    [
+        (A100, True, Version("580.65.06"), True),
+        (A100, False, None, True),
+        (A100.replace("A100-SXM4-40GB", "RTX A6000"), True, None, True),
+        (A100.replace("A100-SXM4-40GB", "GeForce RTX 3090"), True, None, False),
+    ],
+)
+def test_the_forward_compatibility_folder_of_an_image(
+    pc, card, in_container, in_effect, is_doubted
+):
+    pc.smi(card)
+    pc.write("/usr/local/cuda/compat/libcuda.so.580.65.06")
+    pc.write("/.dockerenv" if in_container else "/other")
+    target = pc.detect()
+    assert target.machine.compat_driver == in_effect
+    assert ("/usr/local/cuda/compat" in doubts(target)) == is_doubted

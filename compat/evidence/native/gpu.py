@@ -71,8 +71,9 @@ class GpuReader:
         if any(code.links_torch for code in codes):
             python = sum(self._size(each) for each in self._files if each.endswith(".py"))
             is_slight = sum(code.size for code in codes) < _KERNELS_TO_PYTHON * python
-            is_optional = (is_slight and "sm" in facts) or does_without(name, self._contents)
-            return {"extends": "torch", "gpu_optional": is_optional}
+            is_skipped = does_without(name, self._contents)
+            is_optional = is_skipped or (is_slight and not (self.is_partial or "gfx" in facts))
+            return {"extends": "torch", "gpu_optional": is_optional, "loads_optionally": is_skipped}
         if facts.get("loads"):
             found = {"libraries": "system", "finds_wheels": True, "borrows_from": "torch"}
             return found | {"ordinary_wheel": not users.is_named(name)}

@@ -27,7 +27,7 @@ def companion_constraints(build: GpuBuild) -> Iterator[Constraint]:
         yield from _has_binary(build, host)
         if host in build.target.packages or build.target.complete:
             yield from _same_release(build, host)
-        if _is_known(build, host) and (build.in_play or not build.facts.gpu_optional):
+        if _is_known(build, host) and (build.in_play or not build.facts.loads_optionally):
             yield from _same_kind(build, host)
 
 
@@ -237,7 +237,9 @@ def releases_of(major: object) -> list[str]:
 
 
 def _severity(build: GpuBuild) -> Severity:
-    return build.at_most("error" if build.facts.import_loads_extension else build.grave_if_needed)
+    if build.facts.loads_optionally:
+        return "warning"
+    return "error" if build.facts.import_loads_extension else build.grave_if_needed
 
 
 def _cuda_of(build: GpuBuild, host: str) -> list[str]:

@@ -79,8 +79,15 @@ def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
         yield from driver_constraints(build)
     if build.cards and build.release.facts.keys() & {"sm", "least_sm"}:
         yield from nvidia.card_constraints(build)
-    elif build.cards and (build.has_rows_with("sm") or not build.has_rows_with("extends")):
+    elif build.cards and not build.facts.gpu_optional and _has_kernels(build):
         yield build.unknown(JIT, build.release.name, UNKNOWN_CODE)
+
+
+def _has_kernels(build: GpuBuild) -> bool:
+    """Whether it may have some. Those of torch's own companions are built for torch's cards."""
+    return bool(build.accelerator and not build.has_rows_with("extends")) or (
+        build.has_rows_with("sm") and not build.facts.torch_range
+    )
 
 
 def _unknown_build(build: GpuBuild) -> Constraint:

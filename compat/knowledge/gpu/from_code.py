@@ -68,7 +68,9 @@ def build_facts(
         rocm = {version for stem, version in named if stem in matrix.rocm.libraries}
         targets = sorted(gfx, key=lambda name: (len(name), name))
         return {"accelerator": "rocm", "gfx": targets, **_agreed("rocm", rocm)}
-    if gfx or not kernels:
+    # An extension with no kernels of its own still cannot be loaded without what it links.
+    links_cuda = any(stem == "cudart" for c in codes if c.links_torch for stem, _ in c.libraries)
+    if gfx or not (kernels or links_cuda):
         return {}
     facts = {"accelerator": "cuda", **kernels}
     loads = []

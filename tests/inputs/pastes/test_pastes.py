@@ -318,3 +318,32 @@ def test_damaged_pastes_never_raise(read):
         target = read(text)
         for release in target.packages.values() if target else ():
             assert 1 <= release.location.line <= text.count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "packages", "system"),
+    [
+        (
+            "pytorch version: 2.7.1+cu128\nDevice: cuda:0 NVIDIA GeForce RTX 3060 : native\n"
+            "Python version: 3.11.9 (tags/v3.11.9) [MSC v.1938 64 bit (AMD64)]\nApp version: 0.3.1",
+            "torch 2.7.1+cu128",
+            "3.11.9, windows-x86_64, sm_86",
+        ),
+        (
+            "torch version ........ 2.3.1\ndeepspeed info ....... 0.14.4, unknown\n"
+            "nvcc version ......... 12.1\ntorch cuda version ... 11.8",
+            "torch 2.3.1,deepspeed 0.14.4",
+            "cuda 12.1",
+        ),
+        (
+            "CUDA Driver Version: 550.54.15\nPyTorch: 2.5.1\nsome_kernels: 0.3.0\nvllm: Not Found\n"
+            "numpy: 2.1.0\ngcc: 11.4.0\nNote: fails\nloss: 0.25",
+            "torch 2.5.1,some-kernels 0.3.0,numpy 2.1.0",
+            "driver 550.54.15",
+        ),
+        ("pytorch.version:   2.4.0\ngpu.compute_capability:   8.9", "torch 2.4.0", "sm_89"),
+    ],
+)
+def test_any_tools_lines_of_names_and_versions(read, text, packages, system):
+    assert is_paste(text)
+    assert (pins(read(text)), facts(read(text))) == (set(packages.split(",")), system)

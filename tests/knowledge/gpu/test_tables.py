@@ -6,7 +6,7 @@ from packaging.version import Version
 from compat.catalog.builds import known_builds
 from compat.knowledge.labels import label_facts
 from compat.knowledge.matrix import Matrix
-from compat.knowledge.tables import entry_for
+from compat.knowledge.vendors import entry_for
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 

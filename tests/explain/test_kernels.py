@@ -1,0 +1,32 @@
+"""Whose GPU code failed."""
+
+import pytest
+
+NO_KERNEL = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
+MODULE = "~/torch/nn/modules/module.py:_call_impl:return forward_call(*args, **kwargs)"
+DISPATCH = "~/torch/_ops.py:__call__:return self._op(*args, **(kwargs or {}))"
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [
+        (["~/quickops/norm.py:forward:return op(x)", DISPATCH], "quickops"),
+        (["~/quickops/norm.py:forward:return quickops_cuda.fwd(x)"], "quickops"),
+        (["~/quickops/norm.py:forward:return torch.zeros(3, device=x.device)"], "torch"),
+        (["~/quickops/a.py:f:g(x)", "~/torch/nn/modules/linear.py:forward:F.linear(x)"], "torch"),
+    ],
+)
+def test_the_frame_that_called_the_kernel(traceback, blamed, frames, expected):
+    text = traceback("/work/run.py::model(x)", MODULE, *frames, error=NO_KERNEL)
+    assert blamed(text, "torch==2.7.0 quickops==1.0") == [expected, "gpu"]
+
+
+@pytest.mark.parametrize(("card", "expected"), [("sm_86", "quickops"), ("sm_120", "torch")])
+def test_without_frames_a_framework_that_fits_the_card_is_cleared(blamed, card, expected):
+    found = blamed(NO_KERNEL, "torch==2.7.0 quickops==1.0", gpu=card, platform="linux-x86_64")
+    assert found == [expected, "gpu"]
+
+
+def test_a_warning_that_is_known_to_be_harmless_is_no_check_of_a_version(blamed):
+    text = " [WARNING]  sparse_attn requires a torch version >= 1.5 and < 2.0 but detected 2.3"
+    assert blamed(text, "torch==2.3.0 deepspeed==0.14.2") == []
