@@ -6,6 +6,7 @@ import zlib
 from dataclasses import astuple
 from typing import Any
 
+from compat.binary import pe
 from compat.binary.elf import MAGIC, Buffer, Elf, MalformedBinary
 from compat.binary.numpy_abi import numpy_use
 
@@ -20,19 +21,34 @@ def linkage(data: Buffer, *, minimum: bool) -> Linkage | str:
         use = numpy_use(data, minimum=minimum)
         numpy = use and astuple(use)
         if data[:4] != MAGIC:
-            return None, (), (), {}, numpy
+            return None, _dlls(data), (), {}, numpy
         elf = Elf(data)
         return elf.machine, elf.needed, elf.search_path, elf.version_needs(), numpy
     except MalformedBinary as error:
         return str(error)
 
 
-def symbol_names(data: Buffer) -> tuple[list[str], bytes] | str:
-    """The arguments of an ELF file's SymbolNames, or how it is malformed."""
+def _dlls(data: Buffer) -> tuple[str, ...]:
     try:
-        elf = Elf(data)
-        defined = "\0".join(("", *sorted(elf.defined_symbols), ""))
-        return elf.undefined_symbols(), zlib.compress(defined.encode(), 3)
+        return tuple(pe.Pe(data).imports)
+    except MalformedBinary:
+        return ()  # Of 32 bits, or macOS's.
+
+
+def symbol_names(data: Buffer) -> tuple[list[str], bytes] | str:
+    """The arguments of a file's SymbolNames, or how it is malformed.
+
+    A DLL's undefined symbols are written `c10.dll!name`, since each is bound to one library.
+    """
+    try:
+        if data[:2] == pe.MAGIC:
+            dll = pe.Pe(data)
+            undefined = [f"{home}!{name}" for home, names in dll.imports.items() for name in names]
+            defined = sorted(dll.exports)
+        else:
+            elf = Elf(data)
+            undefined, defined = elf.undefined_symbols(), sorted(elf.defined_symbols)
+        return undefined, zlib.compress("\0".join(("", *defined, "")).encode(), 3)
     except MalformedBinary as error:
         return str(error)
 

@@ -50,9 +50,10 @@ class VendorIndexes:
         if version.local or not labels:
             return version
         served = tagged_versions(version, self._rows(name))
-        only = self._only_from(own_index)
-        if only and self._is_gap(name, version, only[0]):  # It is this build, or none at all.
-            served.append(Version(f"{version}+{only[0]}"))
+        # It is this build or none at all; or a pin shows that the index serves this series.
+        for label in self._only_from(own_index) or {*labels} & {*implied}:
+            if self._is_gap(name, version, label):
+                served.append(Version(f"{version}+{label}"))
         return max((build for build in served if build.local in labels), default=version)
 
     def _is_gap(self, name: str, version: Version, label: str) -> bool:

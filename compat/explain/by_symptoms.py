@@ -7,7 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from compat.explain.context import Cause, Confidence, LogContext
-from compat.explain.kernels import beside_sound_frameworks, failing_extension
+from compat.explain.kernels import (
+    beside_sound_frameworks,
+    failing_extension,
+    lender_of,
+    sole_extension,
+)
 from compat.knowledge.rules import ANY_PACKAGE
 from compat.knowledge.tables import Symptom, SymptomKind
 from compat.model.constraint import PLACEHOLDER
@@ -90,6 +95,10 @@ def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext)
         if not suspects and GPU_PARTS.intersection(others):
             suspects = (*context.matrix.cuda.users.frameworks, *context.matrix.symptoms.gpu_users)
         names[ANY_PACKAGE] = sufferer(sighting.event, sighting.line, others, suspects, context)
+    if lender := "library" in groups and lender_of(
+        names.get(ANY_PACKAGE, ""), names.keys(), context
+    ):
+        return _lacking_in_lender(code, sighting, names[ANY_PACKAGE], lender, context)
     words = {subject: name or "a package" for subject, name in names.items()}
     labels = {subject: context.label(name) for subject, name in words.items()}
     finding = Finding(
@@ -110,6 +119,27 @@ def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext)
     return Cause(finding, sighting.event, sure, reason).quoting(sighting.line)
 
 
+def _lacking_in_lender(
+    code: str, sighting: Sighting, name: str, lender: str, context: LogContext
+) -> Cause:
+    library, own, other = groups_of(sighting)["library"], *map(context.label, (name, lender))
+    finding = Finding(
+        code=code,
+        severity="error",
+        origin="log",
+        basis="documented",
+        subjects=(name, lender),
+        message=f"{own} needs {library}, which {other} does not bring",
+        why=f"It uses the libraries that come with {lender}, and is built for others.",
+        remedies=(
+            Remedy(f"install builds of {name} and {lender} for the same CUDA and cuDNN"),
+            Remedy(f"or install {library}, and put it on the loader's path"),
+        ),
+    )
+    reason = "this message has one usual cause"
+    return Cause(finding, sighting.event, Confidence.LIKELY, reason).quoting(sighting.line)
+
+
 def sufferer(
     event: Event, line: str, others: Sequence[str], suspects: Sequence[str], context: LogContext
 ) -> str:
@@ -119,6 +149,9 @@ def sufferer(
     def candidates() -> Iterator[str]:
         for path in reversed(_NATIVE_FILE.findall(line.replace("\\", "/"))):
             owner = owners.of_path(path)
+            if is_package(owner) and _is_a_guess(owner, path, context):
+                yield from owners.in_frames(event)[:1]
+                yield from sole_extension(context)
             stem = path.rpartition("/")[2].partition(".")[0]
             yield owner if is_package(owner) else owners.named(stem.removeprefix("lib")) or ""
             yield owners.present(owners.of_module(stem)) or ""
@@ -157,3 +190,9 @@ def sufferer(
         ),
         "",
     )
+
+
+def _is_a_guess(owner: str, path: str, context: LogContext) -> bool:
+    """Whether a compiled module lies outside any package, and its name alone stands for one."""
+    is_known = owner in context.target.packages or context.matrix.is_well_known(owner)
+    return not is_known and bool(re.search(r"-packages/[^/]+$", path))

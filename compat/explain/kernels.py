@@ -54,12 +54,16 @@ def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Ite
             return bool(machine.driver and "cuda" in facts)
         return facts.get("libraries") == "bundled" and facts.get("accelerator") != "cpu"
 
-    if not all(map(is_sound, frameworks)):
-        return
+    if all(map(is_sound, frameworks)):
+        yield from sole_extension(context)
+
+
+def sole_extension(context: LogContext) -> Iterator[str]:
+    """The one package beside the frameworks that has GPU code, or that may have."""
     rest = [
         release
-        for release in packages
-        if release not in frameworks
+        for release in context.target.packages.values()
+        if not _is_framework(release.name, context)
         and not (release.index or release.facts.get("cuda_match"))  # Those come with torch.
         and not context.matrix.cuda.users.is_library(release.name)
     ]
@@ -68,6 +72,16 @@ def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Ite
     for group in ([r for r in with_kernels if not r.facts.get("has_ptxas")], unlisted):
         if len(group) == 1:
             yield group[0].name
+
+
+def lender_of(name: str, missing: Collection[str], context: LogContext) -> str:
+    """The framework from which a package expects a missing library, if the machine has none."""
+    release, machine = context.target.packages.get(name), context.target.machine
+    if release is None or _is_framework(name, context) or machine.cuda or machine.cudnn:
+        return ""
+    extended, borrowed = release.facts.get("extends"), release.facts.get("borrows_from")
+    lender = extended or (borrowed if borrowed in context.target.packages else "")
+    return str(lender) if {"cuda", "cudnn"} & {*missing} else ""
 
 
 def _is_framework(name: str, context: LogContext) -> bool:

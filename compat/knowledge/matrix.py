@@ -258,4 +258,6 @@ class Matrix:
             is_for_torch = labelled.keys() & {"torch", "torch_range"}
             if is_for_torch or (needs_torch and "accelerator" in labelled):
                 facts["extends"] = "torch"
+            if is_for_torch:  # Only a package that is no use without its compiled part says so.
+                facts["import_loads_extension"] = True
         return facts

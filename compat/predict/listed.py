@@ -40,7 +40,7 @@ def listed_release(
         # It shares its name with the wheel that the rows describe, and may be built otherwise.
         folders = unquote(urlsplit(entry.url).path).rpartition("/")[0].lower()
         facts = label_facts(folders) if entry.url.startswith("http") else {}
-        facts |= {"extends": "torch"} if "torch" in facts else {}
+        facts |= {"extends": "torch", "import_loads_extension": True} if "torch" in facts else {}
         custom_build |= any("accelerator" in row.facts for row in matrix.rows(entry.name))
     return Release(
         entry.name,

@@ -30,3 +30,15 @@ def test_without_frames_a_framework_that_fits_the_card_is_cleared(blamed, card, 
 def test_a_warning_that_is_known_to_be_harmless_is_no_check_of_a_version(blamed):
     text = " [WARNING]  sparse_attn requires a torch version >= 1.5 and < 2.0 but detected 2.3"
     assert blamed(text, "torch==2.3.0 deepspeed==0.14.2") == []
+
+
+@pytest.mark.parametrize(("toolkit", "expected"), [(None, "torch"), ("12.4", "cudnn")])
+def test_a_library_that_torch_was_to_bring(blamed, toolkit, expected):
+    text = "Could not load library libcudnn_ops_infer.so.8. Error: no such file"
+    options = {"platform": "linux-x86_64", "cuda": toolkit}
+    assert blamed(text, "ctranslate2==4.4.0 torch==2.5.1", **options) == ["ctranslate2", expected]
+
+
+def test_a_module_outside_its_package_is_the_one_extensions(blamed):
+    text = "ImportError: /v/site-packages/scan_kernels.so: undefined symbol: _ZN3c105ErrorC1Ev"
+    assert blamed(text, "quickops==1.0 torch==2.5.1") == ["quickops", "torch"]

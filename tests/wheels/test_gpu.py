@@ -9,6 +9,7 @@ import pytest
 import compat
 from tests.binary import elf_builder
 from tests.binary.fatbin import fatbin
+from tests.binary.test_pe import dll
 
 TAG = "py3-none-manylinux_2_17_x86_64"
 ERROR, OTHER_FORM = "_ZN3c105ErrorC1Ev", "_ZN3c105ErrorC1Ei"
@@ -206,3 +207,23 @@ def test_a_snapshot_without_a_gpu_can_be_checked_for_one(env):
     assert json.loads(text) and compat.check("s.json").findings == ()
     found = on_gpu(compat.check("s.json", need="gpu", gpu="sm_75"))
     assert found == ["error gpu/architecture engine gpu"]
+
+
+@pytest.mark.parametrize(
+    ("exported", "expected"), [("?f@c10@@YAXH@Z", ["error"]), ("?f@c10@@YAXXZ", [])]
+)
+def test_symbols_on_windows(publish, check, exported, expected):
+    tag = "py3-none-win_amd64"
+    publish("torch", "2.6.0", files={"torch/lib/c10.dll": dll(exports=[exported])}, tag=tag)
+    module = dll({"c10.dll": ["?f@c10@@YAXXZ"], "KERNEL32.dll": ["Sleep"]})
+    publish("ops", "1.0", "", ["torch"], {"ops/_C.pyd": module}, tag=tag)
+    findings = check("ops", platform="windows-x86_64").findings
+    assert [f.severity for f in findings] == expected
+    assert all("c10::f" in f.why for f in findings)
+
+
+def test_a_tagged_torch_brings_its_companions_from_the_same_index(publish, check):
+    publish("torch", "2.11.0")
+    publish("torchvision", "0.26.0", requires=["torch==2.11.0"])
+    report = check("torch==2.11.0+cu129", "torchvision", need="gpu")
+    assert report.target.packages["torchvision"].variant == "cu129" and on_gpu(report) == []

@@ -21,8 +21,9 @@ from compat.symbols.disk import Member
 
 _VENDORED = re.compile(r"[./](dy)?libs/")
 _WORD = re.compile(r"[A-Za-z][\w-]*")
+_IMPORTS_TORCH = re.compile(rb"(?m)^(?:import|from) torch\b")
 _SAMPLES = (3, 12)
-_FEW_BYTES, _MOST_BYTES, _MOST_ALONE = 4 * 2**20, 96 * 2**20, 256 * 2**20  # Of one wheel.
+_FEW_BYTES, _MOST_BYTES, _MOST_WITH_LARGE = 4 * 2**20, 96 * 2**20, 256 * 2**20  # Of one wheel.
 
 
 def fetched_linkages(
@@ -38,11 +39,13 @@ def fetched_linkages(
             )
     owners = {wheel: name for name, wheel in wheels.items()}
     numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
-    for wheel in large.keys() - paths.keys():
-        # One of its modules is enough to tell which release of the framework it was built for.
-        name = min(large[wheel], key=lambda name: wheel.natives[name].packed_size)
-        if is_extension(name) and _takes_any_torch(graph.requirements.get(owners[wheel], ())):
-            paths[wheel] = {name: large[wheel][name]}
+    for wheel, found in large.items() if "torch" in target.packages else ():
+        # One of its large modules is enough to tell which torch it was built for.
+        name = min(found, key=lambda name: wheel.natives[name].packed_size)
+        if is_extension(name) and _takes_any_torch(
+            wheel, graph.requirements.get(owners[wheel], ())
+        ):
+            paths.setdefault(wheel, {})[name] = found[name]
     linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
     linkable |= target.packages.keys() - wheels.keys()
 
@@ -66,8 +69,13 @@ def fetched_linkages(
     return {path: each for found in Index.all(read, paths) for path, each in found.items()}
 
 
-def _takes_any_torch(requirements: Iterable[Requirement]) -> bool:
-    return any(r.name.lower() == "torch" and "==" not in str(r.specifier) for r in requirements)
+def _takes_any_torch(wheel: Wheel, requirements: Iterable[Requirement]) -> bool:
+    """Whether a package imports torch as it starts, and does not pin it."""
+    if any(r.name.lower() == "torch" and "==" in str(r.specifier) for r in requirements):
+        return False
+    fronts = (name for name in wheel.sources if re.fullmatch(r"\w+/\w+\.py", name))
+    own = (name for name in fronts if not name.startswith("torch/"))
+    return any(_IMPORTS_TORCH.search(wheel.read(name) or b"") for name in own)
 
 
 def _has_libraries(wheel: Wheel) -> bool:
@@ -77,7 +85,7 @@ def _has_libraries(wheel: Wheel) -> bool:
 def _within_budget(wheel: Wheel, names: list[str]) -> list[str]:
     """The smallest first."""
     names.sort(key=lambda name: wheel.natives[name].packed_size)
-    left = _MOST_ALONE if len(names) == 1 else _MOST_BYTES
+    left = _MOST_BYTES if all(Member(wheel, n).is_affordable for n in names) else _MOST_WITH_LARGE
     return [name for name in names if (left := left - wheel.natives[name].packed_size) >= 0]
 
 

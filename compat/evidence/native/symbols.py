@@ -43,6 +43,17 @@ def _qualified(symbol: str) -> list[str]:
     return parts
 
 
+def _is_dll(file: NativeFile) -> bool:
+    return file.path.endswith((".dll", ".pyd"))
+
+
+def _readable(symbol: str) -> str:
+    """`c10::Error` for a name as GCC or MSVC mangles it."""
+    if scopes := re.match(r"\?(?:\?\w)?([\w@]+?)@@", symbol):
+        return "::".join(reversed(scopes[1].split("@")))
+    return "::".join(_qualified(symbol)) or symbol
+
+
 class _SymbolResolver:
     def __init__(
         self, libraries: NativeFiles, files: contextlib.ExitStack, alike: Collection[str]
@@ -58,11 +69,15 @@ class _SymbolResolver:
             if member := disk.member(library.path):
                 label = f"symbols of {member.name}"
                 found = member.wheel.digests(label, [member.name], symbol_names)[member.name]
-                if isinstance(found, str):
-                    raise MalformedBinary(found)
-                self._opened[library] = SymbolNames(*found)
+            elif _is_dll(library):
+                with disk.mapped(library.path) as data:
+                    found = symbol_names(data)
             else:
                 self._opened[library] = Elf(self._files.enter_context(disk.mapped(library.path)))
+                return self._opened[library]
+            if isinstance(found, str):
+                raise MalformedBinary(found)
+            self._opened[library] = SymbolNames(*found)
         return self._opened[library]
 
     def _cost(self, library: NativeFile) -> float:
@@ -74,6 +89,8 @@ class _SymbolResolver:
 
     def missing(self, library: NativeFile, foreign: Sequence[NativeFile]) -> dict[str, list[str]]:
         """By provider, the symbols in its own namespaces that nothing in reach defines."""
+        if _is_dll(library):
+            return self._missing_imports(library, foreign)
         # Libraries are often underlinked, and rely on their package to have loaded the rest.
         loaded = self._libraries.closure(library)
         owners = dict.fromkeys(member.owner for member in loaded)
@@ -97,6 +114,24 @@ class _SymbolResolver:
                 found.setdefault(home.owner, []).append(symbol)
             elif home:
                 self.undecided.update(other.owner for other in may_have)
+        return found
+
+    def _missing_imports(
+        self, library: NativeFile, foreign: Sequence[NativeFile]
+    ) -> dict[str, list[str]]:
+        """The same for a DLL, which names the library of each symbol."""
+        homes = {os.path.basename(other.path): other for other in foreign}
+        found: dict[str, list[str]] = {}
+        for imported in self._elf(library).undefined_symbols():
+            name, _, symbol = imported.partition("!")
+            if (home := homes.get(name)) is None:
+                continue
+            if self._cost(home) > _LARGEST_FETCHED or (
+                home.owner in self._alike and _FOR_GPU.search(symbol)
+            ):
+                self.undecided.add(home.owner)
+            elif not self._elf(home).defines(symbol):
+                found.setdefault(home.owner, []).append(symbol)
         return found
 
     def _may_belong(self, symbol: str, library: NativeFile) -> bool:
@@ -171,6 +206,8 @@ def _is_for_another_torch(file: NativeFile, target: Target) -> bool:
 
 def _has_same_abi(name: str, target: Target, matrix: Matrix) -> bool:
     """Whether a tagged build is known to export the names that the untagged one does."""
+    if (target.platform or "").startswith("windows"):
+        return True  # There is one C++ ABI there.
     tagged = target.packages[name]
     plain = replace(tagged, version=tagged.version and Version(tagged.version.public), facts={})
     own, other = (matrix.with_facts(r, target).facts.get("cxx11_abi") for r in (tagged, plain))
@@ -209,7 +246,7 @@ def _constraint(
         origin="binary",
         basis="inspected",
         message=f"{{{owner}}} was built against another {provider} than {{{provider}}}",
-        why=f"It links {'::'.join(_qualified(first)) or first}, which is not there in that form.",
+        why=f"It links {_readable(first)}, which is not there in that form.",
         advice=(
             f"a build of {owner} for this {provider}, or the {provider} that it was built for",
         ),

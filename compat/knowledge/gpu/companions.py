@@ -46,7 +46,7 @@ def _same_version(build: GpuBuild, twin: str) -> Iterator[Constraint]:
         same = SpecifierSet(f">={version.base_version},<={version.base_version}.post999")
         yield build.constraint(
             COMPANION,
-            build.grave_if_needed,
+            _severity(build),
             f"{build.own} is not the same release as {{{twin}}}",
             PackageTerm((twin,), same, outside=True, as_final=True),
             why="A plugin of another release is refused, or fails when its kernels are called.",

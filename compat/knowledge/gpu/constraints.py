@@ -10,7 +10,11 @@ from compat.knowledge.gpu.codes import ARCHITECTURE, JIT
 from compat.knowledge.gpu.companions import companion_constraints
 from compat.knowledge.gpu.driver import driver_constraints
 from compat.knowledge.gpu.host import host_constraints
-from compat.knowledge.gpu.libraries import cudnn_wheel_constraints, library_constraints
+from compat.knowledge.gpu.libraries import (
+    cudnn_wheel_constraints,
+    library_constraints,
+    runtime_constraints,
+)
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.release import Release
@@ -74,6 +78,7 @@ def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
         yield from amd.target_constraints(build)
     if build.accelerator not in ("cuda", "") or not build.in_play:
         return
+    yield from runtime_constraints(build)
     alone = build.facts.extends not in build.target.packages
     if build.accelerator and alone and (build.gpus is None or build.cards):
         yield from driver_constraints(build)

@@ -35,6 +35,17 @@ def library_constraints(build: GpuBuild) -> Iterator[Constraint]:
     yield from _overlooked(build)
 
 
+def runtime_constraints(build: GpuBuild) -> Iterator[Constraint]:
+    """Constraints for an extension whose CUDA neither its framework nor the machine has."""
+    host, needed = build.target.packages.get(build.facts.extends), needed_range(build, "cuda")
+    copies = build.target.machine.copies("cuda")
+    if not (needed and copies and "cuda" in (build.facts.loads or ())):
+        return
+    lends = host is None or host.facts.get("accelerator") != "cpu"
+    if not (lends or build.facts.loads_optionally or any(_fits(c.version, needed) for c in copies)):
+        yield _wrong_system(build, "cuda", needed, copies)
+
+
 def cudnn_wheel_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """Constraints on the cuDNN wheel of a tagged build, whose requirements the matrix lacks."""
     cuda, needed = build.facts.cuda, needed_range(build, "cudnn")

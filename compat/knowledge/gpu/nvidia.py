@@ -51,7 +51,7 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
         elif verdict is Fit.JIT:
             yield build.constraint(
                 JIT,
-                "warning",
+                "note" if _is_incidental(build) else "warning",
                 f"{build.own} has no machine code for {{gpu}}, only PTX",
                 holds("gpu", card),
                 why="The driver compiles it on first use, which can take half an hour or fail.",
@@ -72,6 +72,12 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
                 ),
                 evidence=_described(build),
             )
+
+
+def _is_incidental(build: GpuBuild) -> bool:
+    """Whether it is some library's helper, whose few kernels are soon compiled."""
+    is_helper = build.release.pulled_in_by and not (build.is_framework or build.facts.extends)
+    return bool(is_helper or build.facts.gpu_optional)
 
 
 def _unreliable(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
