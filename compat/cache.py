@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from compat.model.errors import CompatError
 
-# What each section holds. A section's folder may add the version of its format: `wheels-3`.
+# What each section holds. A section's folder may add the version of its format: `wheels-4`.
 KINDS = {
     "wheels": "sources of wheels",
     "natives": "native files of wheels",

@@ -57,6 +57,7 @@ class Plan(NamedTuple):
     whole: bool = False  # On Linux its kernels lie far into a large library.
     posts_differ: bool = False  # `.post117` is another build, which a range would take in.
     links_torch: bool = False  # It pins no torch, so its symbols are held against each release.
+    else_cpu: bool = False  # It has GPU builds, so a wheel without GPU code is its CPU build.
 
 
 PLANS = {
@@ -74,10 +75,10 @@ PLANS = {
     "onnxruntime-rocm": Plan((LINUX,), 1),
     "onnxruntime-migraphx": Plan((LINUX,), 1),
     "vllm": Plan((LINUX,), 10, "0.2.6"),
-    "ctranslate2": Plan((LINUX, WINDOWS), 8, "3"),
+    "ctranslate2": Plan((LINUX, ARM, WINDOWS), 8, "3", else_cpu=True),
     "triton": Plan((LINUX, ARM), 2, "2.1"),
     "triton-windows": Plan((WINDOWS,), 8),
-    "torchcodec": Plan((LINUX,), 1, "0.1", links_torch=True),
+    "torchcodec": Plan((LINUX, WINDOWS, "macos-arm64"), 1, "0.1", links_torch=True),
     "sgl-kernel": Plan((LINUX,), 30, "0.0.5", each_differs=True, links_torch=True),
     "autoawq-kernels": Plan((LINUX, WINDOWS), 1, each_differs=True),
     "faiss-gpu": Plan((LINUX,), 4, "1.6"),
@@ -188,6 +189,7 @@ def _rows(index: Index, matrix: Matrix, name: str, platform: str) -> Iterator[di
         if readers:
             return _relevant(wheel_facts(index, readers, file, whole))
         facts = gpu_wheels.read_facts(index, matrix, name, file, platform)
+        facts = facts or ({"accelerator": "cpu"} if plan.else_cpu else {})
         facts |= gpu_wheels.torch_facts(index, matrix, name, file, platform, torches)
         print(file.filename, facts, file=sys.stderr)
         return {key: value for key, value in facts.items() if value is not False}

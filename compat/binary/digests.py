@@ -6,7 +6,7 @@ import zlib
 from dataclasses import astuple
 from typing import Any
 
-from compat.binary import pe
+from compat.binary import macho, pe
 from compat.binary.elf import MAGIC, Buffer, Elf, MalformedBinary
 from compat.binary.numpy_abi import numpy_use
 
@@ -21,28 +21,33 @@ def linkage(data: Buffer, *, minimum: bool) -> Linkage | str:
         use = numpy_use(data, minimum=minimum)
         numpy = use and astuple(use)
         if data[:4] != MAGIC:
-            return None, _dlls(data), (), {}, numpy
+            return None, _libraries(data), (), {}, numpy
         elf = Elf(data)
         return elf.machine, elf.needed, elf.search_path, elf.version_needs(), numpy
     except MalformedBinary as error:
         return str(error)
 
 
-def _dlls(data: Buffer) -> tuple[str, ...]:
+def _with_bound_imports(data: Buffer) -> pe.Pe | macho.MachO:
+    """A file of Windows or macOS, where each import names the library that it is from."""
+    return pe.Pe(data) if data[:2] == pe.MAGIC else macho.MachO(data)
+
+
+def _libraries(data: Buffer) -> tuple[str, ...]:
     try:
-        return tuple(pe.Pe(data).imports)
+        return tuple(_with_bound_imports(data).imports)
     except MalformedBinary:
-        return ()  # Of 32 bits, or macOS's.
+        return ()  # It is of 32 bits, or for several processors.
 
 
 def symbol_names(data: Buffer) -> tuple[list[str], bytes] | str:
     """The arguments of a file's SymbolNames, or how it is malformed.
 
-    A DLL's undefined symbols are written `c10.dll!name`, since each is bound to one library.
+    On Windows and macOS an undefined symbol is written with its library: `c10.dll!name`.
     """
     try:
-        if data[:2] == pe.MAGIC:
-            dll = pe.Pe(data)
+        if data[:4] != MAGIC:
+            dll = _with_bound_imports(data)
             undefined = [f"{home}!{name}" for home, names in dll.imports.items() for name in names]
             defined = sorted(dll.exports)
         else:

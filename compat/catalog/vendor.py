@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from compat.catalog.builds import tagged_versions, vendor_rows
-from compat.index.options import label_of
+from compat.index.options import is_page, label_of
 from compat.index.settings import IndexSettings
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import BuildRow
@@ -51,9 +51,9 @@ class VendorIndexes:
             return version
         served = tagged_versions(version, self._rows(name))
         # It is this build or none at all; or a pin shows that the index serves this series.
-        for label in self._only_from(own_index) or {*labels} & {*implied}:
-            if self._is_gap(name, version, label):
-                served.append(Version(f"{version}+{label}"))
+        only = [label for label in self._only_from(own_index) if self._is_gap(name, version, label)]
+        shown = {*labels} & {*implied} if self._is_on_label_indexes(name) else ()
+        served += filter(None, (parse_version(f"{version}+{label}") for label in (*only, *shown)))
         return max((build for build in served if build.local in labels), default=version)
 
     def _is_gap(self, name: str, version: Version, label: str) -> bool:
@@ -61,9 +61,9 @@ class VendorIndexes:
 
         It does not where the label was first or last seen several releases away.
         """
-        rows = self._rows(name)
-        if not rows or parse_version(f"{version}+{label}") is None:
+        if not self._is_on_label_indexes(name):
             return False
+        rows = self._rows(name)
         published = [p.version for p in self._matrix.releases(name)]
         series = sorted({v.release[:2] for v in (*published, version)})
 
@@ -79,6 +79,10 @@ class VendorIndexes:
         if not seen:
             return own >= last or not any(label in r.variants for r in self._matrix.rows(name))
         return min(seen) - 1 <= own <= max(seen) + 1 or own > last == max(seen)
+
+    def _is_on_label_indexes(self, name: str) -> bool:
+        """Whether its builds are on the indexes that are named after their labels."""
+        return any(not is_page(row.facts["index"]) for row in self._rows(name))
 
     def is_confined(self, name: str, own_index: str) -> bool:
         """Whether the package has tagged builds alone to choose from."""

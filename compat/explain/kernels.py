@@ -79,8 +79,7 @@ def lender_of(name: str, missing: Collection[str], context: LogContext) -> str:
     release, machine = context.target.packages.get(name), context.target.machine
     if release is None or _is_framework(name, context) or machine.cuda or machine.cudnn:
         return ""
-    extended, borrowed = release.facts.get("extends"), release.facts.get("borrows_from")
-    lender = extended or (borrowed if borrowed in context.target.packages else "")
+    lender = release.facts.get("extends") or ("torch" if "torch" in context.target.packages else "")
     return str(lender) if {"cuda", "cudnn"} & {*missing} else ""
 
 

@@ -32,6 +32,7 @@ _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|cu|pyx|rs|f|f90)", re.IGNORECASE
 _COMPILES = re.compile(
     rb"ext[_-]modules|cffi_modules|rust_extensions|mesonpy|maturin|scikit[_-]build|numpy\.distutils"
 )
+_EXTENSION = re.compile(rb"""Extension\(\s*(?:name\s*=\s*)?["'](\w+)["']""")
 _ROOTS = ("", "src/", "lib/", "python/")
 
 
@@ -69,6 +70,8 @@ class Sdist:
                 natives.append(f"{top}.pyc")  # Building makes it, or takes it from elsewhere.
         if not (installed or info):
             return None
+        # A list of its top-level names that was made without a compiler lacks these.
+        natives += (f"{name.decode()}.pyc" for name in _EXTENSION.findall(self.read("setup.py")))
         folder = f"{self.name.replace('-', '_')}.dist-info"
         installed[f"{folder}/METADATA"] = self.sources.get("PKG-INFO") or pack(b"")
         if info and (points := self.sources.get(info.replace("top_level", "entry_points"))):

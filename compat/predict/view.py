@@ -144,7 +144,7 @@ class View:
             usable = wheels
         confined = self.vendors.is_confined(name, own_index)
         pins = (each.pin for each in self._requests.wanted.values() if not each.url)
-        implied = [pin.local for pin in pins if pin and pin.local]
+        implied = [pin.local or "" for pin in pins if pin and label_of(f"/whl/{pin.local}")]
         for candidate in usable:
             build = self.vendors.build(name, candidate.version, own_index, implied)
             if build.local or not confined:

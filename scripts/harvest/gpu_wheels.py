@@ -41,7 +41,7 @@ def read_facts(
     wheels = {name: read_wheel(index, file)}
     target = _target(wheels, platform)
     contents = described_contents(target, wheels, matrix)
-    return GpuReader(target.packages[name], contents, matrix).facts()
+    return GpuReader(target.packages[name], contents, matrix, whole=True).facts()
 
 
 def torch_facts(

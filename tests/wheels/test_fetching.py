@@ -67,7 +67,7 @@ def test_a_member_that_fails_its_checksum_is_unreadable(index):
 def test_a_damaged_entry_is_fetched_again(index):
     index.add("alpha", "1.0", files={"a.py": "x = 1"})
     read()
-    (entry,) = (cache.cache_dir() / "wheels-3").iterdir()
+    (entry,) = (cache.cache_dir() / "wheels-4").iterdir()
     entry.write_bytes(entry.read_bytes().replace(b"x = 1", b"x = 2"))
     assert read().read("a.py") == b"x = 1"
 
@@ -90,13 +90,13 @@ def test_quick_and_offline_fetch_no_wheel(index, dropped, found, option):
 def test_the_cache_keeps_to_its_limit_and_to_its_own_files(run_compat):
     folder = cache.cache_dir()
     for age, key in enumerate("abc"):
-        cache.store("wheels-3", key * 32, NOISE[:600_000])
-        os.utime(folder / "wheels-3" / (key * 32), (1000 - age, 1000 - age))
-    others = [folder / "notes.txt", folder / "wheels-3/mine.whl", folder / f"wheelsets/{'a' * 32}"]
+        cache.store("wheels-4", key * 32, NOISE[:600_000])
+        os.utime(folder / "wheels-4" / (key * 32), (1000 - age, 1000 - age))
+    others = [folder / "notes.txt", folder / "wheels-4/mine.whl", folder / f"wheelsets/{'a' * 32}"]
     for path in others:
         path.parent.mkdir(exist_ok=True)
         path.write_text("")
-    cache.load("wheels-3", "c" * 32, touch=True)
+    cache.load("wheels-4", "c" * 32, touch=True)
     cache.trim(folder, 1_500_000)
     assert sorted(entry.path.name[0] for entry in cache.entries(folder)) == ["a", "c"]
     assert "1.2 MB  sources of wheels" in run_compat("cache").stdout

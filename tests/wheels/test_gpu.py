@@ -9,6 +9,7 @@ import pytest
 import compat
 from tests.binary import elf_builder
 from tests.binary.fatbin import fatbin
+from tests.binary.test_macho import dylib
 from tests.binary.test_pe import dll
 
 TAG = "py3-none-manylinux_2_17_x86_64"
@@ -54,7 +55,7 @@ def judged(request, publish, check, env):
         ("sm_100a compute_100a", "sm_103", "error gpu/architecture engine gpu"),
         ("sm_100f", "sm_103", None),
         ("sm_100f compute_100f", "sm_120", "error gpu/architecture engine gpu"),
-        ("sm_80 compute_80", "sm_90 575", "warning gpu/jit engine gpu"),
+        ("sm_80 compute_80", "sm_90 575", "note gpu/jit engine gpu"),
         ("sm_80 compute_80", "sm_90 570", "error gpu/driver engine driver"),
         ("sm_80 compute_80", "sm_86 570", None),
         ("sm_80 compute_80", "sm_86 520", "error gpu/driver engine driver"),  # PTX tells its CUDA.
@@ -150,7 +151,7 @@ def test_the_package_that_was_asked_for_is_named_with_its_engine(publish, check)
             {},
             ["error gpu/companion ops torch", "error gpu/cpu-build torch gpu"],
         ),
-        ("2.7.0", 13, GUARDED, {}, ["warning gpu/companion ops torch"]),
+        ("2.7.0", 13, GUARDED, {}, ["note gpu/companion ops torch"]),
         ("2.7.0", 13, GIVING_UP, {}, ["error gpu/companion ops torch"]),
     ],
 )
@@ -227,3 +228,29 @@ def test_a_tagged_torch_brings_its_companions_from_the_same_index(publish, check
     publish("torchvision", "0.26.0", requires=["torch==2.11.0"])
     report = check("torch==2.11.0+cu129", "torchvision", need="gpu")
     assert report.target.packages["torchvision"].variant == "cu129" and on_gpu(report) == []
+
+
+@pytest.mark.parametrize(("exported", "expected"), [(OTHER_FORM, ["error"]), (ERROR, [])])
+def test_symbols_on_macos(publish, check, exported, expected):
+    tag = "py3-none-macosx_11_0_arm64"
+    publish("torch", "2.6.0", files={"torch/lib/libc10.dylib": dylib(exports=[exported])}, tag=tag)
+    publish("ops", "1.0", "", ["torch"], {"ops/_C.so": dylib({"libc10.dylib": [ERROR]})}, tag=tag)
+    assert [f.severity for f in check("ops", platform="macos-arm64").findings] == expected
+
+
+def test_an_sdist_has_the_extension_modules_that_its_setup_names(publish_sdist, found):
+    files = {
+        "setup.py": "from setuptools import setup\nsetup(ext_modules=[Extension(name='ops_cuda')])",
+        "ops/__init__.py": "import ops_cuda",
+        "ops.egg-info/top_level.txt": "ops",
+        "kernel.cu": "",
+    }
+    publish_sdist("ops", files)
+    assert "error ops/missing-module" not in found("ops")
+
+
+def test_a_runtime_that_another_package_ships_is_not_the_one_that_is_loaded(publish, check):
+    tag = "py3-none-win_amd64"
+    publish("other", "1.0", files={"other/msvcp140.dll": dll(exports=["old"])}, tag=tag)
+    publish("ops", "1.0", "", ["other"], {"ops/_C.pyd": dll({"msvcp140.dll": ["new"]})}, tag=tag)
+    assert check("ops", platform="windows-x86_64").findings == ()

@@ -28,13 +28,18 @@ _LEAST_CUDNN = 8 * 2**20  # A smaller libcudnn only loads the rest of cuDNN by n
 _LARGEST_WHOLE, _FIRST_PART, _MOST_BYTES = 192 * 2**20, 48 * 2**20, 384 * 2**20  # Compressed.
 _FEWEST_ALIKE = 8  # Source files with the same targets, for a first part to stand for the rest.
 _KERNELS_TO_PYTHON = 10  # A package with less GPU code than that has other work to do.
+_MUCH_CODE = 32 * 2**20
 _KERNEL_FACTS = ("sm", "ptx", "sm_specific", "partly_ptx", "ptx_version", "gfx")
 
 
 class GpuReader:
     """Reads one distribution."""
 
-    def __init__(self, release: Release, contents: Contents, matrix: Matrix) -> None:
+    def __init__(
+        self, release: Release, contents: Contents, matrix: Matrix, *, whole: bool = False
+    ) -> None:
+        """With `whole`, it fetches every native file however large it is."""
+        self._whole = whole
         self._release, self._contents, self._matrix = release, contents, matrix
         self._wheel = contents.wheels.get(release.name)
         self._files = contents.files.get(release.name, {})
@@ -70,7 +75,9 @@ class GpuReader:
         name, users = self._release.name, self._matrix.cuda.users
         if any(code.links_torch for code in codes):
             python = sum(self._size(each) for each in self._files if each.endswith(".py"))
-            is_slight = sum(code.size for code in codes) < _KERNELS_TO_PYTHON * python
+            is_slight = sum(code.size for code in codes) < min(
+                _KERNELS_TO_PYTHON * python, _MUCH_CODE
+            )
             is_skipped = does_without(name, self._contents)
             is_optional = is_skipped or (is_slight and not (self.is_partial or "gfx" in facts))
             return {"extends": "torch", "gpu_optional": is_optional, "loads_optionally": is_skipped}
@@ -103,7 +110,7 @@ class GpuReader:
         return 0
 
     def _codes(self, names: list[str]) -> list[GpuCode]:
-        if self._wheel is None:
+        if self._wheel is None or self._whole:
             return [GpuCode(*each) for each in self._digests("gpu", names, gpu_digest)]
         costs = {name: self._wheel.natives[name].packed_size for name in names}
         whole, parts, left = [], [], _MOST_BYTES

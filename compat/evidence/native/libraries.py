@@ -19,6 +19,10 @@ from compat.symbols.disk import Member
 
 _ENDINGS = {"windows": (".pyd", ".dll"), "macos": (".so", ".dylib")}
 _IN_TESTS = re.compile(r"(?:^|/)tests?/")
+_RUNTIME = re.compile(
+    r"(?i)[./](?:dy)?libs/|/(?:msvc|vc|concrt|ucrt|api-ms-|python\d|zlib"
+    r"|lib(?:i?omp|c\+\+|z\.|ssl|crypto))[^/]*$"
+)
 _ORIGIN = re.compile(r"\$\{?ORIGIN\}?")
 _SYSTEM_FOLDERS = ("/lib64", "/usr/lib64", "/lib", "/usr/lib")
 _LOADER_SETTINGS = "/etc/ld.so.conf.d/*.conf"
@@ -46,6 +50,7 @@ class NativeFiles:
         self.by_path: dict[str, NativeFile] = {}
         self.by_owner: dict[str, list[NativeFile]] = {}
         self.not_checked: list[NotChecked] = []
+        self.are_elf = True
         self._by_name: dict[str, list[NativeFile]] = {}
         self._links: dict[NativeFile, list[NativeFile]] = {}
 
@@ -65,6 +70,7 @@ class NativeFiles:
 
     def read_all(self, target: Target, minimum: bool) -> None:
         """Read each native file that this Python could load. `minimum` is as for `numpy_use`."""
+        self.are_elf = not (target.platform or "").startswith(tuple(_ENDINGS))
         disk, candidates = self.contents.disk, self._candidates(target)
         members = {path: member for _, path in candidates if (member := disk.member(path))}
         fetched: dict[str, Linkage | str] = {}
@@ -127,8 +133,13 @@ class NativeFiles:
                     found.append(near)
                 elif (namesakes := self._by_name.get(name)) and not any(self.outside(name)):
                     own = [other for other in namesakes if other.owner == library.owner]
-                    found += own[:1] or namesakes
+                    found += own[:1] or (namesakes if self.are_elf else self._meant(namesakes))
         return self._links[library]
+
+    def _meant(self, namesakes: list[NativeFile]) -> list[NativeFile]:
+        """The one package's library of that name. Many ship a runtime that the system has too."""
+        is_own = len(namesakes) == 1 and not _RUNTIME.search(self.contents.shown(namesakes[0].path))
+        return namesakes if is_own else []
 
     def closure(self, library: NativeFile) -> list[NativeFile]:
         """A native file and all that it loads."""

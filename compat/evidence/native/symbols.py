@@ -43,10 +43,6 @@ def _qualified(symbol: str) -> list[str]:
     return parts
 
 
-def _is_dll(file: NativeFile) -> bool:
-    return file.path.endswith((".dll", ".pyd"))
-
-
 def _readable(symbol: str) -> str:
     """`c10::Error` for a name as GCC or MSVC mangles it."""
     if scopes := re.match(r"\?(?:\?\w)?([\w@]+?)@@", symbol):
@@ -69,7 +65,7 @@ class _SymbolResolver:
             if member := disk.member(library.path):
                 label = f"symbols of {member.name}"
                 found = member.wheel.digests(label, [member.name], symbol_names)[member.name]
-            elif _is_dll(library):
+            elif not self._libraries.are_elf:
                 with disk.mapped(library.path) as data:
                     found = symbol_names(data)
             else:
@@ -89,7 +85,7 @@ class _SymbolResolver:
 
     def missing(self, library: NativeFile, foreign: Sequence[NativeFile]) -> dict[str, list[str]]:
         """By provider, the symbols in its own namespaces that nothing in reach defines."""
-        if _is_dll(library):
+        if not self._libraries.are_elf:
             return self._missing_imports(library, foreign)
         # Libraries are often underlinked, and rely on their package to have loaded the rest.
         loaded = self._libraries.closure(library)
@@ -119,7 +115,7 @@ class _SymbolResolver:
     def _missing_imports(
         self, library: NativeFile, foreign: Sequence[NativeFile]
     ) -> dict[str, list[str]]:
-        """The same for a DLL, which names the library of each symbol."""
+        """The same on Windows and macOS, where a file names the library of each symbol."""
         homes = {os.path.basename(other.path): other for other in foreign}
         found: dict[str, list[str]] = {}
         for imported in self._elf(library).undefined_symbols():
@@ -206,7 +202,7 @@ def _is_for_another_torch(file: NativeFile, target: Target) -> bool:
 
 def _has_same_abi(name: str, target: Target, matrix: Matrix) -> bool:
     """Whether a tagged build is known to export the names that the untagged one does."""
-    if (target.platform or "").startswith("windows"):
+    if not (target.platform or "").startswith("linux"):
         return True  # There is one C++ ABI there.
     tagged = target.packages[name]
     plain = replace(tagged, version=tagged.version and Version(tagged.version.public), facts={})

@@ -238,7 +238,7 @@ def releases_of(major: object) -> list[str]:
 
 def _severity(build: GpuBuild) -> Severity:
     if build.facts.loads_optionally:
-        return "warning"
+        return "note"
     return "error" if build.facts.import_loads_extension else build.grave_if_needed
 
 
