@@ -254,3 +254,12 @@ def test_a_runtime_that_another_package_ships_is_not_the_one_that_is_loaded(publ
     publish("other", "1.0", files={"other/msvcp140.dll": dll(exports=["old"])}, tag=tag)
     publish("ops", "1.0", "", ["other"], {"ops/_C.pyd": dll({"msvcp140.dll": ["new"]})}, tag=tag)
     assert check("ops", platform="windows-x86_64").findings == ()
+
+
+@pytest.mark.parametrize(("source", "severity"), [("import torch", "error"), ("", "warning")])
+def test_a_framework_that_only_a_corner_of_the_package_uses(publish, found, source, severity):
+    core = elf_builder.library(defines=[OTHER_FORM])
+    publish("torch", "2.6.0", files={"torch/lib/libc10.so": core}, tag=TAG)
+    files = {"shapes/ml/libops.so": elf_builder.library(uses=[ERROR], needed=["libc10.so"])}
+    publish("shapes", "1.0", source, ['torch; extra == "ml"'], files, tag=TAG)
+    assert found("shapes", "torch") == [f"{severity} shapes/undefined-symbol"]

@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from packaging.requirements import Requirement
 from packaging.version import Version
 
 from compat.binary.digests import Linkage, linkage
 from compat.binary.numpy_abi import C_API, NumpyUse
+from compat.evidence.native.loaders import starts_with
 from compat.index.client import Index
 from compat.index.wheels import Wheel
 from compat.model.graph import DependencyGraph
 from compat.model.modules import is_extension
 from compat.model.target import Target
 from compat.model.versions import normalize_name
+from compat.symbols.contents import Contents
 from compat.symbols.disk import Member
 
 _VENDORED = re.compile(r"[./](dy)?libs/")
 _WORD = re.compile(r"[A-Za-z][\w-]*")
-_IMPORTS_TORCH = re.compile(rb"(?m)^(?:import|from) torch\b")
 _SAMPLES = (3, 12)
 _FEW_BYTES, _MOST_BYTES, _MOST_WITH_LARGE = 4 * 2**20, 96 * 2**20, 256 * 2**20  # Of one wheel.
 
 
 def fetched_linkages(
-    members: Mapping[str, Member], target: Target, wheels: Mapping[str, Wheel], minimum: bool
+    members: Mapping[str, Member], target: Target, contents: Contents, minimum: bool
 ) -> dict[str, Linkage | str]:
     """By path, the linkage of those of the members that can clash with another package."""
+    wheels = contents.wheels
     paths: dict[Wheel, dict[str, str]] = {}
     large: dict[Wheel, dict[str, str]] = {}
     for path, member in members.items():
@@ -42,9 +43,7 @@ def fetched_linkages(
     for wheel, found in large.items() if "torch" in target.packages else ():
         # One of its large modules is enough to tell which torch it was built for.
         name = min(found, key=lambda name: wheel.natives[name].packed_size)
-        if is_extension(name) and _takes_any_torch(
-            wheel, graph.requirements.get(owners[wheel], ())
-        ):
+        if is_extension(name) and _takes_any_torch(owners[wheel], graph, contents):
             paths.setdefault(wheel, {})[name] = found[name]
     linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
     linkable |= target.packages.keys() - wheels.keys()
@@ -69,13 +68,12 @@ def fetched_linkages(
     return {path: each for found in Index.all(read, paths) for path, each in found.items()}
 
 
-def _takes_any_torch(wheel: Wheel, requirements: Iterable[Requirement]) -> bool:
-    """Whether a package imports torch as it starts, and does not pin it."""
-    if any(r.name.lower() == "torch" and "==" in str(r.specifier) for r in requirements):
-        return False
-    fronts = (name for name in wheel.sources if re.fullmatch(r"\w+/\w+\.py", name))
-    own = (name for name in fronts if not name.startswith("torch/"))
-    return any(_IMPORTS_TORCH.search(wheel.read(name) or b"") for name in own)
+def _takes_any_torch(name: str, graph: DependencyGraph, contents: Contents) -> bool:
+    """Whether a package requires torch or starts with it, and does not pin it."""
+    own = graph.requirements.get(name, ())
+    is_pinned = any(r.name.lower() == "torch" and "==" in str(r.specifier) for r in own)
+    wants = "torch" in graph.dependencies[name] or starts_with("torch", name, contents)
+    return name != "torch" and wants and not is_pinned
 
 
 def _has_libraries(wheel: Wheel) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from compat.binary.elf import Buffer
 from compat.binary.gpu import GpuCode, assembler, gpu_digest
-from compat.evidence.native.loaders import does_without
+from compat.evidence.native.loaders import does_without, is_on_the_side
 from compat.knowledge.gpu.from_code import build_facts
 from compat.knowledge.matrix import Matrix
 from compat.model.modules import is_assembler
@@ -60,6 +60,8 @@ class GpuReader:
         }
         shipped |= {"cudnn"} if any(stem.startswith("cudnn_") for stem in shipped) else set()
         codes = self._codes([name for name in names if name not in vendored])
+        if is_on_the_side("torch", self._release, self._contents):
+            codes = [code for code in codes if not code.links_torch]
         facts = build_facts(codes, shipped, self._matrix)
         if self.is_partial:
             facts = {key: value for key, value in facts.items() if key not in _KERNEL_FACTS}

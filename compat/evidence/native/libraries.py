@@ -77,7 +77,7 @@ class NativeFiles:
         if members:
             from compat.evidence.native.fetching import fetched_linkages
 
-            fetched = fetched_linkages(members, target, self.contents.wheels, minimum)
+            fetched = fetched_linkages(members, target, self.contents, minimum)
         for owner, path in candidates:
             if path in members and path not in fetched:
                 self._add(NativeFile(path, owner, unread=True))

@@ -8,7 +8,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from compat.evidence.native.libraries import NativeFile
+from compat.model.release import Release
+from compat.model.versions import normalize_name
 from compat.symbols.contents import Contents
 
 _LOADER = "load_library"
@@ -20,9 +21,9 @@ def _sources(owner: str, contents: Contents) -> Iterator[bytes]:
     return filter(None, map(contents.disk.read, paths))
 
 
-def loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -> bool:
+def loaded_lazily(owner: str, paths: Iterable[str], contents: Contents) -> bool:
     """Whether a distribution names each of these files, and only to hand it to a lazy loader."""
-    names = {os.fsencode(os.path.basename(file.path)) for file in files}
+    names = {os.fsencode(os.path.basename(path)) for path in paths}
     lazy = set()
     for source in _sources(owner, contents):
         for name in (name for name in names if name in source):
@@ -31,6 +32,24 @@ def loaded_lazily(owner: str, files: Iterable[NativeFile], contents: Contents) -
                 return False
             lazy.add(name)
     return lazy == names
+
+
+def starts_with(module: str, owner: str, contents: Contents) -> bool:
+    """Whether a distribution's outermost modules import another's."""
+    imports = re.compile(rb"(?m)^(?:import|from) %b\b" % re.escape(module.encode()))
+    files = contents.files[owner].items()
+    outermost = [path for name, path in files if re.fullmatch(r"\w+(?:/\w+)?\.py", name)]
+    return any(imports.search(contents.disk.read(p) or b"") for p in outermost)
+
+
+def is_on_the_side(provider: str, release: Release, contents: Contents) -> bool:
+    """Whether a distribution links a framework that it neither requires nor starts with."""
+    lines = (line for line in release.requires or () if "extra" not in line)
+    required = {normalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines}
+    has_python = any(name.endswith(".py") for name in contents.files[release.name])
+    return has_python and not (
+        provider in required or starts_with(provider, release.name, contents)
+    )
 
 
 def does_without(owner: str, contents: Contents) -> bool:

@@ -15,7 +15,7 @@ from compat.binary.digests import SymbolNames, symbol_names
 from compat.binary.elf import Elf, MalformedBinary, gnu_hash
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
-from compat.evidence.native.loaders import does_without, loaded_lazily
+from compat.evidence.native.loaders import does_without, is_on_the_side, loaded_lazily
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.graph import DependencyGraph
@@ -185,9 +185,11 @@ def symbol_failures(
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
             constraint = _constraint(owner, provider, missing, libraries, target)
-            contents = libraries.contents
+            contents, is_framework = libraries.contents, provider in matrix.cuda.users.frameworks
             at_import = not (
-                loaded_lazily(owner, missing, contents) or does_without(owner, contents)
+                loaded_lazily(owner, (file.path for file in missing), contents)
+                or does_without(owner, contents)
+                or (is_framework and is_on_the_side(provider, target.packages[owner], contents))
             )
             yield NativeFailure(constraint, list(missing), among, at_import)
 
