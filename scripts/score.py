@@ -16,8 +16,9 @@ Modes for incidents, which may fail only at a call:
     hinted      build it and check it without them; a warning counts, and three are a false alarm
     fix-code    as fix, with the smoke tests as the user's code
     fix-run     as fix, with the smoke tests as the command; at most three packages may change
-Mode for scripts/corpus/reports.jsonl:
-    reports     check the pins on the reported machine, or explain the error
+Modes for the files of reports:
+    reports     check the pins on the reported machine, offline, or explain the error
+    reports-online  the same, with the pins resolved today and their wheels read
 
 A failure is found only when a finding names its culprits, and at most one other. An error on a
 working case is a false alarm, unless pip check agrees or a package that it names really fails to
@@ -105,9 +106,9 @@ def target_flags(case: Case) -> list[str]:
     return [f"--{name}={value}" for name, value in pairs if value]
 
 
-def check_freeze(case: Case) -> list[Finding]:
-    freeze = "\n".join(case["freeze"])
-    return check("requirements", "--offline", *target_flags(case), requirements=freeze)
+def check_freeze(case: Case, *, online: bool = False) -> list[Finding]:
+    freeze, offline = "\n".join(case["freeze"]), [] if online else ["--offline"]
+    return check("requirements", *offline, *target_flags(case), requirements=freeze)
 
 
 def explain(log: str, case: Case) -> list[Finding]:
@@ -229,11 +230,11 @@ def must_run(case: Case, pins: Pins, origin: str) -> None:
         raise Miss(f"after {origin}: {errors[0]}")
 
 
-def score_reports(case: Case) -> None:
+def score_reports(case: Case, *, online: bool = False) -> None:
     if case["decidable_from"] == "error":
         mark_explanation(explain(case["error"], case), case)
         return
-    findings = check_freeze(case)
+    findings = check_freeze(case, online=online)
     mark_check(findings, case)
     loud = [f for f in findings if f["severity"] != "note"]
     stray = [f for f in loud if not (case["culprits"] and names_culprits(f, case))]
@@ -274,6 +275,7 @@ MODES = {
     "fix-code": Mode(lambda case: score_fix(case, "--code", "main"), fails, verb="fixed"),
     "fix-run": Mode(lambda case: RUNS.append(score_fix_run(case)), fails, verb="fixed"),
     "reports": Mode(score_reports),
+    "reports-online": Mode(lambda case: score_reports(case, online=True)),
 }
 
 

@@ -354,3 +354,21 @@ def test_a_list_s_method_is_not_taken_for_that_of_a_class_in_sight(install, foun
     install("app", "import lib\nclass _Series:\n    def append(self, x): lib.join(x)", ["lib"])
     Path("main.py").write_text("import app, lib\napp._Series()\nlib.Plot().add()\n")
     assert found(code=["main.py"]) == ["note app/call-arguments"]
+
+
+def test_members_that_are_unpacked_over_several_lines(install, verdicts):
+    install(
+        "lib",
+        """
+        class Reader:
+            def __init__(self):
+                (
+                    self.handle,
+                    self.header,
+                ) = 1, 2
+        """,
+    )
+    verdicts(
+        fails=["import lib\nprint(lib.Reader().footer)"],
+        works=["import lib\nprint(lib.Reader().handle, lib.Reader().header)"],
+    )

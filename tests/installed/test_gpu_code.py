@@ -182,3 +182,9 @@ def test_a_build_that_no_table_knows_is_judged_by_its_files(future_torch, run_co
         ("gpu/architecture", "inspected"),
         ("gpu/driver", "inspected"),
     }
+
+
+def test_nvccs_default_target_counts_only_alone():
+    default = fatbin("sm_52 compute_52")
+    assert compiled_capabilities(b"MZ" + default + fatbin("sm_80")) == {"sm": [80], "ptx": []}
+    assert compiled_capabilities(b"MZ" + default)["sm"] == [52]

@@ -202,7 +202,8 @@ def _annotated(body: Sequence[ast.stmt]) -> dict[str, ast.expr | None]:
 
 
 _STORED = re.compile(
-    r"\.(\w+)(?=(?:, *[\w.]+)*\)? *(?::[^=\n]+)?[-+|]?=[^=]|: [^=\n]*[\[(]\n)|as self\.(\w+)"
+    r"\.(\w+)(?=(?:, *[\w.]+)*\)? *(?::[^=\n]+)?[-+|]?=[^=]|: [^=\n]*[\[(]\n"
+    r"|(?:,\s*[\w.]+){0,50},?\s*[)\]] =[^=])|as self\.(\w+)"
 )
 
 

@@ -14,11 +14,13 @@ from compat.knowledge.matrix import Matrix
 
 # A few kernels are often built for further cards; the library as a whole does not run there.
 _LEAST_SHARE = 0.1
+_NVCC_DEFAULT = "compute_52 sm_52"  # Of CUDA 11 and 12. Such a file mostly has no kernels.
 _TARGET = re.compile(r"(sm|compute)_(\d+)([af]?)")
 
 
 def kernel_facts(codes: Sequence[GpuCode]) -> dict[str, Any]:
     """The cards that some libraries have CUDA code for; empty where they have none."""
+    codes = [code._replace(targets=_chosen(code.targets)) for code in codes]
     common = _parsed({target for code in codes for target in _common(code)})
     if not common:
         return {}
@@ -34,6 +36,11 @@ def kernel_facts(codes: Sequence[GpuCode]) -> dict[str, Any]:
     if (ptx or partly) and (version := max(code.ptx_version for code in codes))[0]:
         facts["ptx_version"] = f"{version[0]}.{version[1]}"
     return facts
+
+
+def _chosen(targets: dict[str, int]) -> dict[str, int]:
+    """The sets of targets, less that of files that were left to nvcc's default beside others."""
+    return {each: count for each, count in targets.items() if each != _NVCC_DEFAULT} or targets
 
 
 def _common(code: GpuCode) -> list[str]:
