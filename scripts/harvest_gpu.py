@@ -76,7 +76,7 @@ PLANS = {
     "onnxruntime-migraphx": Plan((LINUX,), 1),
     "vllm": Plan((LINUX,), 10, "0.2.6"),
     "ctranslate2": Plan((LINUX, ARM, WINDOWS), 8, "3", else_cpu=True),
-    "triton": Plan((LINUX, ARM), 2, "2.1"),
+    "triton": Plan((LINUX, ARM), 2, "2"),
     "triton-windows": Plan((WINDOWS,), 8),
     "torchcodec": Plan((LINUX, WINDOWS, "macos-arm64"), 1, "0.1", links_torch=True),
     "sgl-kernel": Plan((LINUX,), 30, "0.0.5", each_differs=True, links_torch=True),

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
+from compat.binary.bounded import LittleEndian
 from compat.binary.elf import Buffer, MalformedBinary
 
 MAGIC = b"\xcf\xfa\xed\xfe"  # 64 bits, for one processor.
@@ -15,16 +14,15 @@ _REEXPORT = 0x8000001F
 _LOADS = (0xC, 0x80000018, _REEXPORT, 0x20, 0x80000023)  # Their order gives each its ordinal.
 _DEBUG, _KIND, _EXTERNAL = 0xE0, 0x0E, 0x01
 _WEAK = 0xC0  # It may be absent, or be defined by any library.
-_LONGEST_NAME = 2**16
 
 
-class MachO:
+class MachO(LittleEndian):
     """A Mach-O file. Every member may raise MalformedBinary."""
 
     def __init__(self, data: Buffer) -> None:
         if data[:4] != MAGIC:
             raise MalformedBinary("not a 64-bit Mach-O file")
-        self._data = data
+        super().__init__(data)
         self._commands: list[tuple[int, int]] = []
         offset = 32
         for _ in range(self._unpack("I", 16)[0]):
@@ -34,17 +32,6 @@ class MachO:
             self._commands.append((kind, offset))
             offset += size
 
-    def _unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
-        try:
-            return struct.unpack_from(f"<{layout}", self._data, offset)
-        except (struct.error, OverflowError) as error:
-            raise MalformedBinary("a table lies beyond the end of the file") from error
-
-    def _name(self, start: int) -> str:
-        if (end := self._data.find(b"\0", start, start + _LONGEST_NAME)) < 0:
-            raise MalformedBinary("a name does not end")
-        return self._data[start:end].decode("utf-8", "replace")
-
     def _symbols(self) -> Iterator[tuple[str, bool, int]]:
         """Each external symbol's name as C has it, whether it is defined, and its description."""
         for kind, offset in self._commands:
@@ -53,7 +40,7 @@ class MachO:
                 for index in range(count):
                     name, flags, description = self._unpack("IBxH", table + 16 * index)
                     if flags & _EXTERNAL and not flags & _DEBUG:
-                        text = self._name(names + name).removeprefix("_")
+                        text = self._text(names + name).removeprefix("_")
                         yield text, bool(flags & _KIND), description
                 return
 
@@ -61,7 +48,7 @@ class MachO:
     def imports(self) -> dict[str, list[str]]:
         """By the file name of a library, the names that it must export."""
         loads = (offset for kind, offset in self._commands if kind in _LOADS)
-        paths = (self._name(offset + self._unpack("I", offset + 8)[0]) for offset in loads)
+        paths = (self._text(offset + self._unpack("I", offset + 8)[0]) for offset in loads)
         libraries = [path.rpartition("/")[2] for path in paths]
         found: dict[str, list[str]] = {library: [] for library in libraries}
         for name, is_defined, description in self._symbols():

@@ -8,20 +8,20 @@ from functools import cached_property
 from itertools import count, takewhile
 from typing import Any
 
+from compat.binary.bounded import LittleEndian
 from compat.binary.elf import Buffer, MalformedBinary
 
 MAGIC = b"MZ"
 _WIDE = 0x20B  # PE32+
 _EXPORTS, _IMPORTS = 0, 1
-_LONGEST_NAME = 2**16
 _MOST_NAMES = 2**20
 
 
-class Pe:
+class Pe(LittleEndian):
     """A 64-bit PE file. Every member may raise MalformedBinary."""
 
     def __init__(self, data: Buffer) -> None:
-        self._data = data
+        super().__init__(data)
         start = self._unpack("I", 0x3C)[0]
         signature, sections, size, kind = self._unpack("4s2xH12xH2xH", start)
         if data[:2] != MAGIC or signature != b"PE\0\0" or kind != _WIDE:
@@ -30,12 +30,6 @@ class Pe:
         table = start + 24 + size
         self._sections = [self._unpack("12xIII", table + 40 * n) for n in range(sections)]
 
-    def _unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
-        try:
-            return struct.unpack_from(f"<{layout}", self._data, offset)
-        except (struct.error, OverflowError) as error:
-            raise MalformedBinary("a table lies beyond the end of the file") from error
-
     def _offset(self, address: int) -> int:
         for start, size, offset in self._sections:
             if start <= address < start + size:
@@ -43,10 +37,7 @@ class Pe:
         raise MalformedBinary("an address lies in no section")
 
     def _name(self, address: int) -> str:
-        start = self._offset(address)
-        if (end := self._data.find(b"\0", start, start + _LONGEST_NAME)) < 0:
-            raise MalformedBinary("a name does not end")
-        return self._data[start:end].decode("utf-8", "replace")
+        return self._text(self._offset(address))
 
     def _directory(self, number: int) -> int:
         return int(self._unpack("I", self._directories + 8 * number)[0])

@@ -29,7 +29,7 @@ _LARGEST_WHOLE, _FIRST_PART, _MOST_BYTES = 192 * 2**20, 48 * 2**20, 384 * 2**20 
 _FEWEST_ALIKE = 8  # Source files with the same targets, for a first part to stand for the rest.
 _KERNELS_TO_PYTHON = 10  # A package with less GPU code than that has other work to do.
 _MUCH_CODE = 32 * 2**20
-_KERNEL_FACTS = ("sm", "ptx", "sm_specific", "partly_ptx", "ptx_version", "gfx")
+_KERNEL_FACTS = ("sm", "ptx", "sm_specific", "partly_ptx", "ptx_version", "gfx", "ptxas_cards")
 
 
 class GpuReader:
@@ -165,7 +165,9 @@ def gpu_facts(
         found[release.name] = {
             key: value
             for key, value in facts.items()
-            if key not in known or key in _KERNEL_FACTS or _contradicts(value, known[key])
+            if key in _KERNEL_FACTS
+            or known.get(key, value) == value
+            or _contradicts(value, known[key])
         }
     return found
 
