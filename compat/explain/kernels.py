@@ -21,6 +21,10 @@ _OWN_CODE_FACTS = {"extends", "accelerator", "builds_with_nvcc", "has_ptxas"}
 
 def failing_extension(event: Event, context: LogContext) -> str:
     """The package whose own kernels the innermost frames call; empty if they do not show one."""
+    module, dot, _ = event.exception.partition(".")
+    raiser = context.owners.named(module) if dot and not event.frames else None
+    if raiser and not _is_framework(raiser, context):
+        return raiser  # The exception is of its own class.
     is_dispatched = False
     for frame in reversed(event.frames):
         if _DISPATCH.search(frame.path):

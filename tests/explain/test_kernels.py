@@ -42,3 +42,8 @@ def test_a_library_that_torch_was_to_bring(blamed, toolkit, expected):
 def test_a_module_outside_its_package_is_the_one_extensions(blamed):
     text = "ImportError: /v/site-packages/scan_kernels.so: undefined symbol: _ZN3c105ErrorC1Ev"
     assert blamed(text, "quickops==1.0 torch==2.5.1") == ["quickops", "torch"]
+
+
+def test_an_exception_of_a_packages_own_class(blamed):
+    text = "numba.cuda.cudadrv.driver.LinkerError: [222] CUDA_ERROR_UNSUPPORTED_PTX_VERSION"
+    assert blamed(text, "numba==0.60.0 quickops-cuda==1.0") == ["numba", "driver"]
