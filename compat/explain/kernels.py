@@ -50,13 +50,14 @@ def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Ite
 
     def is_sound(release: Release) -> bool:
         facts = release.facts
-        if any(release.name in f.subjects and f.code.startswith("gpu/") for f in context.checked):
+        own = (f for f in context.checked if f.subjects[:1] == (release.name,))
+        if any(f.code.startswith("gpu/") and set(others) <= set(f.subjects) for f in own):
             return False
         if "gpu" in others:
             return bool(machine.gpus and facts.keys() & {"sm", "gfx"})
         if "driver" in others:
             return bool(machine.driver and "cuda" in facts)
-        return facts.get("libraries") == "bundled" and facts.get("accelerator") != "cpu"
+        return facts.get("libraries") == "bundled"
 
     if all(map(is_sound, frameworks)):
         yield from sole_extension(context)
