@@ -72,8 +72,10 @@ def _cause(
     if constraint is None or (truth := constraint.truth(target)) is Truth.FALSE:
         return None
     own_fits = constraint.terms[0].truth(target) is Truth.TRUE
-    # Without its version, only the traceback can tie the message to this package.
-    if not own_fits and (rule.vague or name not in context.owners.in_frames(event)):
+    # Without its version, the traceback ties the message to this package; or, where there is
+    # none, its being listed.
+    is_tied = name in context.owners.in_frames(event) if event.frames else name not in unlisted
+    if not own_fits and (rule.vague or not is_tied):
         return None
     finding = RemedyFinder(target, context.matrix).add_to(_worded(constraint, target))
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.explain.kernels import (
     beside_sound_frameworks,
+    engine_of,
     failing_extension,
     lender_of,
     sole_extension,
@@ -95,9 +96,10 @@ def _cause(code: str, symptom: Symptom, sighting: Sighting, context: LogContext)
         if not suspects and GPU_PARTS.intersection(others):
             suspects = (*context.matrix.cuda.users.frameworks, *context.matrix.symptoms.gpu_users)
         names[ANY_PACKAGE] = sufferer(sighting.event, sighting.line, others, suspects, context)
-    if lender := "library" in groups and lender_of(
-        names.get(ANY_PACKAGE, ""), names.keys(), context
-    ):
+        if GPU_PARTS.intersection(others):
+            names[ANY_PACKAGE] = engine_of(names[ANY_PACKAGE], context)
+    is_missing = "library" in groups and names.keys() & {"cuda", "cudnn"}
+    if is_missing and (lender := lender_of(names.get(ANY_PACKAGE, ""), groups["library"], context)):
         return _lacking_in_lender(code, sighting, names[ANY_PACKAGE], lender, context)
     words = {subject: name or "a package" for subject, name in names.items()}
     labels = {subject: context.label(name) for subject, name in words.items()}

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 
 from compat.explain.context import LogContext
 from compat.model.release import Release
+from compat.model.requirements import active_requirements
+from compat.model.versions import normalize_name
 from compat.tracebacks.events import Event
 from compat.tracebacks.owners import is_package
 
@@ -79,13 +81,31 @@ def sole_extension(context: LogContext) -> Iterator[str]:
             yield group[0].name
 
 
-def lender_of(name: str, missing: Collection[str], context: LogContext) -> str:
+def engine_of(name: str, context: LogContext) -> str:
+    """The one requirement of a package that does its work on the GPU, or else the package."""
+    release = context.target.packages.get(name)
+    if release is None or _is_framework(name, context) or _has_kernels(release, context):
+        return name
+    required = {normalize_name(r.name) for r in active_requirements(release, context.target)}
+    engines = [
+        each
+        for each in sorted(required)
+        if not _is_framework(each, context) and _has_kernels(Release(each, None), context)
+    ]
+    return engines[0] if len(engines) == 1 and "torch" not in required else name
+
+
+def lender_of(name: str, library: str, context: LogContext) -> str:
     """The framework from which a package expects a missing library, if the machine has none."""
     release, machine = context.target.packages.get(name), context.target.machine
     if release is None or _is_framework(name, context) or machine.cuda or machine.cudnn:
         return ""
     lender = release.facts.get("extends") or ("torch" if "torch" in context.target.packages else "")
-    return str(lender) if {"cuda", "cudnn"} & {*missing} else ""
+    present = context.target.packages.get(lender)
+    brought = str(present.facts.get("cudnn" if "cudnn" in library else "cuda")) if present else ""
+    wanted = re.search(r"(?:\.so\.|64_)(1\d|\d)", library)
+    # One of the framework's own series is simply not among those that it brings.
+    return "" if wanted and brought.partition(".")[0] == wanted[1] else str(lender)
 
 
 def _is_framework(name: str, context: LogContext) -> bool:

@@ -72,6 +72,7 @@ class BuildFacts(Struct, frozen=True):
     # The framework that it extends, and how closely it must match.
     extends: str = ""
     same_version_as: str = ""
+    same_series_as_torch: bool = False
     torch: Version | None = None
     torch_range: SpecifierSet | None = None
     stable_abi: bool = False

@@ -79,6 +79,9 @@ class Resolver:
                 # A vendor's index, which is not asked, may have it.
                 needed = not view.vendors.may_serve("")
                 result.not_checked.append(_unresolved(f"{unknown[0]} is not on the index", needed))
+            elif unasked := sorted(words & _from_elsewhere(requests, result)):
+                reason = f"what goes with {requests.wanted[unasked[0]]} is on its own index"
+                result.not_checked.append(_unresolved(reason))
             else:
                 involved = [entry for entry in wanted if entry.name in words] or wanted
                 result.problems.append(problems.unsatisfiable(involved, str(error), listed))
@@ -162,6 +165,12 @@ class Resolver:
             )
             if problem := problems.missing_wheel(release, names, target, self._matrix):
                 result.problems.append(problem)
+
+
+def _from_elsewhere(requests: Requests, result: Resolution) -> set[str]:
+    """The pins of pre-releases that no index here has. Their companions are beside them."""
+    pins = ((name, requests.wanted[name].pin) for name in result.absent)
+    return {name for name, pin in pins if pin and pin.is_prerelease and (pin.local or pin.dev)}
 
 
 def _unresolved(reason: str, needed: bool = False) -> NotChecked:

@@ -47,3 +47,25 @@ def test_a_module_outside_its_package_is_the_one_extensions(blamed):
 def test_an_exception_of_a_packages_own_class(blamed):
     text = "numba.cuda.cudadrv.driver.LinkerError: [222] CUDA_ERROR_UNSUPPORTED_PTX_VERSION"
     assert blamed(text, "numba==0.60.0 quickops-cuda==1.0") == ["numba", "driver"]
+
+
+def test_a_library_of_torchs_own_series_is_not_put_down_to_torch(blamed):
+    text = "OSError: libnppicc.so.13: cannot open shared object file: No such file or directory"
+    pins = "torch==2.11.0+cu130 torchcodec==0.11.0"
+    assert blamed(text, pins, platform="linux-x86_64") == ["torchcodec", "cuda"]
+
+
+def test_the_engine_of_the_listed_package(blamed):
+    text = "RuntimeError: Library libcublas.so.12 is not found or cannot be loaded"
+    assert blamed(text, "faster-whisper==1.0.0", cuda="11.8") == ["ctranslate2", "cuda"]
+
+
+def test_a_rule_of_a_package_that_is_listed_without_its_version(blamed):
+    text = "ModuleNotFoundError: No module named 'triton.ops'"
+    assert blamed(text, "bitsandbytes triton==3.2.0") == ["bitsandbytes", "triton"]
+
+
+@pytest.mark.parametrize(("card", "expected"), [("sm_120", ["ctranslate2", "gpu"]), ("sm_86", [])])
+def test_a_refusal_that_depends_on_the_card(blamed, card, expected):
+    text = "RuntimeError: cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED"
+    assert blamed(text, "ctranslate2==4.6.0", gpu=card, platform="linux-x86_64") == expected

@@ -263,3 +263,10 @@ def test_a_framework_that_only_a_corner_of_the_package_uses(publish, found, sour
     files = {"shapes/ml/libops.so": elf_builder.library(uses=[ERROR], needed=["libc10.so"])}
     publish("shapes", "1.0", source, ['torch; extra == "ml"'], files, tag=TAG)
     assert found("shapes", "torch") == [f"{severity} shapes/undefined-symbol"]
+
+
+def test_the_companions_of_a_nightly_are_on_its_index(publish, check):
+    publish("torch", "2.11.0")
+    publish("torchvision", "0.26.0", requires=["torch==2.11.0"])
+    report = check("torch==2.12.0.dev20260408+cu130", "torchvision")
+    assert report.findings == () and "on its own index" in str(report.not_checked)

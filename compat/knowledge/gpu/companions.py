@@ -55,7 +55,8 @@ def _same_version(build: GpuBuild, twin: str) -> Iterator[Constraint]:
 
 
 def _same_release(build: GpuBuild, host: str) -> Iterator[Constraint]:
-    built = build.version(host) or _pinned_when_untagged(build, host)
+    own = build.release.version if build.facts.same_series_as_torch else None
+    built = own or build.version(host) or _pinned_when_untagged(build, host)
     if built and not build.facts.stable_abi and not _pins(build, host):
         yield build.constraint(
             COMPANION,

@@ -58,6 +58,8 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
                 facts=_CODE_FACTS,
                 evidence=_described(build),
             )
+        elif _is_module_of_its_generation(build, capability(card)):
+            yield _not_for_the_module(build, card)
         else:
             yield build.constraint(
                 ARCHITECTURE,
@@ -72,6 +74,29 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
                 ),
                 evidence=_described(build),
             )
+
+
+def _is_module_of_its_generation(build: GpuBuild, card: int) -> bool:
+    """Whether the card is a Jetson, and the build has code for its generation's other cards."""
+    codes = (code for code in build.facts.sm or () if code // 10 == card // 10 and code < card)
+    is_refused = card in build.facts.fails_on or card < (build.facts.least_sm or 0)
+    return str(card) in build.matrix.cuda.cards.embedded and any(codes) and not is_refused
+
+
+def _not_for_the_module(build: GpuBuild, card: Gpu) -> Constraint:
+    unified = parse_version(build.matrix.cuda.cards.embedded[str(capability(card))])
+    # Within the series that unified them, earlier builds are reported to run, unsupported.
+    may_run = bool(unified and build.facts.cuda and build.facts.cuda.major >= unified.major)
+    return build.constraint(
+        ARCHITECTURE,
+        "warning" if may_run else build.at_most("error"),
+        f"{build.own} {'may not' if may_run else 'cannot'} run on {{gpu}}, a Jetson",
+        holds("gpu", card),
+        why="Its code is for the other cards of that generation, and for Arm servers.",
+        facts=_CODE_FACTS,
+        advice=(build.facts.card_advice or "install a build for your JetPack",),
+        evidence=_described(build),
+    )
 
 
 def _is_incidental(build: GpuBuild) -> bool:
