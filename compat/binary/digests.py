@@ -58,6 +58,13 @@ def symbol_names(data: Buffer) -> tuple[list[str], bytes] | str:
         return str(error)
 
 
+def wants_executable_stack(data: Buffer) -> bool:
+    try:
+        return Elf(data).wants_executable_stack
+    except MalformedBinary:
+        return False
+
+
 class SymbolNames:
     """Answers the questions about symbols that Elf does, without the file."""
 

@@ -19,6 +19,7 @@ _STRTAB, _DYNAMIC, _NOBITS, _DYNSYM = 3, 6, 8, 11
 _GNU_HASH, _VERDEF, _VERNEED = 0x6FFFFFF6, 0x6FFFFFFD, 0x6FFFFFFE
 _NEEDED, _RPATH, _RUNPATH = 1, 15, 29
 _LOCAL, _GLOBAL = 0, 1
+_GNU_STACK, _EXECUTABLE = 0x6474E551, 1
 _WEAK_VERSION = 2
 _LONGEST_NAME = 2**16
 _MOST_VERSIONS = 2**12
@@ -98,6 +99,16 @@ class Elf:
         if found and names >= len(found):
             raise MalformedBinary("the section names are missing")
         return tuple(s._replace(name=self._string(found[names][1], name)) for name, s in found)
+
+    @property
+    def wants_executable_stack(self) -> bool:
+        """Whether its PT_GNU_STACK says so. The file's first part is enough to tell."""
+        start = self._unpack(self._word, 32 if self._wide else 28)[0]
+        step, count = self._unpack("HH", 54 if self._wide else 42)
+        rows = (
+            self._unpack("II" if self._wide else "I20xI", start + n * step) for n in range(count)
+        )
+        return any(kind == _GNU_STACK and flags & _EXECUTABLE for kind, flags in rows)
 
     def section(self, name: str) -> Section | None:
         """The first section of that name."""

@@ -76,4 +76,6 @@ def _borrowed(wheel: Wheel, target: Target) -> Wheel:
         return stem.removesuffix(".abi3") + suffix if is_extension(name) else name
 
     natives = {renamed(name): span for name, span in wheel.natives.items()}
-    return replace(wheel, natives=natives, borrowed=True)
+    # A module may be named as a library is, as Triton's `libtriton` is.
+    either = [f"{n[:-3]}.pyc" for n in natives if n.endswith(".so") and not is_extension(n)]
+    return replace(wheel, natives=natives, others=[*wheel.others, *either], borrowed=True)

@@ -22,7 +22,12 @@ from compat.model.target import NotChecked, Target
 
 _SECTION = "evidence"
 _WEEK = 7 * 24 * 3600  # A release's files do not change, but more may be published.
-_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION")
+_VARIABLES = (
+    "GLIBC_TUNABLES",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION",
+)
 
 
 @dataclass

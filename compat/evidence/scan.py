@@ -25,6 +25,7 @@ from compat.evidence.native.failures import Loading
 from compat.evidence.native.gpu import gpu_facts
 from compat.evidence.native.libraries import NativeFiles
 from compat.evidence.native.numpy import Bindings, minimum_matters
+from compat.evidence.native.stack import stack_failures
 from compat.evidence.native.symbols import symbol_failures
 from compat.evidence.native.system import system_failures
 from compat.evidence.remembered import Evidence
@@ -101,6 +102,7 @@ def scan(
             *symbol_failures(libraries, target, matrix),
             *system_failures(libraries, target),
         ]
+        failures += stack_failures(libraries, target)
         fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
         broken = {p: libraries.by_path[p].error for f in fatal for p in f.unloadable(libraries)}
         importer, results, met, unread = link({})

@@ -87,6 +87,8 @@ def engine_of(name: str, context: LogContext) -> str:
     if release is None or _is_framework(name, context) or _has_kernels(release, context):
         return name
     required = {normalize_name(r.name) for r in active_requirements(release, context.target)}
+    if release.requires is None:  # Then whatever is listed beside it.
+        required = context.target.packages.keys() - {name}
     engines = [
         each
         for each in sorted(required)

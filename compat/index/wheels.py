@@ -137,7 +137,7 @@ class Wheel:
     @contextlib.contextmanager
     def _opened(self, name: str, most: int) -> Iterator[Buffer]:
         span = self.natives[name]
-        if span.packed_size <= _PIECE and span.size <= _IN_MEMORY:
+        if span.packed_size <= min(most or _PIECE, _PIECE) and span.size <= _IN_MEMORY:
             packed = span.size, span.crc, span.deflated, self._packed(name)
             yield self._checked(name, unpacked(packed))
             return
@@ -148,7 +148,9 @@ class Wheel:
     def _unpack(self, name: str, most: int) -> str:
         """Write a large file to disk, where it stays for other digests until the wheel goes."""
         span = self.natives[name]
-        wanted = span._replace(packed_size=min(most, span.packed_size)) if most else span
+        wanted = span
+        if left_out := most and max(span.packed_size - most, 0):
+            wanted = span._replace(packed_size=most, end=span.end - left_out)
         stream, left = zlib.decompressobj(-zlib.MAX_WBITS), span.size
         try:
             with tempfile.NamedTemporaryFile(prefix="compat-", delete=False) as file:

@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -138,3 +140,21 @@ def test_a_linked_library_may_carry_on_with_an_older_numpy(env, found):
     }
     env.add("app", "1.0", ["numpy"], files)
     assert found() == ["warning app/numpy-too-old"]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.parametrize(
+    ("flag", "glibc", "tunables", "expected"),
+    [
+        ("execstack", "2.41", "", ["error app/executable-stack"]),
+        ("execstack", "2.40", "", []),
+        ("execstack", "2.41", "glibc.rtld.execstack=2", []),
+        ("noexecstack", "2.41", "", []),
+    ],
+)
+def test_an_executable_stack(env, found, tmp_path, monkeypatch, flag, glibc, tunables, expected):
+    monkeypatch.setenv("GLIBC_TUNABLES", tunables)
+    command = ["cc", "-shared", "-xc", "-", f"-Wl,-z,{flag}", "-o", tmp_path / "app.so"]
+    subprocess.run(command, input=b"int x;", check=True)
+    env.add("app", "1.0", files={"app.so": (tmp_path / "app.so").read_bytes()})
+    assert found(glibc=glibc) == expected

@@ -270,3 +270,9 @@ def test_the_companions_of_a_nightly_are_on_its_index(publish, check):
     publish("torchvision", "0.26.0", requires=["torch==2.11.0"])
     report = check("torch==2.12.0.dev20260408+cu130", "torchvision")
     assert report.findings == () and "on its own index" in str(report.not_checked)
+
+
+def test_a_module_of_another_platform_that_is_named_like_a_library(publish, found):
+    files = {"jit/libjit.so": elf_builder.library()}
+    publish("jit", "1.0", "from .libjit import run", files=files, tag=TAG)
+    assert found("jit==1.0", platform="windows-x86_64") == []
