@@ -12,7 +12,7 @@ from compat.index.settings import IndexSettings
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import BuildRow
 from compat.model.target import Target
-from compat.model.versions import parse_version, within
+from compat.model.versions import parse_version
 
 
 class VendorIndexes:
@@ -63,22 +63,22 @@ class VendorIndexes:
         """
         if not self._is_on_label_indexes(name):
             return False
-        rows = self._rows(name)
-        published = [p.version for p in self._matrix.releases(name)]
-        series = sorted({v.release[:2] for v in (*published, version)})
-
-        def places(rows: list[BuildRow]) -> list[int]:
-            listed = (v for v in published if any(within(v, row.versions) for row in rows))
-            return [series.index(v.release[:2]) for v in listed]
-
-        own, seen = (
-            series.index(version.release[:2]),
-            places([r for r in rows if label in r.variants]),
-        )
-        last = max(places(rows), default=-1)
+        own, every, seen = version.release[:2], self._series(name), self._series(name, label)
         if not seen:
-            return own >= last or not any(label in r.variants for r in self._matrix.rows(name))
-        return min(seen) - 1 <= own <= max(seen) + 1 or own > last == max(seen)
+            is_tabled = any(label in row.variants for row in self._matrix.rows(name))
+            return not is_tabled or own >= max(every, default=own)
+        between = [each for each in every if own < each < seen[0] or seen[-1] < each < own]
+        return not between
+
+    def _series(self, name: str, label: str = "") -> list[tuple[int, ...]]:
+        """The minor releases that have tagged builds, or builds with that label, in order."""
+
+        def find() -> list[tuple[int, ...]]:
+            rows = [row for row in self._rows(name) if not label or label in row.variants]
+            published = (each.version for each in self._matrix.releases(name))
+            return sorted({v.release[:2] for v in published if tagged_versions(v, rows)})
+
+        return self._matrix.remember("series", f"{name} {label} {self._target.platform}", find)
 
     def _is_on_label_indexes(self, name: str) -> bool:
         """Whether its builds are on the indexes that are named after their labels."""

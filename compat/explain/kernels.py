@@ -15,7 +15,7 @@ from compat.tracebacks.owners import is_package
 # The frames through which torch calls an extension's operator, or loads its library.
 _DISPATCH = re.compile(r"/torch/(?:_ops\.py|_library/|utils/_device\.py|autograd/function\.py)")
 _OWN_KERNEL = re.compile(
-    r"\btorch\.ops\.(?!aten)|\b(?:_C|\w*_?ext\w*|\w+_(?:cuda|gpu|kernels?|ops))\.\w+\("
+    r"\btorch\.ops\.(?!aten)|\b(?:_C|(?:\w*_)?ext(?:_\w+)?|\w+_(?:cuda|gpu|kernels?|ops))\.\w+\("
 )
 _FRAMEWORKS_KERNEL = re.compile(r"\b(?:torch\.(?!ops)|F\.|jnp\.|tf\.)|\.(?:to|cuda)\(")
 _OWN_CODE_FACTS = {"extends", "accelerator", "builds_with_nvcc", "has_ptxas"}
@@ -25,7 +25,7 @@ def failing_extension(event: Event, context: LogContext) -> str:
     """The package whose own kernels the innermost frames call; empty if they do not show one."""
     module, dot, _ = event.exception.partition(".")
     raiser = context.owners.named(module) if dot and not event.frames else None
-    if raiser and not _is_framework(raiser, context):
+    if raiser and not context.matrix.is_framework(raiser):
         return raiser  # The exception is of its own class.
     is_dispatched = False
     for frame in reversed(event.frames):
@@ -35,7 +35,7 @@ def failing_extension(event: Event, context: LogContext) -> str:
         owner = context.owners.of_frame(frame)
         if not owner:
             continue  # Generated code, or Python's import machinery.
-        if not is_package(owner) or _is_framework(owner, context):
+        if not is_package(owner) or context.matrix.is_framework(owner):
             return ""
         if is_dispatched or _OWN_KERNEL.search(frame.source):
             return owner
@@ -48,7 +48,7 @@ def failing_extension(event: Event, context: LogContext) -> str:
 def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Iterator[str]:
     """The other users of the GPU, where the frameworks are known not to have such a fault."""
     packages, machine = context.target.packages.values(), context.target.machine
-    frameworks = [release for release in packages if _is_framework(release.name, context)]
+    frameworks = [release for release in packages if context.matrix.is_framework(release.name)]
 
     def is_sound(release: Release) -> bool:
         facts = release.facts
@@ -70,7 +70,7 @@ def sole_extension(context: LogContext) -> Iterator[str]:
     rest = [
         release
         for release in context.target.packages.values()
-        if not _is_framework(release.name, context)
+        if not context.matrix.is_framework(release.name)
         and not (release.index or release.facts.get("cuda_match"))  # Those come with torch.
         and not context.matrix.cuda.users.is_library(release.name)
     ]
@@ -84,7 +84,7 @@ def sole_extension(context: LogContext) -> Iterator[str]:
 def engine_of(name: str, context: LogContext) -> str:
     """The one requirement of a package that does its work on the GPU, or else the package."""
     release = context.target.packages.get(name)
-    if release is None or _is_framework(name, context) or _has_kernels(release, context):
+    if release is None or context.matrix.is_framework(name) or _has_kernels(release, context):
         return name
     required = {normalize_name(r.name) for r in active_requirements(release, context.target)}
     if release.requires is None:  # Then whatever is listed beside it.
@@ -92,7 +92,7 @@ def engine_of(name: str, context: LogContext) -> str:
     engines = [
         each
         for each in sorted(required)
-        if not _is_framework(each, context) and _has_kernels(Release(each, None), context)
+        if not context.matrix.is_framework(each) and _has_kernels(Release(each, None), context)
     ]
     return engines[0] if len(engines) == 1 and "torch" not in required else name
 
@@ -100,7 +100,7 @@ def engine_of(name: str, context: LogContext) -> str:
 def lender_of(name: str, library: str, context: LogContext) -> str:
     """The framework from which a package expects a missing library, if the machine has none."""
     release, machine = context.target.packages.get(name), context.target.machine
-    if release is None or _is_framework(name, context) or machine.cuda or machine.cudnn:
+    if release is None or context.matrix.is_framework(name) or machine.cuda or machine.cudnn:
         return ""
     lender = release.facts.get("extends") or ("torch" if "torch" in context.target.packages else "")
     present = context.target.packages.get(lender)
@@ -108,10 +108,6 @@ def lender_of(name: str, library: str, context: LogContext) -> str:
     wanted = re.search(r"(?:\.so\.|64_)(1\d|\d)", library)
     # One of the framework's own series is simply not among those that it brings.
     return "" if wanted and brought.partition(".")[0] == wanted[1] else str(lender)
-
-
-def _is_framework(name: str, context: LogContext) -> bool:
-    return context.matrix.family(name) in context.matrix.cuda.users.frameworks
 
 
 def _has_kernels(release: Release, context: LogContext) -> bool:

@@ -148,6 +148,10 @@ class Matrix:
         """`tensorflow` for `tensorflow-cpu`; most names are their own family."""
         return self._families.get(name, name)
 
+    def is_framework(self, name: str) -> bool:
+        """Whether people use a distribution's GPU backend themselves, and others extend it."""
+        return self.family(name) in self.cuda.users.frameworks
+
     def members(self, name: str) -> tuple[str, ...]:
         """The distributions that a name in a rule stands for."""
         return self.families.families.get(name, (name,))

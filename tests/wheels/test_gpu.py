@@ -276,3 +276,13 @@ def test_a_module_of_another_platform_that_is_named_like_a_library(publish, foun
     files = {"jit/libjit.so": elf_builder.library()}
     publish("jit", "1.0", "from .libjit import run", files=files, tag=TAG)
     assert found("jit==1.0", platform="windows-x86_64") == []
+
+
+def test_a_framework_that_is_newer_than_the_tables_is_judged_by_its_code(publish, check):
+    files = {
+        "torch/lib/libtorch_cuda.so": library("sm_80", "libc10.so", "libcudart.so.13"),
+        "torch/bin/ptxas": b"Cuda compilation tools, release 13.0\0sm_75\0",
+    }
+    publish("torch", "9.0.0", files=files, tag=TAG)
+    found = on_gpu(check("torch", need="gpu", gpu="sm_75", driver="570"))
+    assert found == ["error gpu/architecture torch gpu", "error gpu/driver torch driver"]

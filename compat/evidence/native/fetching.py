@@ -35,9 +35,8 @@ def fetched_linkages(
     large: dict[Wheel, dict[str, str]] = {}
     for path, member in members.items():
         if not (member.wheel.borrowed or _VENDORED.search(member.name)):
-            (paths if member.is_affordable else large).setdefault(member.wheel, {})[member.name] = (
-                path
-            )
+            group = paths if member.is_affordable else large
+            group.setdefault(member.wheel, {})[member.name] = path
     owners = {wheel: name for name, wheel in wheels.items()}
     numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
     for wheel, found in large.items() if "torch" in target.packages else ():

@@ -50,8 +50,11 @@ class GpuReader:
         names = [n for n in self._files if not (n.endswith(".py") or _IN_TESTS.search(n))]
         if not names or (self._wheel and self._wheel.borrowed) or not self._may_use_gpu(names):
             return {}
-        if assemblers := [name for name in names if is_assembler(name)]:
+        is_framework = self._matrix.is_framework(self._release.name)
+        assemblers = [name for name in names if is_assembler(name)]
+        if assemblers and not is_framework:
             return self._assembler_facts(assemblers)
+        names = [name for name in names if name not in assemblers]
         vendored = {n: m[1] for n in names if (m := _VENDORS_FILE.match(os.path.basename(n)))}
         shipped = {
             stem
@@ -60,12 +63,14 @@ class GpuReader:
         }
         shipped |= {"cudnn"} if any(stem.startswith("cudnn_") for stem in shipped) else set()
         codes = self._codes([name for name in names if name not in vendored])
-        if is_on_the_side("torch", self._release, self._contents):
+        if not is_framework and is_on_the_side("torch", self._release, self._contents):
             codes = [code for code in codes if not code.links_torch]
         facts = build_facts(codes, shipped, self._matrix)
         if self.is_partial:
             facts = {key: value for key, value in facts.items() if key not in _KERNEL_FACTS}
-        return facts and facts | self._role(facts, codes, bool(shipped))
+        if is_framework or not facts:  # Its rows say how it finds its libraries.
+            return facts
+        return facts | self._role(facts, codes, bool(shipped))
 
     def _may_use_gpu(self, names: list[str]) -> bool:
         folder = self._contents.metadata.get(self._release.name, "")
@@ -77,9 +82,8 @@ class GpuReader:
         name, users = self._release.name, self._matrix.cuda.users
         if any(code.links_torch for code in codes):
             python = sum(self._size(each) for each in self._files if each.endswith(".py"))
-            is_slight = sum(code.size for code in codes) < min(
-                _KERNELS_TO_PYTHON * python, _MUCH_CODE
-            )
+            most = min(_KERNELS_TO_PYTHON * python, _MUCH_CODE)
+            is_slight = sum(code.size for code in codes) < most
             is_skipped = does_without(name, self._contents)
             is_optional = is_skipped or (is_slight and not (self.is_partial or "gfx" in facts))
             return {"extends": "torch", "gpu_optional": is_optional, "loads_optionally": is_skipped}

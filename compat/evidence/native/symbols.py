@@ -185,11 +185,14 @@ def symbol_failures(
         for provider, missing in by_provider.items():
             among = sum(any(o.owner == provider for o in foreign) for foreign in linked.values())
             constraint = _constraint(owner, provider, missing, libraries, target)
-            contents, is_framework = libraries.contents, provider in matrix.cuda.users.frameworks
+            contents, release = libraries.contents, target.packages[owner]
             at_import = not (
                 loaded_lazily(owner, (file.path for file in missing), contents)
                 or does_without(owner, contents)
-                or (is_framework and is_on_the_side(provider, target.packages[owner], contents))
+                or (
+                    provider in matrix.cuda.users.frameworks
+                    and is_on_the_side(provider, release, contents)
+                )
             )
             yield NativeFailure(constraint, list(missing), among, at_import)
 

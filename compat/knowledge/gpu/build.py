@@ -73,7 +73,7 @@ class GpuBuild:
 
     @property
     def is_framework(self) -> bool:
-        return self.matrix.family(self.release.name) in self.matrix.cuda.users.frameworks
+        return self.matrix.is_framework(self.release.name)
 
     @cached_property
     def dependents(self) -> list[Release]:

@@ -50,8 +50,10 @@ def _severity(build: GpuBuild) -> Severity:
         return build.grave_if_needed
     if build.release.pulled_in_by:
         return "note"
-    is_chosen = build.release.location and "read as a full freeze" not in build.target.remarks
-    return build.grave_if_needed if is_chosen and not build.target.installed else "warning"
+    # A freeze lists it either way, and has nothing that is pulled in.
+    target = build.target
+    is_frozen = target.complete and not any(r.pulled_in_by for r in target.packages.values())
+    return "warning" if target.installed or is_frozen else build.grave_if_needed
 
 
 def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
