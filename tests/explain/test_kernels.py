@@ -17,7 +17,7 @@ DISPATCH = "~/torch/_ops.py:__call__:return self._op(*args, **(kwargs or {}))"
     ],
 )
 def test_the_frame_that_called_the_kernel(traceback, blamed, frames, expected):
-    text = traceback("/work/run.py::model(x)", MODULE, *frames, error=NO_KERNEL)
+    text = traceback("/app/run.py::model(x)", MODULE, *frames, error=NO_KERNEL)
     assert blamed(text, "torch==2.7.0 quickops==1.0") == [expected, "gpu"]
 
 
