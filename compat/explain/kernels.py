@@ -111,6 +111,5 @@ def lender_of(name: str, library: str, context: LogContext) -> str:
 
 
 def _has_kernels(release: Release, context: LogContext) -> bool:
-    rows = (row.facts for row in context.matrix.rows(release.name))
-    is_tabled = any(facts.keys() & _OWN_CODE_FACTS for facts in (release.facts, *rows))
+    is_tabled = context.matrix.has_any_fact(release, _OWN_CODE_FACTS)
     return is_tabled or context.matrix.cuda.users.is_named(release.name)

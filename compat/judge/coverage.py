@@ -39,11 +39,7 @@ def unjudged_on_gpu(
             if isinstance(term, Given) and term.subject in target.packages:
                 yield NotChecked(term.subject, term.text)
     for release in target.packages.values():
-        rows = matrix.rows(release.name)
-        is_judged = any(
-            facts.keys() & _JUDGED for facts in (release.facts, *(r.facts for r in rows))
-        )
-        if not is_judged and _uses_gpu(release, target, matrix):
+        if not matrix.has_any_fact(release, _JUDGED) and _uses_gpu(release, target, matrix):
             yield NotChecked(release.name, "it uses the GPU, and its cards and drivers are unknown")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -226,6 +226,11 @@ class Matrix:
     def rows(self, name: str) -> list[BuildRow]:
         return self._of_family("facts", name, self.load_rows)
 
+    def has_any_fact(self, release: Release, keys: Collection[str]) -> bool:
+        """Whether a build, or any row of its family, states one of those facts."""
+        every = (release.facts, *(row.facts for row in self.rows(release.name)))
+        return any(key in facts for facts in every for key in keys)
+
     def load_rows(self, path: Path) -> list[BuildRow]:
         """The rows of one file of facts."""
 
@@ -253,8 +258,8 @@ class Matrix:
     def _stated(self, release: Release, rows: list[BuildRow]) -> dict[str, Any]:
         """What a build's name and label say. Rows know better what a name stands for."""
         facts = name_facts(release.name)
-        is_tabled = any("cuda" in row.facts and row.read != "wheel" for row in rows)
-        if facts and (is_tabled or self.cuda.users.is_library(release.name)):
+        tabled = (row for row in rows if "cuda" in row.facts and row.read != "wheel")
+        if facts and (any(tabled) or self.cuda.users.is_library(release.name)):
             facts = {}
         if release.variant:
             facts |= (labelled := label_facts(release.variant))

@@ -10,7 +10,8 @@ from typing import Any
 
 from compat.binary.elf import Buffer
 from compat.binary.gpu import GpuCode, assembler, gpu_digest
-from compat.evidence.native.loaders import does_without, is_on_the_side
+from compat.evidence.native.libraries import IN_TESTS
+from compat.evidence.native.loaders import always_required, does_without, is_on_the_side
 from compat.knowledge.gpu.from_code import build_facts
 from compat.knowledge.matrix import Matrix
 from compat.model.modules import is_assembler
@@ -19,7 +20,6 @@ from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents
 
 _SIGNS = re.compile(rb"(?i)cuda|cudnn|nvidia|rocm|\bgpus?\b|requires-dist: torch\b")
-_IN_TESTS = re.compile(r"(?:^|/)tests?/")
 _VENDORS_FILE = re.compile(
     r"(?:lib)?((?:cu(?:dart|blas|dnn|fft|rand|solver|sparse|pti|file|tensor)|nv[a-zJ]|npp|nccl"
     r"|amdhip|hip[bfrs]|roc[bfrs]|MIOpen)[A-Za-z_]*)"
@@ -47,7 +47,7 @@ class GpuReader:
 
     def facts(self) -> dict[str, Any]:
         """What its files show; empty if they hold nothing for a GPU."""
-        names = [n for n in self._files if not (n.endswith(".py") or _IN_TESTS.search(n))]
+        names = [n for n in self._files if not (n.endswith(".py") or IN_TESTS.search(n))]
         if not names or (self._wheel and self._wheel.borrowed) or not self._may_use_gpu(names):
             return {}
         is_framework = self._matrix.is_framework(self._release.name)
@@ -94,9 +94,7 @@ class GpuReader:
 
     def _needs_libraries(self) -> bool:
         """Whether it requires a wheel that is named after a CUDA release, as RAPIDS' are."""
-        lines = self._release.requires or ()
-        names = (re.split(r"[^\w.-]", line)[0] for line in lines if "extra" not in line)
-        users = self._matrix.cuda.users
+        users, names = self._matrix.cuda.users, always_required(self._release)
         return any(users.is_named(name) and not users.is_library(name) for name in names)
 
     def _assembler_facts(self, names: list[str]) -> dict[str, Any]:

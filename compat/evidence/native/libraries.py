@@ -18,7 +18,7 @@ from compat.symbols.contents import Contents
 from compat.symbols.disk import Member
 
 _ENDINGS = {"windows": (".pyd", ".dll"), "macos": (".so", ".dylib")}
-_IN_TESTS = re.compile(r"(?:^|/)tests?/")
+IN_TESTS = re.compile(r"(?:^|/)tests?/")
 _RUNTIME = re.compile(
     r"(?i)[./](?:dy)?libs/|/(?:msvc|vc|concrt|ucrt|api-ms-|python\d|zlib"
     r"|lib(?:i?omp|c\+\+|z\.|ssl|crypto))[^/]*$"
@@ -64,7 +64,7 @@ class NativeFiles:
             for relative, path in files.items()
             if is_native(relative)
             and (relative.endswith(endings) if endings else ".so" in relative)
-            and not _IN_TESTS.search(relative)
+            and not IN_TESTS.search(relative)
             and ((tag := FOR_ONE_PYTHON.search(relative)) is None or tag[0] in suffixes)
         ]
 

@@ -42,13 +42,17 @@ def starts_with(module: str, owner: str, contents: Contents) -> bool:
     return any(imports.search(contents.disk.read(p) or b"") for p in outermost)
 
 
+def always_required(release: Release) -> set[str]:
+    """The names that a release requires without an extra, on any platform."""
+    lines = (line for line in release.requires or () if "extra" not in line)
+    return {normalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines}
+
+
 def is_on_the_side(provider: str, release: Release, contents: Contents) -> bool:
     """Whether a distribution links a framework that it neither requires nor starts with."""
-    lines = (line for line in release.requires or () if "extra" not in line)
-    required = {normalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines}
     has_python = any(name.endswith(".py") for name in contents.files[release.name])
     return has_python and not (
-        provider in required or starts_with(provider, release.name, contents)
+        provider in always_required(release) or starts_with(provider, release.name, contents)
     )
 
 

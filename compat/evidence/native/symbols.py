@@ -93,6 +93,7 @@ class _SymbolResolver:
         siblings = (s for o in owners for s in self._libraries.by_owner[o] if s.needed or s.unread)
         every = sorted(dict.fromkeys((*foreign, *loaded, *siblings)), key=self._cost)
         reach = [other for other in every if self._cost(other) <= _LARGEST_FETCHED]
+        unread = every[len(reach) :]
         homes = [other for other in reach if other in foreign]
         found: dict[str, list[str]] = {}
         for symbol in self._elf(library).undefined_symbols():
@@ -102,7 +103,6 @@ class _SymbolResolver:
             if any(self._elf(other).defines(symbol, hashed) for other in reach):
                 continue
             home = next((other for other in homes if self._belongs(symbol, other)), None)
-            unread = [other for other in every if other not in reach]
             may_have = [o for o in unread if home and (o.owner == home.owner or o in loaded)]
             if not _FOR_GPU.search(symbol):
                 may_have = [o for o in may_have if not _FOR_GPU.search(os.path.basename(o.path))]

@@ -34,9 +34,8 @@ def read_machine(paste: Paste, matrix: Matrix) -> Machine:
     drivers = paste.find(rf"(?i:driver version) {{0,40}}: {{0,40}}({DRIVER})\b")
     drivers += _numbers(paste, r"(?:nvidia |gpu )?driver", DRIVER)
     nvcc = paste.find(rf"Cuda compilation tools, release [\d.]{{1,8}}, V({NUMBER})")
-    nvcc += _numbers(
-        paste, "nvcc(?: version)?|cuda runtime version"
-    )  # collect_env runs nvcc for it.
+    # collect_env runs nvcc for its "runtime version".
+    nvcc += _numbers(paste, "nvcc(?: version)?|cuda runtime version")
     # "CUDA Version" in nvidia-smi is the most that the driver can run, and people copy it.
     ceilings = paste.find(rf"Driver Version: [\d.]{{1,12}} {{1,40}}CUDA Version: ({NUMBER})")
     toolkit = nvcc or [text for text in typed_cuda if text not in ceilings]

@@ -28,7 +28,7 @@ def target_constraints(build: GpuBuild) -> Iterator[Constraint]:
         if possible is not None and card.arch not in possible:
             yield build.constraint(
                 ARCHITECTURE,
-                "warning" if has_spare else build.at_most("error"),
+                "warning" if has_spare else build.grave_unless_optional,
                 f"{build.own} cannot run on {{gpu}}: it is not built for that target",
                 holds("gpu", card),
                 why=build.facts.gfx_note or "Code for one gfx target runs on no other.",

@@ -113,6 +113,12 @@ class GpuBuild:
         return tuple([card for card in cards if not card.integrated] or cards)
 
     @cached_property
+    def capabilities(self) -> list[int]:
+        """The compute capability of each of those cards; empty unless all are known."""
+        found = [*map(capability, self.cards)]
+        return found if all(found) else []
+
+    @cached_property
     def wanted_cards(self) -> tuple[Gpu, ...]:
         """The cards that someone means to use. Every Mac and many laptops just have graphics."""
         cards = self.gpus or ()
@@ -133,10 +139,11 @@ class GpuBuild:
     def grave_if_needed(self) -> Severity:
         return "error" if self.target.needs.gpu else "warning"
 
-    def at_most(self, severity: Severity) -> Severity:
-        """That severity, or a milder one where the package is of use without its kernels."""
-        if not self.facts.gpu_optional or severity != "error":
-            return severity
+    @property
+    def grave_unless_optional(self) -> Severity:
+        """An error, or less where the package is of use without its kernels."""
+        if not self.facts.gpu_optional:
+            return "error"
         return "warning" if self.facts.extends or self.is_served else self.grave_if_needed
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compat.knowledge.gpu.build import GpuBuild, capability, holds
+from compat.knowledge.gpu.build import GpuBuild, holds
 from compat.knowledge.gpu.codes import ARCHITECTURE, TOOLKIT
 from compat.knowledge.gpu.companions import releases_of
 from compat.knowledge.vendors import entry_for
@@ -17,9 +17,9 @@ def ptxas_constraints(build: GpuBuild) -> Iterator[Constraint]:
     if build.gpus is not None and not build.cards:
         return  # Its ptxas serves NVIDIA's alone.
     yield from build.unknown_card(ARCHITECTURE)
-    if not (build.cards and all(map(capability, build.cards))):
+    cards, facts = build.capabilities, build.facts
+    if not cards:
         return
-    cards, facts = [*map(capability, build.cards)], build.facts
     advice = facts.card_advice
     if facts.least_sm and max(cards) < facts.least_sm:
         why, advice = f"It needs sm_{facts.least_sm} or later.", ""
@@ -77,8 +77,8 @@ def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
             facts=("builds_with_nvcc",),
             advice=["point CUDA_HOME at a toolkit of the series that torch is built for"],
         )
-    cards = [*map(capability, build.cards)]
-    if not (entry and len(found.release) > 1 and cards and all(cards)):
+    cards = build.capabilities
+    if not (entry and len(found.release) > 1 and cards):
         return
     if all(entry.predates(card) or card < entry.oldest_card for card in cards):
         yield build.constraint(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compat.knowledge.gpu.build import GpuBuild, capability, holds
+from compat.knowledge.gpu.build import GpuBuild, holds
 from compat.knowledge.gpu.codes import DRIVER
+from compat.knowledge.vendors import LegacyDriver
 from compat.model.constraint import Constraint
 from compat.model.machine import Gpu
 from compat.model.text import spelled
@@ -26,55 +27,56 @@ def driver_constraints(build: GpuBuild) -> Iterator[Constraint]:
     if driver is None:
         yield build.unknown(DRIVER, "driver", _why_unknown(build))
         return
-    yield from _dropped_cards(build)
+    if last := _last_drivers(build):
+        yield from _dropped_cards(build, last)
     if cuda is None or entry is None:
         reason = f"the driver that CUDA {cuda} needs" if cuda else "this build's CUDA version"
         yield build.unknown(DRIVER, build.release.name, f"{reason} is not known")
         return
     text = least_driver(build)
-    floor, last = parse_version(text), _last_branch(build)
+    floor = parse_version(text)
     # `--driver 525` names a branch, not its very first release.
     if floor and driver.release < floor.release[: len(driver.release)]:
-        can_upgrade = last is None or floor.major <= last
         why = "A CUDA build cannot start on a driver from before its CUDA series."
+        fitting: str | None = f">={text}"
+        if last and floor.major > last.branch:
+            why, fitting = f"{why} The last driver for this card is {last.branch}.", None
         yield build.constraint(
             DRIVER,
-            build.at_most("error"),
+            build.grave_unless_optional,
             f"{build.own} is built for CUDA {cuda}, which needs driver {text}, not {{driver}}",
-            holds("driver", driver, f">={text}" if can_upgrade else None),
-            why=why if can_upgrade else f"{why} The last driver for this card is {last}.",
+            holds("driver", driver, fitting),
+            why=why,
             facts=("cuda",),
             sources=entry.sources[:1],
         )
 
 
 def _why_unknown(build: GpuBuild) -> str:
-    modules = build.matrix.cuda.cards.jetson
-    if build.cards and all(capability(card) in modules for card in build.cards):
+    if build.capabilities and {*build.capabilities} <= {*build.matrix.cuda.cards.jetson}:
         return "a Jetson's driver is part of JetPack, which is not checked"
     return build.lacking("driver")
 
 
-def _last_branch(build: GpuBuild) -> int | None:
+def _last_drivers(build: GpuBuild) -> LegacyDriver | None:
     """The last series of drivers that serves any of the cards; None if there is no end yet."""
-    newest = max(map(capability, build.cards), default=0)
-    if not all(map(capability, build.cards)) or newest in (0, *build.matrix.cuda.cards.jetson):
+    newest = max(build.capabilities, default=0)
+    if newest in (0, *build.matrix.cuda.cards.jetson):
         return None
-    ends = (each.branch for each in build.matrix.cuda.legacy if newest <= each.newest_card)
-    return min(ends, default=None)
+    ends = (each for each in build.matrix.cuda.legacy if newest <= each.newest_card)
+    return min(ends, key=lambda each: each.branch, default=None)
 
 
-def _dropped_cards(build: GpuBuild) -> Iterator[Constraint]:
-    driver, last = build.target.machine.driver, _last_branch(build)
-    entry = next((each for each in build.matrix.cuda.legacy if each.branch == last), None)
-    if driver and entry and driver.major >= entry.dropped_in:
+def _dropped_cards(build: GpuBuild, entry: LegacyDriver) -> Iterator[Constraint]:
+    driver = build.target.machine.driver
+    if driver and driver.major >= entry.dropped_in:
         yield build.constraint(
             DRIVER,
             build.grave_if_needed,
             "driver {driver} no longer supports {gpu}",
             holds("driver", driver, f"<{entry.dropped_in}"),
             holds("gpu", spelled(build.cards)),
-            why=f"The last drivers for it are those of the {last} series.",
+            why=f"The last drivers for it are those of the {entry.branch} series.",
             sources=entry.sources,
             subjects=("driver", "gpu"),
         )
@@ -90,7 +92,7 @@ def ptx_refused(build: GpuBuild, card: Gpu, *, wholly: bool) -> Constraint | Non
     which = "its kernels" if wholly else "some of its kernels"
     return build.constraint(
         DRIVER,
-        build.at_most("error" if wholly else "warning"),
+        build.grave_unless_optional if wholly else "warning",
         f"{build.own} has {which} for {card} only as PTX {entry.version}, "
         f"which needs driver {entry.driver}, not {{driver}}",
         holds("driver", driver, f">={entry.driver}"),

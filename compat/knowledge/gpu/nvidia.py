@@ -63,7 +63,7 @@ def card_constraints(build: GpuBuild) -> Iterator[Constraint]:
         else:
             yield build.constraint(
                 ARCHITECTURE,
-                "warning" if has_spare else build.at_most("error"),
+                "warning" if has_spare else build.grave_unless_optional,
                 f"{build.own} cannot run on {{gpu}}: the card is {verdict.value} for this build",
                 holds("gpu", card),
                 why=_why(build, capability(card)),
@@ -89,7 +89,7 @@ def _not_for_the_module(build: GpuBuild, card: Gpu) -> Constraint:
     may_run = bool(unified and build.facts.cuda and build.facts.cuda.major >= unified.major)
     return build.constraint(
         ARCHITECTURE,
-        "warning" if may_run else build.at_most("error"),
+        "warning" if may_run else build.grave_unless_optional,
         f"{build.own} {'may not' if may_run else 'cannot'} run on {{gpu}}, a Jetson",
         holds("gpu", card),
         why="Its code is for the other cards of that generation, and for Arm servers.",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.gpu.build import NAMES, GpuBuild, capability, holds, ordered
+from compat.knowledge.gpu.build import NAMES, GpuBuild, holds, ordered
 from compat.knowledge.gpu.codes import CUDNN, TOOLKIT
 from compat.knowledge.vendors import entry_for
 from compat.model.constraint import Constraint, PackageTerm, Term
@@ -19,7 +19,7 @@ def unserved_cards(
     build: GpuBuild, name: str, version: Version | None, wheel: Release | None = None
 ) -> Iterator[Constraint]:
     """The library that the build would load, from a wheel or the machine, serves no card."""
-    if version and build.cards and all(map(capability, build.cards)):
+    if version and build.capabilities:
         check = _dropped_by_cudnn if name == "cudnn" else _unknown_to_compiler
         yield from check(build, version, wheel)
 
@@ -32,7 +32,7 @@ def _dropped_by_cudnn(
     build: GpuBuild, version: Version, wheel: Release | None
 ) -> Iterator[Constraint]:
     entry = entry_for(version, build.matrix.cuda.cudnn)
-    if entry and max(map(capability, build.cards)) < entry.oldest_card:
+    if entry and max(build.capabilities) < entry.oldest_card:
         supplier = _supplier("cudnn", version, wheel, entry.versions)
         yield build.constraint(
             CUDNN,
@@ -49,7 +49,7 @@ def _dropped_by_cudnn(
 def _unknown_to_compiler(
     build: GpuBuild, version: Version, wheel: Release | None
 ) -> Iterator[Constraint]:
-    oldest = min(map(capability, build.cards))
+    oldest = min(build.capabilities)
     told_already = oldest in (build.facts.fails_on)
     if not build.facts.compiles_with_toolkit or told_already or len(version.release) < 2:
         return
