@@ -10,6 +10,7 @@ import io
 import os
 import pickle
 import re
+import stat
 import threading
 import zlib
 from collections.abc import Iterator
@@ -172,5 +173,7 @@ def file_identity(path: str) -> FileIdentity:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    # The status-change time is the one that no tool can set back.
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    # No tool can set the status-change time back. But it moves with each new hard link, and uv
+    # links one file into every environment that has the package.
+    is_shared = status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode)
+    return status.st_ino, status.st_size, status.st_mtime_ns, 0 if is_shared else status.st_ctime_ns
