@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import enum
 import functools
 import hashlib
 import io
@@ -39,6 +40,8 @@ _CHECKSUM_BYTES = 4
 _DATA_MODULES = (
     "compat.model.",
     "compat.symbols.source.",
+    "compat.symbols.finder",
+    "compat.evidence.",
     "packaging.specifiers",
     "packaging.version",
 )
@@ -155,9 +158,14 @@ class _DataUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> type:
         found = super().find_class(module, name) if module.startswith(_DATA_MODULES) else None
-        if not (isinstance(found, type) and found.__module__ == module):
+        if not (isinstance(found, type) and found.__module__ == module and _is_data(found)):
             raise pickle.UnpicklingError(f"{module}.{name} is not data")
         return found
+
+
+def _is_data(kind: type) -> bool:
+    is_record = issubclass(kind, tuple | enum.Enum) or hasattr(kind, "__dataclass_fields__")
+    return is_record or kind.__module__.startswith("packaging.")
 
 
 def unpickle(data: bytes) -> Any:

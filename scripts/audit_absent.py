@@ -25,11 +25,12 @@ from compat.api.targets import installed_target
 from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.linker import Linker
-from compat.evidence.imports.reach import Patches
+from compat.evidence.imports.own_files import OwnCode
+from compat.evidence.imports.patches import Patches
 from compat.evidence.imports.values import Module
-from compat.evidence.scan import contents_after
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
+from compat.symbols.described import contents_after
 from compat.symbols.finder import Spec
 from compat.symbols.lookup import Symbols
 from scripts import list_names
@@ -117,10 +118,12 @@ def audit(python: str, seconds: float) -> list[str]:
         for package in packages:
             linker.link(package)
         doubted = {module: list(called_absent(linker, module, names[module])) for module in names}
-    patches = Patches(linker.importer.modules.values(), [], contents.disk)
+    patches = Patches(
+        linker.importer.modules.values(), OwnCode((), contents.disk, symbols.sources), contents.disk
+    )
     false: dict[str, str] = {}
     for module, found in doubted.items():
-        claims = [(n, f) for n, f in found if f.what not in false and not patches.mend(f)]
+        claims = [(n, f) for n, f in found if f.what not in false and not patches.restores(f)]
         if claims:
             asked = list(dict.fromkeys(name for name, _ in claims if name))
             works = _written_by(python, ["-c", _CONFIRM, module], asked, 300).split()

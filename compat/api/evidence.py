@@ -19,8 +19,6 @@ from compat.model.target import NotChecked, Target
 if TYPE_CHECKING:
     from compat.index.wheels import Wheel
 
-__all__ = ["Progress", "evidence_after", "provides", "suits", "with_evidence"]
-
 
 def with_evidence(
     target: Target,
@@ -87,7 +85,7 @@ def suits(
         and (has := provides(release, wheels[release.name], probe, target, matrix)) is not None
     ):
         return has
-    from compat.evidence.scan import try_probe
+    from compat.evidence.calls.trying import try_probe
 
     return try_probe(target, release, wheels, probe, matrix)
 
@@ -120,10 +118,11 @@ def _scanned(
     remembered = Remembered(target, matrix, code_question(code), changes)
     if (evidence := remembered.load()) is None:
         # Imported here, since a repeat check has no time for it.
-        from compat.evidence.scan import contents_after, scan
+        from compat.evidence.scan import scan
+        from compat.symbols.described import contents_after
 
         contents = contents_after(target, changed, wheels, matrix)
-        evidence = scan(changed, matrix, contents, code, progress)
+        evidence = scan(changed, matrix, contents, code, progress, remembered.earlier)
         if changed is target:
             overlaps = list(overlap_constraints(target, matrix, quick=False))
             evidence.constraints = [*blaming_overlaps(evidence.constraints, overlaps), *overlaps]

@@ -12,7 +12,8 @@ from packaging.version import Version
 from compat.evidence import Progress
 from compat.evidence.absences import absences, without_absences
 from compat.evidence.boundaries import with_known_releases
-from compat.evidence.remembered import Evidence, Remembered, code_question, wheel_state
+from compat.evidence.remembered import Remembered, code_question, wheel_state
+from compat.evidence.result import Evidence
 from compat.index.options import label_of
 from compat.judge.checker import Checker
 from compat.model.constraint import Constraint
@@ -130,7 +131,7 @@ def _remembered(checker: Checker, code: Sequence[str], progress: Progress | None
             target = reader.with_fitting_python(target, allowed)
         if target is not stated:  # More of its lines apply to a system that is known.
             target = checker.seeing(target).predicted(loaded.groups).loaded.target
-        evidence = reader.evidence(target, code, disk)
+        evidence = reader.evidence(target, code, disk, remembered.earlier)
     finally:
         reader.index.close()
     if evidence.examined and target.python:

@@ -10,10 +10,10 @@ from functools import cache
 from compat.api.candidates import CandidateFiles
 from compat.api.wheels import WheelReader, described
 from compat.catalog.reading import Reading
-from compat.evidence.scan import contents_after
 from compat.explain.context import Lookups
 from compat.model.target import Target
 from compat.symbols.definers import Definers
+from compat.symbols.described import contents_after
 from compat.symbols.lookup import Symbols
 
 

@@ -6,14 +6,15 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from compat.evidence.limits import deep_and_uncollected
 from compat.evidence.models.files import read_models
 from compat.evidence.models.names import ModelImports
 from compat.evidence.models.versions import version_constraints
-from compat.evidence.scan import contents_after, deep_and_uncollected
 from compat.index.wheels import Wheel
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.target import NotChecked, Target
+from compat.symbols.described import contents_after
 from compat.symbols.lookup import Symbols
 
 

@@ -16,8 +16,9 @@ from compat.catalog.candidates import listed_candidates
 from compat.catalog.reading import Reading, files_of, read_release
 from compat.evidence import Progress
 from compat.evidence.building import build_constraints
-from compat.evidence.remembered import Evidence, Remembered, code_question, wheel_state
-from compat.evidence.scan import contents_after, scan
+from compat.evidence.remembered import EarlierScan, Remembered, code_question, wheel_state
+from compat.evidence.result import Evidence
+from compat.evidence.scan import scan
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable, Unusable
 from compat.index.listing import File, best_of, describe_file
@@ -30,6 +31,7 @@ from compat.model.release import SEED, Release
 from compat.model.requirements import marker_values
 from compat.model.target import NotChecked, Target, describe
 from compat.model.versions import within
+from compat.symbols.described import contents_after
 from compat.symbols.disk import Disk
 
 WHEELS = "the wheels"  # What was not checked, where one cause kept many from being read.
@@ -85,7 +87,9 @@ class WheelReader:
                 break
         return best[1]
 
-    def evidence(self, target: Target, code: Sequence[str], disk: Disk) -> Evidence:
+    def evidence(
+        self, target: Target, code: Sequence[str], disk: Disk, earlier: EarlierScan | None = None
+    ) -> Evidence:
         """Scan a target that is not installed. `disk` learns which local files that rests on."""
         versioned = (r for r in target.packages.values() if r.version or r.name != SEED)
         found = self.read_all((r for r in versioned if not r.is_condas), target)
@@ -105,7 +109,7 @@ class WheelReader:
         target = replace(target, complete=target.complete and is_whole and not of_conda)
         contents = contents_after(target, target, wheels, self.matrix)
         try:
-            evidence = scan(target, self.matrix, contents, code, self.progress)
+            evidence = scan(target, self.matrix, contents, code, self.progress, earlier)
             evidence.constraints += self.build_constraints(target.packages.values(), target)
         except IndexUnavailable as error:
             return _without_verdict(_unread({WHEELS: error}), code)
@@ -130,7 +134,8 @@ class WheelReader:
         state = wheel_state(target, self.index.settings.urls, self.urls, self.index.before)
         remembered, disk = Remembered(target, self.matrix, *question, state=state), Disk()
         if (evidence := remembered.load()) is None:
-            remembered.store(evidence := self.evidence(target, code, disk), disk.watched)
+            evidence = self.evidence(target, code, disk, remembered.earlier)
+            remembered.store(evidence, disk.watched)
         return evidence
 
     def build_constraints(

@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.linker import Linker
-from compat.evidence.scan import deep_and_uncollected
+from compat.evidence.limits import deep_and_uncollected
 from compat.index.sdists import Sdist
 from compat.index.wheels import Wheel, pack
 from compat.knowledge.matrix import Matrix

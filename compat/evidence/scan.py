@@ -3,56 +3,41 @@
 from __future__ import annotations
 
 import contextlib
-import gc
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import pickle
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
 
+from compat import cache
 from compat.evidence import Progress
-from compat.evidence.calls.follower import Follower
-from compat.evidence.calls.probes import suits
-from compat.evidence.calls.scan import CallScan, types_of
+from compat.evidence.calls.findings import Findings
+from compat.evidence.calls.scan import CallScan
 from compat.evidence.calls.search import own_package
+from compat.evidence.code_scan import CodeScan, ScanInputs, listings_of
 from compat.evidence.imports.entries import EntryPoint, entries_of, requested_packages
-from compat.evidence.imports.failures import Failures, ImportFailure
+from compat.evidence.imports.failures import Failures
 from compat.evidence.imports.findings import import_constraints
-from compat.evidence.imports.importer import Importer
 from compat.evidence.imports.linker import Linker
-from compat.evidence.imports.own_code import CodeLinker, own_files
-from compat.evidence.imports.reach import Patches, ReachedFailure, spare_unused, weigh
+from compat.evidence.imports.own_files import OwnCode
+from compat.evidence.imports.patches import Patches
+from compat.evidence.imports.reach import spare_unused, weigh
+from compat.evidence.imports.read_ahead import read_ahead
+from compat.evidence.limits import deep_and_uncollected
 from compat.evidence.native.failures import Loading
 from compat.evidence.native.gpu import gpu_facts
 from compat.evidence.native.libraries import NativeFiles
-from compat.evidence.native.numpy import Bindings, minimum_matters
-from compat.evidence.native.stack import stack_failures
-from compat.evidence.native.symbols import symbol_failures
-from compat.evidence.native.system import system_failures
-from compat.evidence.remembered import Evidence
+from compat.evidence.native.numpy import minimum_matters
+from compat.evidence.native.scan import NativeScan
+from compat.evidence.observations import Observations
+from compat.evidence.remembered import EarlierScan
+from compat.evidence.rescan import rescan
+from compat.evidence.result import Evidence
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
-from compat.model.release import Release
 from compat.model.target import NotChecked, Target
-from compat.symbols.contents import Contents, read_contents, replace_contents
-from compat.symbols.described import described_contents
-from compat.symbols.disk import Disk
+from compat.symbols.contents import Contents
 from compat.symbols.finder import Spec
 from compat.symbols.lookup import Symbols
-from compat.symbols.names import Names
-
-if TYPE_CHECKING:
-    from compat.index.wheels import Wheel
-
-_STACK_FRAMES = 5000  # Each import in a chain takes about ten.
-
-
-class Linked(NamedTuple):
-    """What the import linker met."""
-
-    importer: Importer
-    results: dict[EntryPoint, Failures]
-    met: list[ReachedFailure]
-    unread: list[NotChecked]  # Of the user's files.
 
 
 def scan(
@@ -61,158 +46,127 @@ def scan(
     contents: Contents,
     code: Sequence[str],
     progress: Progress | None,
+    earlier: EarlierScan | None = None,
 ) -> Evidence:
-    report = progress or (lambda doing, done, total: None)
-    files = own_files(code, contents.disk)
-    for file in files:
-        file.is_target = file.shown == target.source
+    """Return what the files show. Of an `earlier` scan, what still holds is used again."""
+    with contextlib.closing(Symbols(target, contents)) as symbols, deep_and_uncollected():
+        own = OwnCode(code, contents.disk, symbols.sources)
+        report = progress or (lambda doing, done, total: None)
+        inputs = ScanInputs(target, matrix, contents, symbols, DependencyGraph(target), own, report)
+        if earlier and (
+            seen := rescan(inputs, cache.unpickle(earlier.observations), earlier.changed)
+        ):
+            contents.disk.watched |= earlier.watched
+            return _concluded(seen, inputs)
+        return _concluded(_observe(inputs), inputs)
+
+
+def _observe(inputs: ScanInputs) -> Observations:
+    """Scan everything."""
+    target, contents, symbols, graph = inputs.target, inputs.contents, inputs.symbols, inputs.graph
+    requested = frozenset(requested_packages(target, graph, contents.disk))
+    entries = _entry_points(inputs, requested)
     libraries = NativeFiles(contents)
-    symbols, graph = Symbols(target, contents), DependencyGraph(target)
-    requested = requested_packages(target, graph, contents.disk)
-    entries = [
-        entry
-        for release in target.packages.values()
-        for entry in entries_of(release, contents, symbols.finder, matrix)
-        # Of a mere dependency's corners, those matter that its dependents import.
-        if entry.rank != "side" or entry.owner in requested
-    ]
-    aside = {*matrix.imports.submodules.ignored, *matrix.imports.submodules.side_scripts}
-
-    def link(foreseen: Mapping[str, Sequence[ImportFailure]]) -> Linked:
-        linker = CodeLinker(target, matrix, symbols)
-        linker.importer.broken_extensions, linker.importer.foreseen = broken, foreseen
-        linker.importer.own_files = [file.path for file in files]
-        results = {}
-        for done, entry in enumerate(sorted(entries, key=lambda entry: entry.rank != "top")):
-            report("Following imports", done, len(entries))
-            results[entry] = linker.link(entry.module)
-        unread: list[NotChecked] = []
-        met = list(weigh(results, graph, requested))
-        met += linker.link_files(files, symbols.sources, contents.disk, aside, unread)
-        return Linked(linker.importer, results, met, unread)
-
-    with contextlib.closing(symbols), deep_and_uncollected():
-        with ThreadPoolExecutor(1) as meanwhile:
-            natives = meanwhile.submit(libraries.read_all, target, minimum_matters(target))
-            read = _read_ahead((entry.module for entry in entries), symbols, report)
-            report("Reading native files", 0, 0)
-            natives.result()
-        wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
-        binders = (matrix.with_facts(target.packages[name], target) for name in libraries.by_owner)
-        bindings = list(filter(None, (Bindings(release, libraries) for release in binders)))
-        failures = [
-            *symbol_failures(libraries, target, matrix),
-            *system_failures(libraries, target),
-        ]
-        failures += stack_failures(libraries, target)
-        fatal = (*failures, *(failure for each in bindings for failure in each.failures(target)))
-        broken = {p: libraries.by_path[p].error for f in fatal for p in f.unloadable(libraries)}
-        importer, results, met, unread = link({})
-        wait()
-        calls = CallScan(importer, matrix, contents, graph, requested, files, report)
-        with contextlib.closing(calls):
-            if foreseen := calls.on_import():
-                importer, results, met, unread = link(foreseen)
-            own_paths = [file.path for file in files]
-            patches = Patches(list(importer.modules.values()), own_paths, contents.disk)
-            of_calls = calls.constraints([e for e in entries if e.owner in requested], patches)
-    met = [reached for reached in met if not patches.mend(reached.failure)]
-    evidence = Evidence(
-        not_checked=[*libraries.not_checked, *unread, *calls.not_checked()],
-        examined=target.packages.keys() - contents.unread,
+    with ThreadPoolExecutor(1) as meanwhile:
+        reading = meanwhile.submit(libraries.read_all, target, minimum_matters(target))
+        read = read_ahead((entry.module for entry in entries), symbols, inputs.report)
+        inputs.report("Reading native files", 0, 0)
+        reading.result()
+    wait = symbols.sources.prepare_uses({s.path: own_package(s, symbols.finder) for s in read})
+    natives = NativeScan(libraries, target, inputs.matrix)
+    code = CodeScan(inputs, {})
+    code.read(inputs.own.files)
+    dispensable = code.dispensable()
+    linker = inputs.linker(natives.broken, {})
+    results = _link(linker, entries, inputs.report)
+    code.link(linker, dispensable)
+    wait()
+    calls = CallScan(linker.importer, inputs.matrix, graph, requested, inputs.own, inputs.report)
+    with contextlib.closing(calls):
+        if foreseen := calls.on_import():
+            linker = inputs.linker(natives.broken, foreseen)
+            results = _link(linker, entries, inputs.report)
+            code.link(linker, dispensable)
+        modules = list(linker.importer.modules.values())
+        patches = Patches(modules, inputs.own, contents.disk)
+        faults = calls.faults([entry for entry in entries if entry.owner in requested], patches)
+        trail = calls.trail()
+        code.follow(calls.follower, trail, patches)
+        bounds = calls.bounds()
+    met = [each for each in weigh(results, graph, requested) if not patches.restores(each.failure)]
+    seen = Observations(
+        settled=Evidence(
+            not_checked=[*libraries.not_checked, *calls.not_checked()],
+            examined=target.packages.keys() - contents.unread,
+            followed=calls.examined,
+            is_lasting=not calls.has_failed,
+        ),
+        failures=list(spare_unused(met, graph, requested, contents)),
+        faults=faults,
+        bounds=bounds,
+        requested=requested,
+        files=code.files,
+        broken_extensions=natives.broken,
+        foreseen=foreseen,
+        trail=trail,
+        dispensable=dispensable,
+        sought=inputs.own.sought,
+        listings=listings_of(inputs.own.listed, contents),
     )
-
-    loaded = {module.spec.path for module in importer.modules.values()}
+    errors = (each for each in (*met, *seen.all_failures()) if each.severity == "error")
+    failed = {failure.path for failures in results.values() for failure in failures}
     loading = Loading(
-        fatal={b.failure.path for b in met if b.failure.kind == "native" and b.severity == "error"},
-        survived=loaded - {failure.path for failures in results.values() for failure in failures},
+        fatal={each.failure.path for each in errors if each.failure.kind == "native"},
+        survived={module.spec.path for module in modules} - failed,
     )
     if target.may_use_gpu:
-        report("Reading GPU code", 0, 0)
-        evidence.facts |= gpu_facts(target, contents, matrix, evidence.not_checked)
-    for each in bindings:
-        facts, constraints = each.conclude(target, loading)
-        evidence.facts.setdefault(each.release.name, {}).update(facts)
-        evidence.constraints += constraints
-    evidence.constraints += (failure.weighed(libraries, loading) for failure in failures)
-    met = list(spare_unused(met, graph, requested, contents))
-    evidence.constraints += import_constraints(met, target, contents, graph)
-    evidence.constraints += of_calls
-    evidence.followed = calls.examined
-    evidence.not_checked += _unread(importer.unparsed, contents)
-    return evidence
+        inputs.report("Reading GPU code", 0, 0)
+        seen.settled.facts |= gpu_facts(target, contents, inputs.matrix, seen.settled.not_checked)
+    natives.conclude(loading, seen.settled)
+    seen.settled.not_checked += _unread(linker.importer.unparsed, contents)
+    return seen
 
 
-def contents_after(
-    target: Target, changed: Target, wheels: Mapping[str, Wheel], matrix: Matrix
-) -> Contents:
-    """The files of `changed`: those that `target` has installed, with `wheels` put in."""
-    if changed.interpreter is None:
-        return described_contents(changed, wheels, matrix)
-    contents = read_contents(target, Disk())
-    replace_contents(contents, target, changed, wheels)
-    return contents
+def _entry_points(inputs: ScanInputs, requested: Collection[str]) -> list[EntryPoint]:
+    return [
+        entry
+        for release in inputs.target.packages.values()
+        for entry in entries_of(release, inputs.contents, inputs.symbols.finder, inputs.matrix)
+        # Of a mere dependency's side modules, those matter that its dependents import.
+        if entry.rank != "side" or entry.owner in requested
+    ]
 
 
-def try_probe(
-    target: Target, release: Release, wheels: Mapping[str, Wheel], probe: str, matrix: Matrix
-) -> bool | None:
-    """Whether a release, whose wheel is among `wheels`, would end a fault with that probe."""
-    changed = target.with_releases(release)
-    symbols = Symbols(changed, contents_after(target, changed, wheels, matrix))
-    types = types_of(changed, symbols.contents)
-    with contextlib.closing(symbols), contextlib.closing(types), deep_and_uncollected():
-        importer = Linker(changed, matrix, symbols).importer
-        return suits(Follower(importer, matrix, symbols.contents, types), probe)
+def _link(
+    linker: Linker, entries: Sequence[EntryPoint], report: Progress
+) -> dict[EntryPoint, Failures]:
+    results = {}
+    for done, entry in enumerate(sorted(entries, key=lambda entry: entry.rank != "top")):
+        report("Following imports", done, len(entries))
+        results[entry] = linker.link(entry.module)
+    return results
 
 
-@contextlib.contextmanager
-def deep_and_uncollected() -> Iterator[None]:
-    """The linker recurses as imports do. It makes little garbage, and looking for it is slow."""
-    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
-    sys.setrecursionlimit(max(limit, _STACK_FRAMES))
-    gc.disable()
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        if collecting:
-            gc.enable()
-
-
-def _read_ahead(modules: Iterable[str], symbols: Symbols, report: Progress) -> list[Spec]:
-    """Summarise in parallel, wave by wave, the files that the linker will ask for one by one."""
-    seen: set[str] = set()
-    read: list[Spec] = []
-    done = total = 0
-
-    def advance() -> None:
-        nonlocal done
-        done += 1
-        report("Reading source files", done, total)
-
-    while wave := {n for module in modules for n in _with_parents(module)} - seen:
-        seen |= wave
-        specs = [s for s in map(symbols.finder.find, sorted(wave)) if s and s.kind == "source"]
-        done, total = total, total + len(specs)
-        symbols.sources.prepare((spec.path for spec in specs), advance)
-        modules = {module for spec in specs for module in _imported_by(spec, symbols.names)}
-        read += specs
-    return read
-
-
-def _with_parents(module: str) -> Iterator[str]:
-    while module:
-        yield module
-        module = module.rpartition(".")[0]
-
-
-def _imported_by(spec: Spec, names: Names) -> Iterator[str]:
-    summary = names.summary(spec)
-    if summary:
-        for level, module, name in summary.imports:
-            if absolute := spec.absolute(level, module):
-                yield f"{absolute}.{name}" if name else absolute
+def _concluded(seen: Observations, inputs: ScanInputs) -> Evidence:
+    """Turn what was met into constraints."""
+    target, contents, settled = inputs.target, inputs.contents, seen.settled
+    findings, faults = Findings(target, inputs.matrix, contents, inputs.own), [*seen.all_faults()]
+    not_checked = [item for file in seen.files.values() for item in file.not_checked]
+    if left_out := seen.trail.left_out:
+        reason = f"the limit was reached, so {left_out:,} calls inside packages were not followed"
+        not_checked.append(NotChecked("calls", reason))
+    return replace(
+        settled,
+        constraints=[
+            *settled.constraints,
+            *import_constraints(seen.all_failures(), target, contents, inputs.graph),
+            *findings.constraints(faults),
+            *findings.of_bounds(seen.bounds, faults, seen.requested, seen.trail.imported),
+        ],
+        not_checked=[*not_checked, *settled.not_checked],
+        examined=set(settled.examined),
+        observations=pickle.dumps(seen) if seen.files else b"",
+    )
 
 
 def _unread(unparsed: Mapping[Spec, str], contents: Contents) -> Iterator[NotChecked]:

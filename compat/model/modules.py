@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from packaging.version import Version
 
@@ -10,6 +11,11 @@ _NATIVE = re.compile(r"\.(?:so(?:\.[\w.]+)?|pyd|dll|dylib)$")
 _LIBRARY = re.compile(r"(?:^|/)lib[^/]*$|\.(?:dll|dylib)$|\.so\.[^/]*$")
 _ASSEMBLER = re.compile(r"/ptxas(?:-\w+)?(?:\.exe)?$")
 FOR_ONE_PYTHON = re.compile(r"\.(?:cpython-|cp\d|pypy)[^/]*$")
+
+
+def is_environment(names: Collection[str]) -> bool:
+    """Whether a folder with these entries is a virtual environment, or one of conda's."""
+    return "pyvenv.cfg" in names or "conda-meta" in names
 
 
 def is_native(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""The contents of an environment that is only described: a Python, a platform and some wheels."""
+"""The contents of an environment that does not exist yet: one with some wheels put in."""
 
 from __future__ import annotations
 
@@ -13,13 +13,24 @@ from compat.knowledge.matrix import Matrix
 from compat.model.modules import extension_suffixes
 from compat.model.release import SEED
 from compat.model.target import Interpreter, Target
-from compat.symbols.contents import Contents
+from compat.symbols.contents import Contents, read_contents, replace_contents
 from compat.symbols.disk import NOWHERE, Disk
 from compat.symbols.history import Stdlib
 from compat.symbols.source.newer import without_type_parameters
 
 if TYPE_CHECKING:
     from compat.index.wheels import Wheel
+
+
+def contents_after(
+    target: Target, changed: Target, wheels: Mapping[str, Wheel], matrix: Matrix
+) -> Contents:
+    """The files of `changed`: those that `target` has installed, with `wheels` put in."""
+    if changed.interpreter is None:
+        return described_contents(changed, wheels, matrix)
+    contents = read_contents(target, Disk())
+    replace_contents(contents, target, changed, wheels)
+    return contents
 
 
 def described_contents(target: Target, wheels: Mapping[str, Wheel], matrix: Matrix) -> Contents:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Routine
+from compat.evidence.calls.text_index import CLASS, TextIndex, is_source
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
@@ -26,12 +27,8 @@ _SETS_ANY = re.compile(
     r"setattr(?:__)?\([\w.]+, *[^\s\"']|__dict__(?:\.update\(|\[| *=[^=])|vars\("
 )
 _PIECES = re.compile(r"""["'](\w{2,})(?:[{%]|["'] *\+)|(?:\}|%s|\+ *["'])(\w{2,})["']""")
-_SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
 _SIGNATURE = re.compile(rb"(?s)(?:async )?def .*?\)(?: *->[^:]*)?:(?= *(?:\.\.\.|#[^\n]*)?\r?\n)")
-_RENAMED = re.compile(rb" ([A-Z_]\w*) as (\w+)")
-_TEST = re.compile(r"/tests/|/test_[^/]*$")
 _LONGEST_SIGNATURE = 3000
-_CLASS = re.compile(rb"\nclass (\w+)(?:\[[^\]]*\])?(\([^)]*)?")
 
 
 class Absence:
@@ -41,15 +38,11 @@ class Absence:
         contents: Contents,
         matrix: Matrix,
         graph: DependencyGraph,
-        own_texts: Sequence[bytes],
+        texts: TextIndex,
     ) -> None:
         self._classes, self._contents, self._matrix = classes, contents, matrix
-        self._graph, self._own_texts = graph, own_texts
-        self._settings = cache(self._lines_that_set)
-        self._subclasses = cache(self._read_subclasses)
-        self._sources = cache(self._read_sources)
+        self._graph, self._texts = graph, texts
         self._tops = cache(self._top_level)
-        self._spelling = cache(self._files_that_spell)
         tables = (words for each in matrix.interfaces.values() for words in each.members.values())
         self.dropped = frozenset(word for words in tables for word in words.split())
         self.lacks = cache(self._lacks)
@@ -82,7 +75,7 @@ class Absence:
                 if isinstance(cls := self._exported(modules, module, class_name), Class)
                 if self._classes.find(cls, name) is None
                 if not any(
-                    self._spelling(owner, f"def {name}(")
+                    self._texts.spelling(owner, f"def {name}(")
                     for owner in self._near(user.owner, package)
                 )
             ]
@@ -108,13 +101,13 @@ class Absence:
         others = self._near(user.owner, package) - {package}
         if user.owner == package or not self.builds_on(str(user.owner), package):
             return []
-        if any(self._spelling(owner, f"def {name}(") for owner in others):
+        if any(self._texts.spelling(owner, f"def {name}(") for owner in others):
             return []
         found: list[object] = []
         for relative, path in self._contents.files.get(package, {}).items():
-            text = self._contents.disk.read(path) if _is_source(relative) else None
+            text = self._contents.disk.read(path) if is_source(relative) else None
             for method in re.finditer(rb"\n    def %b\(" % name.encode(), text or b""):
-                holder = _CLASS.match(
+                holder = CLASS.match(
                     method.string, method.string.rfind(b"\nclass ", 0, method.end())
                 )
                 module = relative.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -162,7 +155,7 @@ class Absence:
             return False
         if self._is_set(name, owners, exact):
             return False
-        return exact or not self._spelling(consumer, f"def {name}(")
+        return exact or not self._texts.spelling(consumer, f"def {name}(")
 
     def _is_open(self, cls: Class, name: str, called: bool) -> bool:
         """Whether a class may come by members in a way that its body does not show."""
@@ -202,9 +195,9 @@ class Absence:
     def _may_be_spelled(self, name: str, cls: Class) -> bool:
         """Whether the class's distribution has the name, or the pieces to make it from."""
         pattern = re.compile(rb"""["']%b["']|\b%b=[^\n]*\n""" % ((name.encode(),) * 2))
-        defined = self._spelling(cls.module.owner, f"def {name}(")
+        defined = self._texts.spelling(cls.module.owner, f"def {name}(")
         pieces = _PIECES.findall(cls.module.outline.text)
-        texts = self._spelling(cls.module.owner, name)
+        texts = self._texts.spelling(cls.module.owner, name)
         return (
             bool(defined)
             or any(map(pattern.search, texts))
@@ -213,27 +206,14 @@ class Absence:
 
     def _is_set(self, name: str, owners: Iterable[str | None], exact: bool) -> bool:
         """Whether a file of those distributions may give the object an attribute of that name."""
-        lines = (line for owner in {USER, *owners} for line in self._settings(owner, name))
+        lines = (line for owner in {USER, *owners} for line in self._texts.settings(owner, name))
         return any(not exact or b"self.%b" % name.encode() not in line for line in lines)
 
     def is_patched(self, name: str, homes: Sequence[str], owners: Iterable[str | None]) -> bool:
         """Whether any file of those distributions puts its own `name` on one of those objects."""
-        lines = (line for owner in {USER, *owners} for line in self._settings(owner, name))
+        lines = (line for owner in {USER, *owners} for line in self._texts.settings(owner, name))
         home = re.compile(rf"(?:{'|'.join(map(re.escape, homes))})(?:\.|, *[\"']){name}\b".encode())
         return any(map(home.search, lines))
-
-    def _lines_that_set(self, owner: str | None, name: str) -> list[bytes]:
-        word = re.escape(name.encode())
-        setting = re.compile(
-            rb"""%b(?:(?<=\.%b) *(?::[^=\n]+)?=[^=]|(?<=["']%b)["'])""" % ((word,) * 3)
-        )
-        lines = []
-        for text in self._spelling(owner, name):
-            for found in setting.finditer(text):
-                line = text[text.rfind(b"\n", 0, found.start()) + 1 : found.end()]
-                if b"=" in found[0] or _SETTER.search(line):
-                    lines.append(line)
-        return lines
 
     def may_take(self, routine: Routine, keyword: str) -> bool:
         """Whether a class's decorator or metaclass may take a keyword that its method does not."""
@@ -243,7 +223,7 @@ class Absence:
             if keyword in decorators:
                 return True
             maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
-            if maker and re.search(rf"""["']{keyword}["']""", maker.module.outline.text):
+            if maker and re.search(rf"""["']{re.escape(keyword)}["']""", maker.module.outline.text):
                 return True
         return False
 
@@ -259,7 +239,7 @@ class Absence:
 
     def is_base(self, cls: Class) -> bool:
         """Whether a class is there to be derived from, as several of its distribution's do."""
-        count = len(self._subclasses(cls.module.owner).get(cls.name.encode(), ()))
+        count = len(self._texts.subclasses(cls.module.owner).get(cls.name.encode(), ()))
         return count > 1 or cls.module.owner == PYTHON or self._classes.is_abstract_base(cls)
 
     def builds_on(self, consumer: str, provider: str) -> bool:
@@ -270,7 +250,9 @@ class Absence:
             return True
         tops = self._tops(provider)
         return consumer not in self._graph.below(provider) and any(
-            self._spelling(consumer, f"{word} {top}") for top in tops for word in ("import", "from")
+            self._texts.spelling(consumer, f"{word} {top}")
+            for top in tops
+            for word in ("import", "from")
         )
 
     def in_subclasses(self, cls: Class, name: str, consumer: str | None) -> Iterator[bytes]:
@@ -280,13 +262,13 @@ class Absence:
             rb"\n(?: {2}| {4}|\t)((?:async )?def %b\(|%b(?::| *=))" % ((name.encode(),) * 2)
         )
         inherited = {each.name.encode() for each in self._classes.known(cls)}
-        subclasses = self._below({cls.name.encode()}, owners)
-        for text in (text for owner in owners for text in self._spelling(owner, name)):
+        subclasses = self._texts.with_subclasses({cls.name.encode()}, owners)
+        for text in (text for owner in owners for text in self._texts.spelling(owner, name)):
             for match in defines.finditer(text):
-                holder = _CLASS.match(text, max(text.rfind(b"\nclass ", 0, match.start()), 0))
+                holder = CLASS.match(text, max(text.rfind(b"\nclass ", 0, match.start()), 0))
                 if holder is None or holder[1] in inherited:
                     continue
-                if not subclasses.isdisjoint(self._below({holder[1]}, owners)):
+                if not subclasses.isdisjoint(self._texts.with_subclasses({holder[1]}, owners)):
                     yield text[match.start(1) : match.end() + _LONGEST_SIGNATURE]
 
     def subclass_takes(self, cls: Class, name: str, call: CallShape, consumer: str | None) -> bool:
@@ -299,40 +281,6 @@ class Absence:
                         continue
             return True
         return False
-
-    def _below(self, classes: set[bytes], owners: Collection[str | None]) -> set[bytes]:
-        """Those classes and all that derive from them, by name."""
-        found, pending = set(classes), list(classes)
-        for base in pending:
-            for owner in owners:
-                pending += self._subclasses(owner).get(base, set()) - found
-                found.update(self._subclasses(owner).get(base, ()))
-        return found
-
-    def _read_subclasses(self, owner: str | None) -> dict[bytes, set[bytes]]:
-        subclasses: dict[bytes, set[bytes]] = {}
-        for text in self._sources(owner):
-            classes = _CLASS.findall(text)
-            real = {alias: name for name, alias in _RENAMED.findall(text)} if classes else {}
-            for name, bases in classes:
-                for base in re.findall(rb"\w+", bases):
-                    subclasses.setdefault(real.get(base, base), set()).add(name)
-                    subclasses.setdefault(base, set()).add(name)
-        return subclasses
-
-    def _files_that_spell(self, owner: str | None, word: str) -> list[bytes]:
-        return [text for text in self._sources(owner) if word.encode() in text]
-
-    def _read_sources(self, owner: str | None) -> Sequence[bytes]:
-        if owner == USER:
-            return self._own_texts
-        files = self._contents.files.get(owner or "", {})
-        paths = (p for name, p in files.items() if _is_source(name))
-        return [*filter(None, map(self._contents.disk.read, paths))]
-
-
-def _is_source(relative: str) -> bool:
-    return relative.endswith(".py") and not _TEST.search(relative)
 
 
 def is_rebuilt(cls: Class) -> bool:

@@ -36,6 +36,7 @@ from compat.evidence.calls.objects import (
 )
 from compat.evidence.calls.odds import SPECIAL
 from compat.evidence.imports import values
+from compat.evidence.imports.conventions import is_feature_flag
 from compat.evidence.imports.values import Known, Named
 from compat.symbols.signatures import mismatch
 
@@ -291,15 +292,7 @@ def is_tested_for(frame: CallFrame, name: str) -> bool:
     """Whether the function quotes a name, as `hasattr` and its like do."""
     outline, routine = frame.module.outline, frame.routine
     text = outline.text_of(routine.node) if routine else outline.text
-    return re.search(rf"""(?:attr\([^\n]*|\b(?:if|and|or|not) )["']{name}["']""", text) is not None
-
-
-_FEATURE_FLAG = re.compile(
-    r"(?i:_*(?:has|have|is|use|with)_\w+|\w*(?:available|installed|legacy|version|support)\w*)"
-    r"|_*PY\w*|_*[A-Za-z_]+\d\w*"
-)
-
-
-def is_feature_flag(name: str) -> bool:
-    """Whether a module's variable is named as those are that say what is installed."""
-    return _FEATURE_FLAG.fullmatch(name) is not None
+    return (
+        re.search(rf"""(?:attr\([^\n]*|\b(?:if|and|or|not) )["']{re.escape(name)}["']""", text)
+        is not None
+    )

@@ -82,8 +82,8 @@ def in_tables(
 def _minimums(table: object) -> Iterable[tuple[str, str]]:
     rows = table.items.items() if isinstance(table, Dictionary) else ()
     return [
-        (key, row.value.value)
+        (key, version.public)
         for key, row in rows
         if isinstance(key, str) and isinstance(row.value, Known)
-        if isinstance(row.value.value, str) and parse_version(row.value.value)
+        if isinstance(row.value.value, str) and (version := parse_version(row.value.value))
     ]

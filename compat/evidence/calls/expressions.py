@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 from compat.evidence.calls import containers
-from compat.evidence.calls.attributes import is_feature_flag
 from compat.evidence.calls.branches import assign, undecided
 from compat.evidence.calls.call_sites import CallSites
 from compat.evidence.calls.frames import CallFrame, CallRunner
@@ -33,6 +32,7 @@ from compat.evidence.calls.objects import (
 from compat.evidence.calls.odds import BRANCH, branch_doubts
 from compat.evidence.calls.walk import Walk
 from compat.evidence.imports import values
+from compat.evidence.imports.conventions import is_feature_flag
 from compat.evidence.imports.values import Known, Named
 
 _BUILTINS = frozenset(vars(builtins)) - {"__doc__", "__name__", "__package__", "__spec__"}

@@ -12,9 +12,9 @@ from compat.evidence.calls.directions import ways_out
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER, Site
 from compat.evidence.calls.odds import LIKELY, PLAUSIBLE
-from compat.evidence.calls.search import Found
+from compat.evidence.calls.walk import Found
 from compat.evidence.imports.findings import provider_term
-from compat.evidence.imports.own_code import OwnFile
+from compat.evidence.imports.own_files import OwnCode
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severity, Term
 from compat.model.target import Target
@@ -73,17 +73,15 @@ def _as_written(fault: Fault) -> str:
 
 
 class Findings:
-    def __init__(
-        self, target: Target, matrix: Matrix, contents: Contents, files: Sequence[OwnFile]
-    ) -> None:
+    def __init__(self, target: Target, matrix: Matrix, contents: Contents, own: OwnCode) -> None:
         self._target, self._matrix, self._contents = target, matrix, contents
-        self._files = {file.path: file for file in files}
+        self._own = own
 
     def constraints(self, found: Iterable[Found]) -> Iterator[Constraint]:
         groups: dict[tuple[object, ...], list[tuple[Severity, Found]]] = {}
+        known = {*self._target.packages, PYTHON, USER}
         for each in found:
             fault = each.met.fault
-            known = {*self._target.packages, PYTHON, USER}
             severity = severity_of(each)
             if (
                 severity
@@ -107,7 +105,7 @@ class Findings:
         first, packages = group[0], self._target.packages
         fault = first.met.fault
         entry = first.met.path.entry(fault.site if fault.site.owner == USER else first.met.at)
-        file = self._files.get(entry.path) if entry else None
+        file = self._own.read(entry.path) if entry else None
         provider = provider_term(fault.provider, fault.fits, self._target)
         consumer, through = (packages.get(name or "") for name in (fault.consumer, fault.through))
         terms: list[Term] = [
@@ -157,7 +155,7 @@ class Findings:
             if not (reached or consumer in requested) or consumer in _INSTALLERS:
                 continue
             entry = reached and reached.met.path.entry(reached.met.at)
-            file = self._files.get(entry.path) if entry else None
+            file = self._own.read(entry.path) if entry else None
             wanted = f"{provider}{bound.versions}"
             yield Constraint(
                 terms=(
@@ -193,7 +191,7 @@ class Findings:
         return f"It is in {start}(), which no ordinary use was seen to reach."
 
     def _shown(self, site: Site) -> str:
-        file = self._files.get(site.path)
+        file = self._own.read(site.path)
         if file:
             return f"{file.shown}:{file.location(site.line).line}"
         return f"{self._contents.shown(site.path)}:{site.line}"

@@ -37,14 +37,15 @@ from compat.evidence.calls.objects import (
     either_of,
 )
 from compat.evidence.calls.statements import Statements
+from compat.evidence.calls.text_index import TextIndex
 from compat.evidence.calls.typed import Typed
 from compat.evidence.calls.walk import Met, Walk
 from compat.evidence.imports.failures import ANY_ERROR
 from compat.evidence.imports.importer import Importer
+from compat.evidence.imports.own_files import OwnCode
 from compat.evidence.imports.values import Known
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
-from compat.symbols.contents import Contents
 from compat.symbols.types import Types
 
 _FUEL = 2000  # Expressions that one value may take to work out.
@@ -57,16 +58,12 @@ _MOST_FRUITLESS = 3  # Tries at the result of a function that gave none.
 
 class Follower:
     def __init__(
-        self,
-        importer: Importer,
-        matrix: Matrix,
-        contents: Contents,
-        types: Types,
-        own_texts: Sequence[bytes] = (),
+        self, importer: Importer, matrix: Matrix, graph: DependencyGraph, types: Types, own: OwnCode
     ) -> None:
-        self.modules = modules = Namespaces(self, importer, matrix.calls.module_aliases)
+        contents = importer.contents
+        self.modules = modules = Namespaces(self, importer, matrix.calls.module_aliases, own)
         self.classes = classes = Classes(self, modules)
-        absence = Absence(classes, contents, matrix, DependencyGraph(importer.target), own_texts)
+        absence = Absence(classes, contents, matrix, graph, TextIndex(contents, own))
         typed = Typed(modules, contents, types)
         self.attributes = attributes = Attributes(self, modules, classes, absence)
         library = StandardFunctions(self, modules, classes, attributes)
@@ -83,9 +80,11 @@ class Follower:
         self._results: dict[object, Value] = {}
         self._fruitless: Counter[ast.AST] = Counter()
 
-    def finish(self, budget: int) -> list[Met]:
+    def finish(self, budget: int, advance: Callable[[int, int], None] | None = None) -> list[Met]:
         """Judge what waits in the walk, up to a number of functions, and give all that it met."""
-        for _, routine, arguments, path in self.walk.tasks(budget):
+        for done, (_, routine, arguments, path) in enumerate(self.walk.tasks(budget)):
+            if advance:
+                advance(done, done + self.walk.waiting)
             self.start(routine.module, partial(self._run, routine, arguments), path)
         return self.walk.met
 

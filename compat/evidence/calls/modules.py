@@ -26,6 +26,7 @@ from compat.evidence.calls.objects import (
 from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import BY_DESIGN, ImportFailure
 from compat.evidence.imports.importer import Importer
+from compat.evidence.imports.own_files import OwnCode
 from compat.evidence.imports.values import Known, Module, Named
 from compat.symbols.finder import Spec
 from compat.symbols.native_names import contains
@@ -33,17 +34,18 @@ from compat.symbols.outline import Outline
 
 
 class Namespaces:
-    def __init__(self, run: CallRunner, importer: Importer, aliases: Mapping[str, str]) -> None:
-        self._aliases = aliases
+    def __init__(
+        self, run: CallRunner, importer: Importer, aliases: Mapping[str, str], own: OwnCode
+    ) -> None:
+        self._aliases, self._code = aliases, own
         self._run, self.importer, self._finder = run, importer, importer.finder
         self._disk = importer.names.disk
         self._by_path: dict[tuple[str, str], Namespace] = {}
-        self._own_folders: dict[str, Sequence[str]] = {}  # By file, where its imports look first.
-        self._own_texts: dict[str, str] = {}
         self._contains = cache(contains)
         self._searching: set[tuple[Namespace, str]] = set()
         self.links_imports = False  # Whether a function's imports are followed to their ends.
         self.imported_by_user: set[str] = set()  # Distributions.
+        self.importers: dict[str, set[str]] = {}  # Among the user's files and folders, by path.
         self.unparsed: set[Namespace] = set()
 
     def of(self, spec: Spec, owner: str | None = None) -> Namespace:
@@ -65,15 +67,14 @@ class Namespaces:
                 return real + dotted[len(alias) :]
         return dotted
 
-    def add_own(self, path: str, text: str, folders: Sequence[str]) -> Namespace:
-        """Take in a file of the user's. `folders` are searched before the installed packages."""
-        self._own_texts[path], self._own_folders[path] = text, folders
+    def of_own(self, path: str) -> Namespace:
+        """A file that `--code` names."""
         inside = (os.path.dirname(path),) if path.endswith("__init__.py") else ()
         return self.of(Spec("__main__", "source", path, inside), USER)
 
     def _read(self, path: str, whole: bool) -> Outline | None:
-        if path in self._own_texts:
-            return Outline(self._own_texts[path], whole)
+        if file := self._code.read(path):
+            return Outline(file.text or "", whole)
         data = self._disk.read(path) if path.endswith((".py", ".pyi")) else None
         try:
             return Outline(decode_source(data), whole) if data is not None else None
@@ -181,7 +182,7 @@ class Namespaces:
         if not module.spec.folders:
             return None
         if module.owner == USER:
-            return self._own(name, module.spec.folders)
+            return self._own(module, name, module.spec.folders)
         return self.find(f"{module.spec.name}.{name}")
 
     def _as_version(self, module: Namespace, name: str, value: Value) -> Value:
@@ -238,13 +239,13 @@ class Namespaces:
             for _ in range(level - 1):
                 folder = os.path.dirname(folder)
             if level and not name:
-                return self._own(os.path.basename(folder), [os.path.dirname(folder)])
+                return self._own(importer, os.path.basename(folder), [os.path.dirname(folder)])
             first, *rest = name.split(".")
-            beside = self._own_folders.get(importer.spec.path, [folder])
-            found = self._own(first, [folder] if level else beside)
+            beside = [folder] if level else self._code.folders_beside(importer.spec.path)
+            found = self._own(importer, first, beside)
             if level or (found and found.spec.kind != "namespace") or not self._finder.find(first):
                 for part in rest:
-                    found = found and self._own(part, found.spec.folders)
+                    found = found and self._own(importer, part, found.spec.folders)
                 return found
         absolute = importer.spec.absolute(level, name)
         spec = self._finder.find(self.real_name(absolute)) if absolute else None
@@ -252,11 +253,13 @@ class Namespaces:
             return Named(str(absolute))
         return self.of(spec) if spec else None
 
-    def _own(self, name: str, folders: Sequence[str]) -> Namespace | None:
-        spec = self._finder.search(name, folders, name)
-        if spec and spec.kind == "namespace":
+    def _own(self, importer: Namespace, name: str, folders: Sequence[str]) -> Namespace | None:
+        if (spec := self._finder.search(name, folders, name)) is None:
+            return None
+        if spec.kind == "namespace":
             spec = Spec(name, "namespace", spec.folders[0], spec.folders)
-        return self.of(spec, USER) if spec else None
+        self.importers.setdefault(spec.path, set()).add(importer.spec.path)
+        return self.of_own(spec.path) if spec.path in self._code.files else self.of(spec, USER)
 
     def run_import(self, frame: CallFrame, level: int, name: str, site: Site) -> Value:
         """Import a module, and meet what goes wrong in that."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from compat.evidence.calls.follower import Follower
-from compat.evidence.calls.objects import Class, Namespace, Value, routine_of
+from compat.evidence.calls.objects import USER, Class, Namespace, Value, routine_of
 from compat.evidence.calls.walk import Route
+from compat.symbols.disk import NOWHERE
+from compat.symbols.finder import Spec
+from compat.symbols.outline import Outline
 
 _PROBE = re.compile(r"(not )?([\w.]+)(\(.*\))?")
-_PATH = "<probe>"
 
 
 def suits(follower: Follower, probe: str) -> bool | None:
@@ -47,9 +50,9 @@ def _works(follower: Follower, dotted: str, arguments: str) -> bool | None:
     if not (isinstance(value, Class) or routine_of(value)):
         return None
     follower.walk.begin(Route())
-    follower.run_script(
-        modules.add_own(f"{_PATH}{dotted}", f"import {top}\n{dotted}{arguments}", ())
-    )
+    script = Outline(f"import {top}\n{dotted}{arguments}", True)
+    spec = Spec("__main__", "source", os.path.join(NOWHERE, "probe.py"))
+    follower.run_script(Namespace(spec, USER, lambda: script))
     follower.finish(20)
     return not any(
         met.fault.kind in ("keyword", "missing", "positional", "twice") for met in follower.walk.met

@@ -6,19 +6,20 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 
 from compat.evidence import Progress
-from compat.evidence.calls.bounds import in_tables, under_extras
-from compat.evidence.calls.findings import Findings, claim
+from compat.evidence.calls.bounds import OptionalBound, in_tables, under_extras
+from compat.evidence.calls.findings import claim
 from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.frames import Fault
+from compat.evidence.calls.from_code import CodeTrail
 from compat.evidence.calls.objects import USER
-from compat.evidence.calls.search import FaultSearch, Found
+from compat.evidence.calls.search import FaultSearch
+from compat.evidence.calls.walk import Found
 from compat.evidence.imports.entries import EntryPoint, public_modules
 from compat.evidence.imports.failures import FailureKind, ImportFailure
 from compat.evidence.imports.importer import Importer
-from compat.evidence.imports.own_code import OwnFile, folders_beside
-from compat.evidence.imports.reach import Patches
+from compat.evidence.imports.own_files import OwnCode
+from compat.evidence.imports.patches import Patches
 from compat.knowledge.matrix import Matrix
-from compat.model.constraint import Constraint
 from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
 from compat.symbols.contents import Contents
@@ -49,21 +50,22 @@ def types_of(target: Target, contents: Contents, thorough: bool = True) -> Types
 
 
 class CallScan:
+    """The search of the packages. `follower` then goes on to the user's code."""
+
     def __init__(
         self,
         importer: Importer,
         matrix: Matrix,
-        contents: Contents,
         graph: DependencyGraph,
         requested: Collection[str],
-        files: Sequence[OwnFile],
+        own: OwnCode,
         report: Progress,
     ) -> None:
-        self._importer, self._contents, self._files = importer, contents, files
-        self._matrix, self._graph, self._requested = matrix, graph, requested
-        self._types = types_of(importer.target, contents, thorough=bool(files))
-        texts = [file.text.encode(errors="replace") for file in files]
-        self._follower = follower = Follower(importer, matrix, contents, self._types, texts)
+        contents, has_code = importer.contents, bool(own.files)
+        self._importer, self._matrix = importer, matrix
+        self._graph, self._requested = graph, requested
+        self._types = types_of(importer.target, contents, thorough=has_code)
+        self.follower = follower = Follower(importer, matrix, graph, self._types, own)
         ignored = frozenset(matrix.imports.submodules.ignored)
         loaded = [
             follower.modules.of(module.spec)
@@ -73,20 +75,29 @@ class CallScan:
         ]
         for name in sorted(requested):  # What is loaded lazily, or by a computed name.
             modules = list(public_modules(contents.files.get(name, {}), ignored, private=True))
-            if len(modules) <= (_MOST_WITH_CODE if files else _MOST_UNLOADED):
+            if len(modules) <= (_MOST_WITH_CODE if has_code else _MOST_UNLOADED):
                 loaded += filter(
                     None, (follower.modules.find(".".join(parts)) for parts, _ in modules)
                 )
         loaded = [m for m in dict.fromkeys(loaded) if m.spec.kind == "source"]
         if importer.is_python2:  # Its classes, names and library are not those that are modelled.
-            loaded, self._files = [], ()
-        self._search = FaultSearch(follower, matrix, graph, loaded, bool(files), report)
+            loaded = []
+        self._search = FaultSearch(follower, matrix, graph, loaded, has_code, report)
         self._found: list[Found] = []
-        self.examined = {str(module.owner) for module in loaded}
+        self._owners = {str(module.owner) for module in loaded}
+
+    @property
+    def has_failed(self) -> bool:
+        return self._types.failure is not None
+
+    @property
+    def examined(self) -> set[str]:
+        """The distributions whose calls were followed."""
+        return set() if self.has_failed else self._owners
 
     def on_import(self) -> dict[str, list[ImportFailure]]:
         """Follow the suspects. Returns, by module, what fails on import that the linker missed."""
-        self._found += self._search.corners(self._requested)
+        self._found += self._search.in_isolation(self._requested)
         failures: dict[str, list[ImportFailure]] = {}
         for module, (fault, path, _) in self._search.on_import():
             is_seen = fault.kind in ("name", "module", "import") and not path.depth
@@ -100,54 +111,41 @@ class CallScan:
                 failures.setdefault(module.spec.name, []).append(failure)
         return failures
 
-    def constraints(self, entries: Sequence[EntryPoint], patches: Patches) -> list[Constraint]:
-        modules = self._follower.modules
-        modules.links_imports = True
-        found = [*self._found, *self._search.from_use(entries)]
-        own = [
-            modules.add_own(file.path, file.text, folders_beside(file, self._contents.disk))
-            for file in self._files
-        ]
-        found += self._search.from_code(own) if own else ()
-        kept = [
-            each
-            for each in found
-            # A mere dependency's corner matters only where something is seen to reach it.
-            if each.reach != "corner" or each.met.fault.consumer in self._requested
-            if _is_new(each, patches)
-        ]
-        target = self._importer.target
-        findings = Findings(target, self._matrix, self._contents, self._files)
-        extras = under_extras(target, self._graph, self._matrix)
-        bounds = [*extras, *in_tables(self._search.tables, modules, self._matrix)]
+    def faults(self, entries: Sequence[EntryPoint], patches: Patches) -> list[Found]:
+        """The faults of functions taken alone, and those that ordinary use of `entries` reaches."""
+        self.follower.modules.links_imports = True
         return [
-            *findings.constraints(kept),
-            *findings.of_bounds(bounds, kept, self._requested, modules.imported_by_user),
+            each
+            for each in (*self._found, *self._search.from_use(entries))
+            # A mere dependency's fault matters only where something is seen to reach it.
+            if each.reach != "unreached" or each.met.fault.consumer in self._requested
+            if is_reportable(each, patches)
         ]
+
+    def trail(self) -> CodeTrail:
+        """Where a walk from the user's code is to go."""
+        dependents = {name for name, needs in self._graph.dependencies.items() if needs}
+        return CodeTrail(
+            [(p.module.spec, p.class_name, p.function) for p in self._search.leads.all()],
+            frozenset(dependents.union(str(module.owner) for module in self._search.tables)),
+        )
+
+    def bounds(self) -> list[OptionalBound]:
+        """The unmet bounds that packages set under extras, or in tables of their own."""
+        extras = under_extras(self._importer.target, self._graph, self._matrix)
+        return [*extras, *in_tables(self._search.tables, self.follower.modules, self._matrix)]
 
     def not_checked(self) -> Iterator[NotChecked]:
         if self._importer.is_python2:
-            yield NotChecked("calls", "they are not followed on Python 2", needed=False)
+            yield NotChecked("calls", "they are not followed on Python 2")
         if self._types.failure:
             yield NotChecked("calls", f"{self._types.failure}, so fewer were followed")
-        if left_out := self._search.left_out:
-            reason = f"{left_out:,} functions that your code may reach lie beyond the limit"
-            yield NotChecked("calls", reason, needed=False)
-        unparsed = {module.spec.path for module in self._follower.modules.unparsed}
-        given_up = {module.spec.path for module in self._follower.given_up}
-        for file in self._files:
-            if file.path in unparsed:
-                reason = "its calls were not followed: compat's own Python cannot parse it"
-                yield NotChecked(file.shown, reason, needed=False)
-            elif file.path in given_up:
-                reason = "some of its calls are too involved to follow"
-                yield NotChecked(file.shown, reason, needed=False)
 
     def close(self) -> None:
         self._types.close()
 
 
-def _is_new(found: Found, patches: Patches) -> bool:
+def is_reportable(found: Found, patches: Patches) -> bool:
     """Whether a fault is not the import linker's to report, and is not mended by a patch."""
     fault = found.met.fault
     if fault.kind not in ("name", "module", "import"):
@@ -155,7 +153,7 @@ def _is_new(found: Found, patches: Patches) -> bool:
     if found.met.at.owner == USER:
         return False
     kind: FailureKind = "name" if fault.kind == "name" else "module"
-    return not patches.mend(_as_failure(fault, kind, fault.what or fault.detail))
+    return not patches.restores(_as_failure(fault, kind, fault.what or fault.detail))
 
 
 def _as_failure(fault: Fault, kind: FailureKind, what: str) -> ImportFailure:

@@ -1,24 +1,21 @@
 """Find the faults of calls in an environment, and how near each is to what a user runs.
 
-First each suspect function is followed alone. Then the user's code is followed, and so is the
-ordinary use of each package, along the functions that lead by name to a fault.
+First each suspect function is followed alone. Then the ordinary use of each package is followed,
+along the functions that lead by name to a fault.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Literal, NamedTuple
 
 from compat.evidence import Progress
 from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.frames import CallFrame, Link, Path
+from compat.evidence.calls.leads import Leads
 from compat.evidence.calls.objects import (
-    PYTHON,
-    USER,
     Arguments,
     Class,
     Namespace,
@@ -33,71 +30,17 @@ from compat.evidence.calls.objects import (
 from compat.evidence.calls.odds import OPTION
 from compat.evidence.calls.places import Place, PlaceIndex
 from compat.evidence.calls.sweep import Sweep
-from compat.evidence.calls.walk import Met, Route
+from compat.evidence.calls.walk import Found, Met, Route
 from compat.evidence.imports.entries import EntryPoint
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
 from compat.symbols.finder import Finder, Spec
 
-# How many functions are followed: beyond the suspects, from the user's code, and from ordinary use.
-_UNSUSPECTED, _FROM_CODE, _FROM_USE = 1500, 3000, 100
+# How many functions are followed: beyond the suspects, and from ordinary use.
+_UNSUSPECTED, _FROM_USE = 1500, 100
 _OFFERS = re.compile(r"(?m)^\s*(?:class |def [a-z]|from \S+ import (?!_|annotations|\w*version))")
 _MOST_ROOTS = 40  # Of one package.
 _CHECKS_VERSIONS = re.compile(r"(?i)version|require|depend")
-
-Reach = Literal["code", "use", "corner"]
-
-
-class Found(NamedTuple):
-    met: Met
-    reach: Reach
-    owner: str | None = None  # The package whose ordinary use it is.
-
-
-@dataclass
-class Leads(Route):
-    """A route along the functions that lead to known faults; with `freely`, along others too."""
-
-    places: PlaceIndex
-    by_name: dict[str, list[Place]] = field(default_factory=dict)
-    freely: Collection[str | None] = ()  # The distributions in which every call is followed.
-
-    is_thorough: bool = False
-
-    def add(self, place: Place) -> None:
-        for word in {place.function, place.called_as}:
-            if place not in self.by_name.setdefault(word, []):
-                self.by_name[word].append(place)
-
-    def is_urgent(self, routine: Routine) -> bool:
-        inner = innermost(routine) or routine
-        place = self.places.at(inner.module, inner.node.lineno)
-        return place in self.by_name.get(place.function, ())
-
-    def admits(self, routine: Routine, arguments: Arguments, path: Path) -> bool:
-        owner = routine.module.owner
-        if (
-            owner in self.freely
-            or self.is_urgent(routine)
-            or super().admits(routine, arguments, path)
-        ):
-            return True
-        # A provider may call back into an object of its dependent's.
-        objects = (value for value in arguments.values if isinstance(value, Object))
-        return any(each.of.module.owner not in (owner, PYTHON) for each in objects)
-
-    def named(self, name: str) -> Sequence[Routine]:
-        places = (place for place in self.by_name.get(name, ()) if place.function == name)
-        return [*filter(None, map(self.places.routine, places))]
-
-    def chosen_by(self, word: str, owner: str | None) -> Iterable[Class]:
-        places = (place for places in self.by_name.values() for place in places)
-        named = (
-            Place(module, class_name)
-            for module, class_name, _ in places
-            if module.owner == owner and word in re.split(r"\._?", module.spec.name)[1:]
-        )
-        return filter(None, map(self.places.class_of, dict.fromkeys(named)))
 
 
 class FaultSearch:
@@ -118,14 +61,13 @@ class FaultSearch:
         for module in loaded:
             self._by_owner.setdefault(module.owner, []).append(module)
         self._loaded, self._has_code = loaded, has_code
-        self._leads = Leads(self._places)
+        self.leads = Leads(self._places)
         self._ranks: dict[Place, int] = {}  # Among the leads to its nearest fault.
-        self.left_out = 0  # The functions that the user's code can reach, beyond the limit.
         self.tables: dict[Namespace, Collection[str]] = {}  # Of minimum versions, by name.
         self._on_import: dict[Namespace, set[int]] = {}  # The lines to judge.
 
-    def corners(self, requested: Collection[str]) -> list[Found]:
-        """The faults of functions taken alone."""
+    def in_isolation(self, requested: Collection[str]) -> list[Found]:
+        """Follow each suspect function alone, with unknown arguments, and return the faults."""
         follower, places = self._follower, self._places
         started: dict[tuple[Place, Class | None], None] = {}
         for done, module in enumerate(self._loaded):
@@ -162,17 +104,17 @@ class FaultSearch:
                     for each in follower.walk.met
                     if each.fault.kind not in ("refusal", "declined")
                 ]
-                found += (Found(each, "corner") for each in met)
+                found += (Found(each, "unreached") for each in met)
                 if met:
                     if receiver:
-                        self._leads.add(Place(receiver.module, receiver.name))
+                        self.leads.add(Place(receiver.module, receiver.name))
                     self._lead_to(place, {each.fault.consumer for each in met}, requested)
         for cls in self._sweep.unfinished:
             self._lead_to(Place(cls.module, cls.name), (), requested)
         return found
 
     def _unsuspected(self, requested: Collection[str]) -> Iterator[Place]:
-        """As many more functions of the requested packages as there is time for, in even shares."""
+        """Yield more functions of the requested packages, sharing a fixed budget evenly."""
         sizes = {name: len(self._by_owner.get(name, ())) for name in sorted(requested)}
         left = _UNSUSPECTED if self._has_code else max(_UNSUSPECTED - len(self._loaded) // 2, 0)
         for index, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
@@ -195,7 +137,7 @@ class FaultSearch:
         owners |= {name for name in requested if owners & self._graph.below(name)}
         modules = [m for owner in sorted(owners) for m in self._by_owner.get(owner, ())]
         for rank, each in enumerate(self._places.leading_to(place, modules)):
-            self._leads.add(each)
+            self.leads.add(each)
             self._ranks[each] = min(rank, self._ranks.get(each, rank))
 
     def on_import(self) -> Iterator[tuple[Namespace, Met]]:
@@ -211,31 +153,19 @@ class FaultSearch:
                 if not met.path.doubt and met.fault.kind != "declined"
             )
 
-    def from_code(self, own: Sequence[Namespace]) -> list[Found]:
-        """The faults on paths from the user's files."""
-        follower = self._follower
-        free = {USER, *(name for name, needs in self._graph.dependencies.items() if needs)}
-        free.update(str(module.owner) for module in self.tables)
-        follower.walk.begin(Leads(self._places, self._leads.by_name, free, is_thorough=True))
-        for module in own:
-            follower.run_script(module)
-        follower.finish(_FROM_CODE)
-        self.left_out = follower.walk.left_out
-        return [Found(met, "code") for met in follower.walk.unguarded()]
-
     def from_use(self, entries: Sequence[EntryPoint]) -> Iterator[Found]:
         """The faults that ordinary use of the packages reaches."""
         follower = self._follower
-        leads = {place for places in self._leads.by_name.values() for place in places}
+        leads = set(self.leads.all())
         for owner in dict.fromkeys(entry.owner for entry in entries):
             if not any(place.module.owner == owner for place in leads):
                 continue
-            follower.walk.begin(self._leads)
+            follower.walk.begin(self.leads)
             offered = self._offered([e for e in entries if e.owner == owner], leads)
             for used in islice(dict.fromkeys(offered), _MOST_ROOTS):
                 follower.start(used.module, partial(self._use, used), Path())
             follower.finish(_FROM_USE)
-            yield from (Found(met, "use", owner) for met in follower.walk.met)
+            yield from (Found(met, "use") for met in follower.walk.met)
 
     def _offered(
         self, entries: Sequence[EntryPoint], leads: Collection[Place]
@@ -271,14 +201,14 @@ class FaultSearch:
         made = follower.call(frame, used, unknown_arguments(site, by_default=True), False)
         if not isinstance(used, Class):
             return
-        for name in sorted(self._leads.by_name):
+        for name in sorted(self.leads.by_name):
             is_public = name in main or name[:1] not in ("", "_")
             method = (
                 routine_of((follower.classes.find(used, name) or (None, None))[1])
                 if is_public
                 else None
             )
-            if method and self._leads.is_urgent(method):
+            if method and self.leads.is_urgent(method):
                 first: tuple[Value, ...] = (made,) if isinstance(made, Object) else (Object(used),)
                 bound = follower.walk.receivers(innermost(method) or method, used)
                 first = first if bound and isinstance(bound[0], Object) else bound

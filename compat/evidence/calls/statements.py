@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -21,14 +20,12 @@ from compat.evidence.calls.objects import VARYING, Dictionary, Object, forced, u
 from compat.evidence.calls.odds import BRANCH, SPECIAL, branch_doubts
 from compat.evidence.calls.raises import check_refused_keyword, note_giving_up, run_raise
 from compat.evidence.calls.walk import Walk
+from compat.evidence.imports.conventions import asks_about_software
 from compat.evidence.imports.values import Known
 from compat.symbols.source.expressions import dotted, stored_names
 from compat.symbols.source.steps import is_type_checking
 
 _SUPPRESSES = frozenset({"suppress", "raises", "assertRaises"})
-_ABOUT_SOFTWARE = re.compile(
-    r"(?i)version|available|installed|legacy|compat|\bsig\b|signature|supports?_|accepts?_"
-)
 
 
 class Statements:
@@ -88,16 +85,10 @@ class Statements:
             self._definitions.define_names(frame, targets, node.value)
             return
         value = self._evaluate(frame, node.value)
-        if value is None and self._is_about_software(frame, node.value):
+        if value is None and _is_about_software(node.value):
             value = VARYING
         for target in targets:
             assign(self._run, frame, target, value)
-
-    def _is_about_software(self, frame: CallFrame, node: ast.expr) -> bool:
-        """Whether an expression that could not be worked out calls a test of what is installed."""
-        if not isinstance(node, ast.Call) or not all(type(a) is ast.Constant for a in node.args):
-            return False
-        return _ABOUT_SOFTWARE.search((dotted(node.func) or [""])[-1]) is not None
 
     def _augment(self, frame: CallFrame, node: ast.AugAssign) -> None:
         value = self._evaluate(frame, node.value) if frame.mode != "define" else None
@@ -156,7 +147,7 @@ class Statements:
             with _under(frame, decided.about):
                 self.block(frame, node.body if decided.value else node.orelse)
             return
-        if test is None and _ABOUT_SOFTWARE.search(_words(node.test)):
+        if test is None and asks_about_software(_words(node.test)):
             test = VARYING
         if frame.mode == "judge" and varies(test):
             self._walk.pass_over(frame, [*node.body, *node.orelse])
@@ -288,3 +279,10 @@ def _assigned(body: Sequence[ast.AST]) -> Iterator[str]:
             yield from stored_names(node.target)
         for part in ("body", "orelse", "handlers") if not hasattr(node, "args") else ():
             yield from _assigned(getattr(node, part, ()))
+
+
+def _is_about_software(node: ast.expr) -> bool:
+    """Whether an expression that could not be worked out calls a test of what is installed."""
+    if not isinstance(node, ast.Call) or not all(type(a) is ast.Constant for a in node.args):
+        return False
+    return asks_about_software((dotted(node.func) or [""])[-1])

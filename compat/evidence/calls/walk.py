@@ -9,9 +9,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from compat.evidence.calls import containers
+from compat.evidence.calls.call_log import CallLog
 from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.frames import CallFrame, Fault, Link, Path
 from compat.evidence.calls.handlers import ERRORS
@@ -47,6 +48,13 @@ class Met(NamedTuple):
     fault: Fault
     path: Path
     at: Site
+
+
+class Found(NamedTuple):
+    """A fault, and what was seen to reach it: the user's code, ordinary use, or nothing."""
+
+    met: Met
+    reach: Literal["code", "use", "unreached"]
 
 
 class Task(NamedTuple):
@@ -87,19 +95,23 @@ class Walk:
         self._order = itertools.count()
         self.begin(Route())
 
-    def begin(self, route: Route) -> None:
-        """Start anew."""
-        self.route = route
+    def begin(self, route: Route, log: CallLog | None = None) -> None:
+        """Start anew. The calls into packages that `log` has are not made again."""
+        self.route, self._log = route, log
         self.met: list[Met] = []
         self.left_out = 0  # The functions that the budget did not stretch to.
         self._tasks: list[Task] = []
         self._visited: dict[object, int] = {}
         self._visits: Counter[object] = Counter()
-        self._made: list[Class] = []
-        self._assumed: list[Routine] = []
+        self._made: dict[Class, None] = {}
+        self._assumed: dict[str, list[Routine]] = {}  # By name.
         self._guarded: set[str] = set()
         self._callers: dict[str, set[Routine | None]] = {}  # Of the user's functions, unguarded.
         self._unanswered: dict[str, tuple[CallFrame, Arguments]] = {}
+
+    @property
+    def waiting(self) -> int:
+        return len(self._tasks)
 
     def tasks(self, budget: int) -> Iterator[Task]:
         """What is waiting, and what comes to wait meanwhile. The user's functions cost nothing."""
@@ -155,16 +167,28 @@ class Walk:
         # Each line of the user's gets its own answer, as far as its arguments are passed on.
         is_own = bool(path.chain and path.chain.site.owner == USER)
         entry = (is_own or arguments.forwarded) and path.chain and path.entry(path.chain.site)
-        key = place, path.caught, entry, arguments.key
+        call = path.caught, arguments.key
+        key = place, entry, call
         if self._visited.get(key, path.doubt + 1) <= path.doubt:
             return
+        log = self._log if routine.module.owner != USER else None
+        if log and log.has(routine, call, path.doubt):
+            return
         receiver = next(iter(arguments.positional), None)
-        counted = place, receiver.of if isinstance(receiver, Object) else None, path.caught
+        kind = receiver.of if isinstance(receiver, Object) else None, path.caught
+        counted = place, kind
         self._visits[counted] += 1
         is_own &= routine.module.owner != USER
-        is_enough = self._visits[counted] > _MOST_VISITS and not (is_own or arguments.forwarded)
-        if is_enough and self._visited.get(counted, 0) <= path.doubt:
-            return
+        if not (is_own or arguments.forwarded):
+            if log and log.has(routine, kind, path.doubt):
+                return
+            least_doubt = self._visited.get(counted, 0)
+            if self._visits[counted] > _MOST_VISITS and least_doubt <= path.doubt:
+                if log:
+                    log.add(routine, kind, least_doubt)
+                return
+        if log:
+            log.add(routine, call, path.doubt)
         self._visited[key] = path.doubt
         self._visited[counted] = min(path.doubt, self._visited.get(counted, path.doubt))
         rank = path.doubt + path.depth / 2, next(self._order)
@@ -176,7 +200,7 @@ class Walk:
         first = self.receivers(routine)
         arguments = unknown_arguments(site, *first)
         if site.owner == USER:
-            self._assumed.append(routine)
+            self._assumed.setdefault(routine.name, []).append(routine)
             path = frame.path._replace(caught=frozenset(), about=frozenset(), assumed=routine)
             self.schedule(routine, arguments, path)
         else:
@@ -191,8 +215,8 @@ class Walk:
         """What was met, but for the user's functions that are only seen called under a guard."""
         guarded, pending = set[Routine](), list(self._guarded)
         for name in pending:
-            for routine in self._assumed:
-                if routine.name == name and routine not in guarded:
+            for routine in self._assumed.get(name, ()):
+                if routine not in guarded:
                     guarded.add(routine)
                     pending += _called_names([routine.node])
         spared = {each for each in guarded if self._callers.get(each.name, set()) <= guarded}
@@ -209,7 +233,7 @@ class Walk:
 
     def may_be_made(self, frame: CallFrame, cls: Class) -> None:
         if frame.mode == "judge" and cls not in self._made and cls.module.owner != PYTHON:
-            self._made.append(cls)
+            self._made[cls] = None
             for name, (caller, arguments) in list(self._unanswered.items()):
                 self._guess_in(caller, cls, name, arguments)
 
@@ -227,7 +251,7 @@ class Walk:
         known = self._unanswered.get(name)
         if known is None or known[0].path.doubt > frame.path.doubt:
             self._unanswered[name] = replace(frame), blind
-        for cls in self._made:
+        for cls in list(self._made):
             if not isinstance(on, Object) or on.of in self.classes.order(cls):
                 self._guess_in(frame, cls, name, blind)
 

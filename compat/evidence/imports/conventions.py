@@ -1,4 +1,4 @@
-"""What two kinds of helper return, by their names, where their bodies cannot be followed."""
+"""What code is taken to do by its names alone, where it cannot be followed."""
 
 from __future__ import annotations
 
@@ -17,6 +17,25 @@ _IMPORTS = re.compile(
     r"_*(?:(?:get|load|import)_(?:optional_|lazy_)?module(?:_lazy)?"
     r"|(?:try|maybe|lazy|safe|optional)_import|import_optional(?:_dependency)?)"
 )
+# `version` as a word of its own, and not as in `conversion`.
+_VERSION = r"(?:(?<![a-z])(?i:version)|Version|getversion|pyversion)"
+_ABOUT_SOFTWARE = re.compile(
+    rf"{_VERSION}|(?i:available|installed|legacy|compat|\bsig\b|signature|supports?_|accepts?_)"
+)
+_FEATURE_FLAG = re.compile(
+    r"(?i:_*(?:has|have|is|use|with)_\w+|\w*(?:available|installed|legacy|support)\w*)"
+    rf"|\w*{_VERSION}\w*|_*PY\w*|_*[A-Za-z_]+\d\w*"
+)
+
+
+def asks_about_software(name: str) -> bool:
+    """Whether a function or attribute is named as those are that tell what is installed."""
+    return _ABOUT_SOFTWARE.search(name) is not None
+
+
+def is_feature_flag(name: str) -> bool:
+    """Whether a module's variable is named as those are that say what is installed."""
+    return _FEATURE_FLAG.fullmatch(name) is not None
 
 
 def conventional_result(importer: Importer, function: Function, argument: Value) -> Value:

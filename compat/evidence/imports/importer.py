@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from compat.evidence.imports.activation import Activation
@@ -44,7 +44,7 @@ class Importer:
         symbols: Symbols,
         run: Callable[[Activation, Summary], None],
     ) -> None:
-        self.target, self._matrix, self._contents = target, matrix, symbols.contents
+        self.target, self._matrix, self.contents = target, matrix, symbols.contents
         self.finder, self._sources, self._run = symbols.finder, symbols.sources, run
         self.names = symbols.names
         self.constants = system_constants(target)
@@ -61,11 +61,11 @@ class Importer:
         self._depth = 0
         self.submodules = SubmoduleImports(
             self.names,
-            self._contents,
+            self.contents,
             lambda: [module.spec for module in self.modules.values()],
-            lambda: self.own_files,
+            lambda word: self.own_texts_with(word),
         )
-        self.own_files: Sequence[str] = ()  # The paths of the user's.
+        self.own_texts_with: Callable[[str], Iterable[bytes]] = lambda word: ()
 
     def import_module(self, frame: Activation, name: str, line: int) -> Module | Named | None:
         """Import a module and the packages above it. None if it is missing or unknown."""
@@ -131,7 +131,7 @@ class Importer:
         finally:
             self._depth -= 1
         if summary.generated:
-            arguments = self.target, self._matrix, self._contents
+            arguments = self.target, self._matrix, self.contents
             if failure := gencode_failure(spec, summary.generated, *arguments):
                 frame.failures = {failure: (), **frame.failures}
 
@@ -190,11 +190,11 @@ class Importer:
 
     def _is_misnamed(self, parent: Spec, last: str) -> bool:
         """Whether an extension module elsewhere in its package was compiled under this name."""
-        paths = self._contents.files.get(parent.owner or "", {}).values()
+        paths = self.contents.files.get(parent.owner or "", {}).values()
         namesakes = (
             p for p in paths if os.path.basename(p).startswith(f"{last}.") and is_native(p)
         )
-        return any(contains(p, f"{parent.name}.{last}", self._contents.disk) for p in namesakes)
+        return any(contains(p, f"{parent.name}.{last}", self.contents.disk) for p in namesakes)
 
     def _spells(self, module: Module, parent: Spec, last: str) -> bool:
         words = (last, parent.name.rpartition(".")[2])
@@ -203,7 +203,7 @@ class Importer:
     def _may_be_supplied(self, parts: list[str], wanted: str, consumer: str | None) -> bool:
         """Whether a module that is not on the path may be found all the same."""
         name = ".".join(parts)
-        is_described, unread = not self._contents.interpreter.executable, self._contents.unread
+        is_described, unread = not self.contents.interpreter.executable, self.contents.unread
         if is_described and name.startswith("_"):
             return True  # The private modules of another Python are not tabled.
         if not unread.isdisjoint(self._matrix.relatives(self._matrix.provider_of(wanted))):
@@ -219,7 +219,7 @@ class Importer:
 
     def _adds_copy(self, editor: Spec, relative: str) -> bool:
         """Whether a module that edits sys.path names a folder of its own that has this module."""
-        files = self._contents.files.get(editor.owner or "", {})
+        files = self.contents.files.get(editor.owner or "", {})
         for ending in f"/{relative}/__init__.py", f"/{relative}.py":
             for folder in (path.removesuffix(ending) for path in files if path.endswith(ending)):
                 last = folder.rpartition("/")[2]
@@ -368,7 +368,7 @@ class Importer:
         spec = self.finder.find(module)
         if spec is None or spec.kind != "stdlib" or self.finder.find(f"{module}.{name}"):
             return True
-        source = self._contents.disk.read(spec.path) if spec.path.endswith(".py") else None
+        source = self.contents.disk.read(spec.path) if spec.path.endswith(".py") else None
         definition = rb"\n(?:def %b\(|class %b\b|%b = )" % ((re.escape(name.encode()),) * 3)
         return re.search(definition, source or b"") is not None
 

@@ -117,11 +117,11 @@ class Linker:
                 case Forget():
                     self._forget(frame, step.names)
                 case Patch():
-                    self._patch(frame, *step)
+                    self.patch(frame, *step)
                 case Probe():
                     self._probe(frame, *step)
                 case FunctionBody():
-                    self.later(frame, *step)
+                    self.defer_function(frame, *step)
                 case Unfollowed():
                     self.skip(frame, step.reach, step.steps)
                 case Raise():
@@ -142,8 +142,8 @@ class Linker:
         if reach.may_break:
             raise _LeftLoop
 
-    def later(self, frame: Activation, names: Sequence[str], steps: Steps) -> None:
-        """Meet the body of a function that is not called here."""
+    def defer_function(self, frame: Activation, names: Sequence[str], steps: Steps) -> None:
+        """Do nothing. CodeLinker queues the body of each function that is defined."""
 
     def import_module(self, frame: Activation, name: str, line: int) -> Value:
         return self.importer.import_module(frame, name, line)
@@ -203,7 +203,7 @@ class Linker:
             for name, part in values.bind(target, value).items():
                 self._bind(frame, name, part)
 
-    def _patch(self, frame: Activation, owner: Expression, name: str) -> None:
+    def patch(self, frame: Activation, owner: Expression, name: str) -> None:
         if isinstance(module := self.evaluate(frame, owner), Module):
             module.names[name] = None
 

@@ -4,48 +4,58 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
+from compat.evidence.imports.own_files import OwnFile
 from compat.symbols.source.instructions import Import, ImportFrom
 from compat.symbols.source.summary import Summary
 
 
+class ImportedWords(NamedTuple):
+    """Every part of a name that a file imports."""
+
+    always: frozenset[str]  # At its top level.
+    anywhere: frozenset[str]
+
+    @classmethod
+    def of(cls, summary: Summary | None) -> ImportedWords:
+        steps = summary.steps if summary else ()
+        return cls(_imported(steps), _imported(_nested(steps)))
+
+
 def optional_files(
-    summaries: Mapping[str, Summary | None], roots: Mapping[str, str], aside: Collection[str]
+    files: Mapping[str, OwnFile], imports: Mapping[str, ImportedWords], aside: Collection[str]
 ) -> set[str]:
     """The paths of the files that only a side script or a guarded import reaches.
 
-    `roots` has the folder that each was found in; one that was named itself is not among them.
     `aside` are the names of the folders and scripts that are no part of the product.
     """
-    names = {
-        path: {part.removesuffix(".py") for part in os.path.relpath(path, root).split(os.sep)}
-        for path, root in roots.items()
-    }
-    steps = {path: summary.steps if summary else () for path, summary in summaries.items()}
-    always = {path: _imported(steps[path]) for path in steps}
+    parts = {path: file.parts for path, file in files.items() if not file.named}
     guarded = {
         word
-        for path in steps
-        for word in _imported(_nested(steps[path])) - always[path] - names.get(path, set())
+        for path, words in imports.items()
+        for word in words.anywhere - words.always
+        if word not in parts.get(path, ())
     }
     optional = {
         path
-        for path, parts in names.items()
-        if not parts.isdisjoint(aside) or _module_name(path) in guarded
+        for path, names in parts.items()
+        if any(name in aside for name in names) or (guarded and module_name(path) in guarded)
     }
     by_name: dict[str, list[str]] = {}
     for path in optional:
-        by_name.setdefault(_module_name(path), []).append(path)
-    needed = [path for path in summaries if path not in optional]
+        by_name.setdefault(module_name(path), []).append(path)
+    needed = [path for path in files if path not in optional]
     for path in needed:  # Grows, since what a needed file always imports is needed too.
-        for word in always[path]:
+        for word in imports[path].always:
             reached = by_name.pop(word, ())
             optional.difference_update(reached)
             needed += reached
     return optional
 
 
-def _module_name(path: str) -> str:
+def module_name(path: str) -> str:
+    """The last part of the name by which a file is imported."""
     return os.path.basename(path.removesuffix(".py").removesuffix(f"{os.sep}__init__"))
 
 
@@ -57,7 +67,7 @@ def _nested(steps: tuple[object, ...]) -> Iterator[object]:
             yield from _nested(step)
 
 
-def _imported(steps: Iterable[object]) -> set[str]:
+def _imported(steps: Iterable[object]) -> frozenset[str]:
     """Every part of a name in those of the steps that are imports."""
     words: set[str] = set()
     for step in steps:
@@ -66,4 +76,4 @@ def _imported(steps: Iterable[object]) -> set[str]:
                 words.update(name.split("."))
             case ImportFrom(_, module, names):
                 words.update(module.split("."), (name for name, _ in names))
-    return words
+    return frozenset(words)

@@ -19,7 +19,7 @@ _IMPORTS_BY_NAME = re.compile(rb"import_module\(|__import__\(|iter_modules\(|wal
 class SubmoduleImports:
     """Tells whether anything imports a submodule.
 
-    `loaded` gives all modules met so far, and `own_files` the paths of the user's.
+    `loaded` gives all modules met so far, and `own_texts_with` the user's files that have a word.
     """
 
     def __init__(
@@ -27,10 +27,10 @@ class SubmoduleImports:
         names: Names,
         contents: Contents,
         loaded: Callable[[], Iterable[Spec]],
-        own_files: Callable[[], Iterable[str]],
+        own_texts_with: Callable[[str], Iterable[bytes]],
     ) -> None:
         self._names, self._contents = names, contents
-        self._loaded, self._own_files = loaded, own_files
+        self._loaded, self._own_texts_with = loaded, own_texts_with
         self._imports = cache(lambda spec: tuple(dict.fromkeys(_imports(spec, names))))
         self._spelled_by = cache(self._spelled_in_files)
         self._answers: dict[tuple[Spec, str, str | None], bool] = {}
@@ -86,7 +86,8 @@ class SubmoduleImports:
         """The submodules that a distribution's files, or the user's, import in any scope."""
         files = self._contents.files.get(consumer or "", {})
         paths = (path for path in files.values() if path.endswith(".py"))
-        texts = filter(None, map(self._contents.disk.read, (*paths, *self._own_files())))
+        own = self._own_texts_with(package.partition(".")[0])
+        texts = (*filter(None, map(self._contents.disk.read, paths)), *own)
         spelled = dict.fromkeys(each for text in texts for each in _spelled(text, package))
         return [*filter(None, map(self._names.finder.find, spelled))]
 
