@@ -18,6 +18,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import packaging
+
 from compat.model.errors import CompatError
 
 # What each section holds. A section's folder may add the version of its format: `wheels-4`.
@@ -116,12 +118,11 @@ class Stored(NamedTuple):
 def entries(folder: Path) -> Iterator[Stored]:
     """What compat has stored in a cache folder, which may hold other things too."""
     for section, kind in KINDS.items():
-        for path in (path for each in folder.glob(f"{section}*/") for path in each.iterdir()):
-            is_ours = re.fullmatch(rf"{section}(-\d+)?", path.parent.name) and _KEY.fullmatch(
-                path.name
-            )
+        named = (each for each in folder.glob(f"{section}*") if each.is_dir())
+        ours = (each for each in named if re.fullmatch(rf"{section}(-\d+)?", each.name))
+        for path in (path for each in ours for path in each.iterdir()):
             with contextlib.suppress(OSError):
-                if is_ours:
+                if _KEY.fullmatch(path.name):
                     # An earlier release kept each wheel as a folder.
                     files = path.rglob("*") if path.is_dir() else [path]
                     size = sum(file.lstat().st_size for file in files)
@@ -142,15 +143,21 @@ def trim(folder: Path, limit: int) -> int:
     return freed
 
 
-@functools.cache
 def code_version(*parts: str) -> str:
     """A digest of the code in those folders of the package, to date what that code cached."""
-    package = Path(__file__).parent
-    files = sorted(p for part in parts for p in (package / part).rglob("*.py"))
-    digest = hashlib.sha256((package / "__init__.py").read_bytes())
-    for file in files:
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return "".join(map(_folder_version, parts)) + packaging.__version__  # Its objects are pickled.
+
+
+@functools.cache
+def _folder_version(part: str) -> str:
+    package = os.path.dirname(__file__)
+    walk = os.walk(os.path.join(package, part))
+    files = sorted(os.path.join(top, n) for top, _, names in walk for n in names if n[-3:] == ".py")
+    digest = hashlib.sha256()
+    for path in (os.path.join(package, "__init__.py"), *files):
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read())
+    return digest.hexdigest()[:24]
 
 
 class _DataUnpickler(pickle.Unpickler):

@@ -17,7 +17,7 @@ from compat.api.options import (
     TargetOptions,
     as_strings,
 )
-from compat.api.targets import load_inputs
+from compat.api.targets import load_inputs, resolving
 from compat.evidence import Progress
 from compat.evidence.absences import absences, without_absences
 from compat.judge.checker import Checker, with_unused_ignores
@@ -84,14 +84,13 @@ def check_all(
     With `only_main`, a folder is its own files if it has any, and a file its first environment.
     """
     options = options or TargetOptions()
-    tell = (lambda name: progress(f"resolving {name}", 0, 0)) if progress else lambda name: None
     asked = PolicyOptions(as_strings(ignore), baseline, fail_on)
     checkers = load_inputs(
         as_strings(inputs),
         options,
         options.load_matrix(),
         asked,
-        tell,
+        resolving(progress),
         may_be_bare=bool(code and not quick),
         only_main=only_main,
     )
@@ -102,8 +101,8 @@ def check_all(
         for each in run_checks(checkers, quick, as_strings(code), progress, as_strings(model))
     ]
     if write_baseline:
-        for gap in (gap for report in reports for gap in report.gaps):
-            raise CompatError(f"the check is incomplete, so no baseline was written: {gap.reason}")
+        if gaps := [gap.reason for report in reports for gap in report.gaps]:
+            raise CompatError(f"the check is incomplete, so no baseline was written: {gaps[0]}")
         record_baseline(os.fspath(write_baseline), reports)
         policy = Policy(baseline=Baseline(os.fspath(write_baseline)))
         reports = [policy.apply(report, report.target) for report in reports]
@@ -187,7 +186,7 @@ def _with_files(
 
 
 def _alike(checker: Checker) -> object:
-    """What equal snapshots, of which a fleet is mostly made, have in common."""
+    """A key that equal snapshots share, so that each is checked once."""
     target = checker.loaded.target
     if checker.loaded.manifest:
         return id(checker)

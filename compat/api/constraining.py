@@ -17,9 +17,10 @@ from compat.api.options import (
     TargetOptions,
     as_strings,
 )
-from compat.api.targets import load_inputs, refuse_to_overwrite
+from compat.api.targets import load_inputs, refuse_to_overwrite, resolving
 from compat.constrain.limits import Constraints, Limit
 from compat.constrain.search import find_limits
+from compat.evidence import Progress
 from compat.model.errors import CompatError
 from compat.model.requirements import marker_values
 from compat.model.target import Target, describe
@@ -57,14 +58,15 @@ def constraints_of(
     *,
     quick: bool = False,
     code: Sequence[str] = (),
+    progress: Progress | None = None,
 ) -> Constraints:
-    """Raises CompatError if `output`, the file that they are for, is one that was read."""
+    """Work out the limits. Raises CompatError if the file `output` is one that was read."""
     matrix = options.load_matrix()
-    checkers = load_inputs(inputs, options, matrix, asked, only_main=True)
+    checkers = load_inputs(inputs, options, matrix, asked, resolving(progress), only_main=True)
     refuse_to_overwrite(output, [checker.loaded for checker in checkers])
     targets = [checker.loaded.target for checker in checkers]
-    for gap in (item for target in targets for item in target.not_checked if item.needed):
-        raise CompatError(f"no constraints were worked out: {gap.reason}")
+    if gaps := [item for target in targets for item in target.not_checked if item.needed]:
+        raise CompatError(f"no constraints were worked out: {gaps[0].reason}")
     limits: dict[str, list[Limit]] = {}  # By the marker of their Python and platform.
     left: list[str] = []
     for checker in checkers:
@@ -73,7 +75,9 @@ def constraints_of(
         if not quick and has_wheels_to_read(checker):
             from compat.api.wheel_limits import with_wheel_limits
 
-            limits[marker], errors = with_wheel_limits(checker, limits[marker], errors, code)
+            limits[marker], errors = with_wheel_limits(
+                checker, limits[marker], errors, code, progress
+            )
         left += (f"{error.message} [{error.code}]" for error in errors)
     first, *others = limits.values()
     everywhere = [limit for limit in first if all(limit in each for each in others)]

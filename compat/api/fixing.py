@@ -133,7 +133,7 @@ def fix_all(
         options,
         matrix,
         asked.policy,
-        progress,
+        lambda name: progress(f"resolving {name}"),
         may_be_new=may_be_new,
         may_be_bare=bool(asked.code and not asked.quick),
         only_main=only_main or bool(asked.run),

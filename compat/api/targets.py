@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from compat import cache
 from compat.api.options import PolicyOptions, TargetOptions
 from compat.apply.places import unfinished_in
+from compat.evidence import Progress
 from compat.inputs.manifest import Manifest
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
@@ -66,6 +67,11 @@ def load_inputs(
         policy = Policy((*own.ignores, *inline), own.severities, baseline or own.baseline, fail_on)
         checkers.append(Checker(loaded, matrix, policy.ignoring(*asked.ignore), predictor))
     return checkers
+
+
+def resolving(progress: Progress | None) -> Callable[[str], None]:
+    """What passes on to `progress` the name of each package that is being resolved."""
+    return lambda name: progress(f"Resolving {name}", 0, 0) if progress else None
 
 
 def refuse_to_overwrite(output: str | None, inputs: Sequence[LoadedInput]) -> None:

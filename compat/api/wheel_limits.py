@@ -14,6 +14,7 @@ from compat.api.file_evidence import has_wheels_to_read, reader_for, with_wheels
 from compat.catalog.candidates import IndexCatalog
 from compat.constrain.limits import Limit
 from compat.constrain.search import limited
+from compat.evidence import Progress
 from compat.judge.checker import Checker
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
@@ -25,7 +26,11 @@ _MOST_ROUNDS = 3
 
 
 def with_wheel_limits(
-    checker: Checker, limits: Sequence[Limit], left: Sequence[Finding], code: Sequence[str]
+    checker: Checker,
+    limits: Sequence[Limit],
+    left: Sequence[Finding],
+    code: Sequence[str],
+    progress: Progress | None,
 ) -> tuple[list[Limit], list[Finding]]:
     """The limits with those that the wheels call for, and the errors that are left under them."""
     best, trying = (list(limits), list(left)), list(limits)
@@ -33,9 +38,9 @@ def with_wheel_limits(
     for round_ in range(_MOST_ROUNDS + 1):
         if not has_wheels_to_read(under := limited(checker, trying)):
             break
-        seen, evidence = with_wheels(under, code, None)
-        for gap in (item for item in seen.loaded.target.not_checked if item.needed):
-            raise CompatError(f"no constraints were worked out: {gap.reason}")
+        seen, evidence = with_wheels(under, code, progress)
+        if gaps := [item for item in seen.loaded.target.not_checked if item.needed]:
+            raise CompatError(f"no constraints were worked out: {gaps[0].reason}")
         report = checker.policy.apply(seen.one_choice(evidence), checker.loaded.target)
         errors = list(filter(checker.policy.blocks, report.findings))
         if not round_ or len(errors) < fewest:
@@ -65,7 +70,9 @@ def _from_a_plan(
     services = PlannerServices(catalog, checker, files, has_modules=cache(catalog.has_modules))
     with contextlib.closing(reader.index):
         plans = Planner(target, request, services, evidence).outcome([SMALLEST]).plans
-    for change in plans[0].changes if plans else ():
+    if not plans:
+        return
+    for change in plans[0].changes:
         old, new = change.versions
         if old and new and change.name in plans[0].held and not new.local:
             cause = next((e for e in errors if change.name in e.subjects), errors[0])

@@ -45,7 +45,7 @@ def _usage() -> list[str]:
     total = f"{_megabytes(sizes.total())} of at most {_megabytes(cache.size_limit())}"
     return [
         *(f"  {_megabytes(size):>10}  {kind}" for kind, size in sizes.most_common()),
-        f"{total} (COMPAT_CACHE_MB). What was used longest ago makes room.",
+        f"{total} (COMPAT_CACHE_MB). The least recently used entries are deleted first.",
     ]
 
 

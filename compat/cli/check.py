@@ -1,6 +1,7 @@
 """`compat check`."""
 
 import gc
+import sys
 from dataclasses import replace
 from typing import Annotated
 
@@ -21,8 +22,9 @@ from compat.cli.options import (
     Verbose,
     with_target_options,
 )
-from compat.cli.output import progress_bar
+from compat.cli.progress import shown_progress
 from compat.cli.reports import OutputFormat, write_reports
+from compat.model.text import printable
 from compat.settings.project import SettingsFinder
 
 EXAMPLES = """
@@ -48,21 +50,22 @@ def command(
     ignore: Ignored = None,
     baseline: BaselineFile = None,
     write_baseline: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Record the findings, and pass.")
+        str | None,
+        typer.Option(metavar="FILE", help="Record the findings as known, and exit with 0."),
     ] = None,
     skip_unrelated: Annotated[
         bool,
-        typer.Option("--skip-unrelated", help="Pass over files that are not about dependencies."),
+        typer.Option("--skip-unrelated", help="Skip files that are not about dependencies."),
     ] = False,
     output_format: OutputFormat = "text",
     output: Output = None,
     verbose: Verbose = False,
 ) -> None:
-    """Will this work? If not, why, and what are the ways out?"""
+    """Will this environment or file work? If not, why, and how can it be fixed?"""
     sources = [*(inputs or ()), *(requirements or ())]
     if len(sources) < 2:
         gc.disable()  # One scan's garbage is not worth the seconds that it takes to collect.
-    with progress_bar() as progress:
+    with shown_progress() as progress:
         reports = check_all(
             sources,
             replace(options, skip_unrelated=skip_unrelated),
@@ -78,6 +81,8 @@ def command(
     fail_on = PolicyOptions(fail_on=fail_on).threshold(sources, SettingsFinder())
     threshold = None if fail_on == "never" else fail_on
     write_reports(reports, output_format, output, verbose=verbose, fail_on=threshold)
+    if write_baseline:
+        print(f"Wrote {printable(write_baseline)}; pass it with --baseline.", file=sys.stderr)
     if threshold and any(report.fails(threshold) for report in reports):
         raise typer.Exit(1)
     if any(report.gaps for report in reports):

@@ -17,6 +17,7 @@ from compat.cli.options import (
     with_target_options,
 )
 from compat.cli.output import write_text
+from compat.cli.progress import shown_progress
 from compat.model.text import printable
 from compat.report.constraints import render
 
@@ -41,16 +42,13 @@ def command(
     """A constraints file that keeps pip and uv out of known breakage."""
     sources = [*(inputs or ()), *(requirements or ())]
     written = output if output != "-" else None
-    found = constraints_of(
-        sources,
-        options,
-        PolicyOptions(ignore or (), baseline),
-        written,
-        quick=quick,
-        code=code or (),
-    )
+    policy = PolicyOptions(ignore or (), baseline)
+    with shown_progress() as progress:
+        found = constraints_of(
+            sources, options, policy, written, quick=quick, code=code or (), progress=progress
+        )
     write_text(render(found), output)
     for error in found.left:
-        print(f"compat: no constraint cures this: {printable(error)}", file=sys.stderr)
+        print(f"compat: no constraint can fix this: {printable(error)}", file=sys.stderr)
     if found.left:
         raise typer.Exit(1)

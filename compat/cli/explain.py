@@ -9,7 +9,8 @@ import typer
 
 from compat.api.options import TargetOptions
 from compat.cli.options import Output, Quick, Requirements, Verbose, with_target_options
-from compat.cli.output import progress_bar, write_lines, write_text
+from compat.cli.output import write_lines, write_text
+from compat.cli.progress import shown_progress
 from compat.cli.reports import OutputFormat, ReportFormat, write_reports
 from compat.model.errors import CompatError
 from compat.report.as_json import dump
@@ -42,7 +43,7 @@ def command(
     output: Output = None,
     verbose: Verbose = False,
 ) -> None:
-    """What does this error mean? What is this rule?"""
+    """Did package versions cause this error? Or, what does a finding's code mean?"""
     if subject is None and sys.stdin is not None and sys.stdin.isatty():
         raise CompatError("name a log or a code, or pipe a log in; `-` reads what you paste")
     subject = "-" if subject is None else subject
@@ -58,7 +59,7 @@ def command(
     from compat.tracebacks.stream import read_log
 
     log = read_log(subject)
-    with progress_bar() as progress:
+    with shown_progress() as progress:
         found = explain_all(log, requirements or (), options, quick=quick, progress=progress)
     if output_format == "text":
         lines = [ln for e in found for ln in (line(), *wording.lines(e, verbose=verbose))]

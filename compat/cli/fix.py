@@ -22,7 +22,8 @@ from compat.cli.options import (
     Verbose,
     with_target_options,
 )
-from compat.cli.output import progress_bar, write_lines, write_text
+from compat.cli.output import write_lines, write_text
+from compat.cli.progress import shown_progress
 from compat.model.errors import CompatError
 from compat.model.text import printable
 from compat.plan.outcome import Outcome, Run
@@ -53,7 +54,7 @@ def command(
     inputs: Inputs = None,
     requirements: Requirements = None,
     want: Annotated[
-        list[str] | None, _many("REQUIREMENT", "Where to get to: 'numpy>=2', python==3.13.")
+        list[str] | None, _many("REQUIREMENT", "Plan to reach this: 'numpy>=2', python==3.13.")
     ] = None,
     keep: Annotated[list[str] | None, _many("PACKAGE", "Leave this package as it is.")] = None,
     ignore: Ignored = None,
@@ -139,7 +140,7 @@ def command(
     )
 
     def plan() -> list[Planned]:
-        with progress_bar() as bar:
+        with shown_progress() as bar:
             planned = fix_all(
                 sources, options, asked, lambda text: bar(text, 0, 0) if bar else None, _tell
             )

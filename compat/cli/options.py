@@ -21,34 +21,39 @@ Inputs = Annotated[
     ),
 ]
 Requirements = Annotated[
-    list[str] | None, typer.Option("-r", "--requirement", metavar="FILE", help="The same as INPUT.")
+    list[str] | None,
+    typer.Option("-r", "--requirement", metavar="FILE", help="A dependency file. Repeatable."),
 ]
 Output = Annotated[
     str | None, typer.Option("-o", "--output", metavar="FILE", help="Write the result to a file.")
 ]
 Quick = Annotated[
-    bool, typer.Option("--quick", help="Metadata and matrix only; read no code, binary or wheel.")
+    bool, typer.Option("--quick", help="Use only metadata and compat's rules. Faster; finds less.")
 ]
 Verbose = Annotated[
-    bool, typer.Option("-v", "--verbose", help="Show all evidence, and all that was not checked.")
+    bool,
+    typer.Option("-v", "--verbose", help="Show all notes and evidence, and what was not checked."),
 ]
 
 Code = Annotated[
     list[str] | None,
-    typer.Option(metavar="PATH", help="Your own code's imports and calls count too."),
+    typer.Option(metavar="PATH", help="Also check the imports and calls in this code. Repeatable."),
 ]
 Models = Annotated[
     list[str] | None,
-    typer.Option(metavar="PATH", help="A saved model that has to load. Repeatable."),
+    typer.Option(metavar="PATH", help="Also check that this saved model will load. Repeatable."),
 ]
 Ignored = Annotated[
     list[str] | None,
-    typer.Option(metavar="CODE", help="Drop findings with this code, or CODE:PACKAGE."),
+    typer.Option(metavar="CODE", help="Ignore findings with this code, or CODE:PACKAGE."),
 ]
 BaselineFile = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Drop the findings that this file records.")
+    str | None,
+    typer.Option(metavar="FILE", help="Ignore the findings that --write-baseline recorded."),
 ]
-Threshold = Annotated[FailOn | None, typer.Option(help="What fails a check. Default: error.")]
+Threshold = Annotated[
+    FailOn | None, typer.Option(help="The severity that fails a check. Default: error.")
+]
 
 _ONE, _MANY = str | None, list[str] | None
 # Field of TargetOptions: type, placeholder, help.
@@ -56,8 +61,8 @@ _TARGET_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "python": (_ONE, "PATH", "An interpreter or a venv folder. Default: the active environment."),
     "python_version": (_MANY, "X.Y", "The Python that a file is for. Repeatable."),
     "platform": (_MANY, "NAME", f"The platform that a file is for: {', '.join(PLATFORMS)}."),
-    "gpu": (_MANY, "GPU", "sm_86, gfx1100, a model such as 'RTX 4090', or none. Repeatable."),
-    "driver": (_ONE, "VERSION", "The NVIDIA driver."),
+    "gpu": (_MANY, "GPU", "The GPU to check for: 'RTX 4090', sm_86, gfx1100, none. Repeatable."),
+    "driver": (_ONE, "VERSION", "The NVIDIA driver, as nvidia-smi prints it."),
     "cuda": (_ONE, "VERSION", "The system's CUDA toolkit."),
     "cudnn": (_ONE, "VERSION", "The system's cuDNN."),
     "rocm": (_ONE, "VERSION", "The system's ROCm."),
@@ -66,8 +71,8 @@ _TARGET_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "tensor_elements": (int | None, "N", "The number of elements in the largest tensor."),
     "offline": (bool, None, "Use no network."),
     "matrix": (_MANY, "DIR", "Add your own rules, or a newer copy of the data. Repeatable."),
-    "exclude": (_MANY, "PATTERN", "Below a folder, pass over these paths, as in .gitignore."),
-    "exclude_newer": (_ONE, "DATE", "See the index as it was on that day."),
+    "exclude": (_MANY, "PATTERN", "Skip these paths in a folder, written as in .gitignore."),
+    "exclude_newer": (_ONE, "DATE", "Use only releases that were published by that day."),
 }
 
 

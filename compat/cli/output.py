@@ -1,19 +1,15 @@
-"""Results go to stdout or a file, progress to stderr."""
+"""Write results to stdout or a file."""
 
 from __future__ import annotations
 
-import contextlib
+import errno
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from compat.model.errors import CompatError
 from compat.model.text import printable
 from compat.report.styled import Line, plain
-
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
 
 
 def write_text(text: str, output: str | None) -> None:
@@ -32,7 +28,7 @@ def write_text(text: str, output: str | None) -> None:
     except OSError as error:
         # Python flushes stdout again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' closed pipe.
             raise CompatError(f"cannot write the result: {error.strerror}") from error
 
 
@@ -49,27 +45,3 @@ def write_lines(lines: Iterable[Line], output: str | None) -> None:
     for spans in lines:
         safe = ((printable(t).encode(encoding, "backslashreplace"), style) for t, style in spans)
         console.print(Text.assemble(*((data.decode(encoding), style) for data, style in safe)))
-
-
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    """An observer that draws a bar on a terminal from its first call; None elsewhere."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    drawn: list[tuple[Progress, TaskID]] = []
-    with contextlib.ExitStack() as stack:
-
-        def advance(doing: str, done: int, total: int) -> None:
-            from rich.console import Console
-            from rich.markup import escape
-            from rich.progress import Progress
-
-            if not drawn:
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                drawn.append((bar, bar.add_task("")))
-            bar, task = drawn[0]
-            text = escape(printable(doing))
-            bar.update(task, description=text, completed=done, total=total or None)
-
-        yield advance

@@ -50,5 +50,4 @@ def _with_release(constraint: Constraint, target: Target) -> Constraint:
     if not remedies:
         return constraint
     tried = (remedy for remedy in constraint.remedies if not isinstance(remedy.reason, SameDay))
-    advice = tuple(text for text in constraint.advice if f" {release.name} " not in text)
-    return replace(constraint, remedies=(*tried, *remedies), advice=advice)
+    return replace(constraint, remedies=(*tried, *remedies), other_release="")

@@ -13,7 +13,7 @@ from compat.evidence.calls.scan import is_reportable
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.optional import ImportedWords, optional_files
 from compat.evidence.imports.own_code import CodeLinker
-from compat.evidence.imports.own_files import OwnCode
+from compat.evidence.imports.own_files import OwnCode, OwnFile
 from compat.evidence.imports.patches import Patches
 from compat.evidence.observations import FileObservations
 from compat.knowledge.matrix import Matrix
@@ -110,6 +110,10 @@ class CodeScan:
         # A path can also begin in a file that these import, in a function that is only assumed.
         others = (each for faults in found.values() for each in faults)
         self.files[paths[0]].faults += (each for each in others if is_reportable(each, patches))
+
+    def first(self) -> OwnFile | None:
+        """The file that was read first."""
+        return next((self._own.files[path] for path in self._summaries), None)
 
     def _in_order(self) -> list[str]:
         return [path for path in self._own.files if path in self._summaries]

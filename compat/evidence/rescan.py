@@ -45,12 +45,15 @@ def _update(inputs: ScanInputs, seen: Observations, changed: Collection[str]) ->
         _refuse_if_sought(before.get(path), seen.files.get(path), seen.sought)
     dispensable = scan.dispensable()
     naming = (path for path, file in seen.files.items() if names & file.imports.anywhere)
-    affected = _with_dependents(edited.union(naming), seen) | (dispensable ^ seen.dispensable)
+    trail = seen.trail
+    affected = {*chains(edited.union(naming), trail.importers), *(dispensable ^ seen.dispensable)}
     scan.read(affected & own.files.keys())
     _scan(inputs, scan, seen, dispensable)
     earlier, now = (
         [files[path] for path in affected if path in files] for files in (before, seen.files)
     )
+    if trail.guarded & trail.faulty and trail.involved & affected:
+        raise _NeedsFullScan
     # Calls are followed once, so another file may have the same fault and not be known to.
     if _faults_elsewhere(earlier, affected) - _faults_elsewhere(now, affected):
         raise _NeedsFullScan
@@ -101,21 +104,11 @@ def _refuse_if_sought(
         raise _NeedsFullScan
 
 
-def _with_dependents(paths: set[str], seen: Observations) -> set[str]:
-    """Those files, the ones that import them, and the faulty ones that they may call in a guard."""
-    importers = seen.trail.importers
-    affected = set(chains(paths, importers))
-    imports: dict[str, list[str]] = {}
-    for path, files in importers.items():
-        for file in files:
-            imports.setdefault(file, []).append(path)
-    guarded = seen.trail.troubled.intersection(chains(affected, imports)) - affected
-    return affected.union(chains(guarded, importers))
-
-
 def _scan(inputs: ScanInputs, scan: CodeScan, seen: Observations, dispensable: set[str]) -> None:
     contents = inputs.contents
     with contextlib.closing(types_of(inputs.target, contents)) as types:
+        if not contents.wheels and (first := scan.first()):  # Wheels would have to be unpacked.
+            types.warm_up(first.path, first.text or "")
         linker = inputs.linker(seen.broken_extensions, seen.foreseen)
         scan.link(linker, dispensable)
         patches = Patches(list(linker.importer.modules.values()), inputs.own, contents.disk)

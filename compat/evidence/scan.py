@@ -154,7 +154,7 @@ def _concluded(seen: Observations, inputs: ScanInputs) -> Evidence:
     not_checked = [item for file in seen.files.values() for item in file.not_checked]
     if left_out := seen.trail.left_out:
         reason = f"the limit was reached, so {left_out:,} calls inside packages were not followed"
-        not_checked.append(NotChecked("calls", reason))
+        not_checked.append(NotChecked("deep calls", reason))
     return replace(
         settled,
         constraints=[

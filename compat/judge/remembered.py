@@ -34,7 +34,10 @@ def remembered_report(
         )
     except UnicodeEncodeError:  # A path that is no text.
         return judge()
-    key = hashlib.sha256(os.fsencode(target.interpreter.executable)).hexdigest()[:32]
+    is_quick = not any(release.examined for release in target.packages.values())
+    # Quick and full checks take turns, as in a hook and in a terminal, so each has an entry.
+    place = os.fsencode(f"{target.interpreter.executable} {is_quick}")
+    key = hashlib.sha256(place).hexdigest()[:32]
     state = hashlib.sha256(question).digest()
     stored = cache.load(_SECTION, key) or b""
     if stored.startswith(state):

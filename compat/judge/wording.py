@@ -35,6 +35,7 @@ def to_finding(constraint: Constraint, target: Target) -> Finding:
         severity = "note" if severity == "note" else "warning"
         message = f"for some of the versions allowed, {message}"
     places = (target.packages[name].location for name in subjects if name in target.packages)
+    advice = filter(None, (constraint.other_release, *constraint.advice))
     return Finding(
         code=constraint.code,
         severity=severity,
@@ -43,7 +44,7 @@ def to_finding(constraint: Constraint, target: Target) -> Finding:
         subjects=subjects,
         message=message,
         why=constraint.why,
-        remedies=(*constraint.remedies, *map(Remedy, constraint.advice)),
+        remedies=(*constraint.remedies, *map(Remedy, advice)),
         evidence=constraint.evidence,
         sources=constraint.sources,
         cause=constraint.cause,

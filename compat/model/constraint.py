@@ -156,6 +156,7 @@ class Constraint:
     why: str = ""
     sources: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()  # Remedies that are no change of version.
+    other_release: str = ""  # The provider's release to look for, where none can be named.
     evidence: tuple[str, ...] = ()  # Files, lines, symbols, import chains.
     missing: tuple[str, ...] = ()  # The dotted names that the provider lacks, or calls that fail.
     cause: str = ""  # Constraints with one cause are told once in a text report.

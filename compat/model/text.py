@@ -18,6 +18,16 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def without_ci_commands(text: str) -> str:
+    """The text without `##[command]`, which GitHub's runner obeys anywhere in a line."""
+    return text.replace("##[", "## [")
+
+
+def count(number: int, noun: str) -> str:
+    """`1 package`, `2 packages`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
 def spelled(items: Iterable[object]) -> str:
     """A list in words: `a, b and c`."""
     *first, last = [str(item) for item in items] or ["none"]

@@ -29,7 +29,13 @@ def alternatives(failed: Planner) -> tuple[Alternative, ...]:
         *islice(_on_another_python(failed), 1),
     )
     constraints = (clause.constraint for clause in failed.conflict if clause.constraint)
-    advice = dict.fromkeys(text for constraint in constraints for text in constraint.advice)
+    # What the files suggest is only another release of a party, which was tried above.
+    advised = (
+        c
+        for c in constraints
+        if not (found and c.origin in ("imports", "calls") and len(c.terms) > 1)
+    )
+    advice = dict.fromkeys(filter(None, (t for c in advised for t in (c.other_release, *c.advice))))
     return (*found, *map(Alternative, advice))
 
 

@@ -42,7 +42,7 @@ def notes_on(
         if newest and Version(candidate.version.public) > newest:
             yield f"{release} is newer than anything that the matrix has verified ({newest})"
     if unread and not thorough:
-        yield "checked by metadata and the matrix; only the first plan has its files read"
+        yield "this plan's wheels were not read; put it first with --route to have them checked"
     elif unread:
         yield f"the files of {', '.join(sorted(unread))} were not read"
     if not after.complete:

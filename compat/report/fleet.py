@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from compat.model.constraint import SEVERITIES
 from compat.model.finding import Finding, Report
-from compat.model.text import abridged
-from compat.report.styled import SEVERITY_STYLES, Line, count, line
+from compat.model.text import abridged, count
+from compat.report.styled import SEVERITY_STYLES, Line, line
 
 _MOST_NAMED = 8
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from compat.model.finding import Report
-from compat.model.text import STDIN, file_label, printable
+from compat.model.text import STDIN, file_label, printable, without_ci_commands
 from compat.report.repeats import Sighting, sightings, where_seen
 from compat.report.summary import details, path_for_ci
 
@@ -13,8 +13,7 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def _data(lines: Sequence[str]) -> str:
-    # The runner still obeys its older syntax, `##[command]`, anywhere in a line.
-    safe = (printable(line).replace("%", "%25").replace("##[", "## [") for line in lines)
+    safe = (without_ci_commands(printable(line).replace("%", "%25")) for line in lines)
     return "%0A".join(safe)
 
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from compat.model.finding import Report
-from compat.model.text import file_label, printable
+from compat.model.text import abridged, count, file_label, printable
 from compat.plan.outcome import AS_WRITTEN, Alternative, Change, Outcome, Plan, Run
 from compat.report import markdown
-from compat.report.styled import Line, count, line
+from compat.report.styled import Line, line
 from compat.report.summary import target_name
 from compat.report.text import heading
 
 _TITLES = {
     "smallest": "The smallest change",
-    "forward": "The way forward",
+    "forward": "With newer releases",
     AS_WRITTEN: "As it was written",
 }
 _MOST_ADDITIONS = 6
@@ -53,7 +53,10 @@ def _verdict(outcome: Outcome) -> str:
     if outcome.kind == "nothing-to-do":
         left = f" No change of packages ends {count(warnings, 'warning')}; see `compat check`."
         return "Nothing to do." + (left if warnings and not outcome.runs else "")
-    return {"impossible": "Impossible.", "undecided": "Undecided."}.get(outcome.kind, "")
+    return {
+        "impossible": "Impossible.",
+        "undecided": "Undecided: no plan was found, and none was ruled out.",
+    }.get(outcome.kind, "")
 
 
 def _rows(plan: Plan) -> list[Change]:
@@ -127,7 +130,7 @@ def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
             (change.why, "dim"),
         ]
     if moved := [change.name for change in folded if _is_move(change)]:
-        yield line(f"  take back {_some(moved)} (-v lists them)")
+        yield line(f"  move {_some(moved)} to that day's releases (-v lists them)")
     if added := [change.name for change in folded if change.new and not _is_move(change)]:
         yield line(f"  add {_some(added)} (-v says why)")
     if removed := [change.name for change in folded if not change.new]:
@@ -139,12 +142,13 @@ def _plan_lines(plan: Plan, verbose: bool) -> Iterator[Line]:
             (f"--route {AS_WRITTEN} --write pins all of them in the file (-v shows how)", "dim")
         ]
     for block in (edits, [(command, "cyan") for command in plan.commands]):
-        yield from (line(), *(line(f"  {text}", style) for text, style in block)) if block else ()
+        if block:
+            yield line()
+            yield from (line(f"  {text}", style) for text, style in block)
 
 
 def _some(items: Sequence[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return abridged(items, _MOST_NAMED)
 
 
 def _alternative(other: Alternative) -> str:

@@ -18,8 +18,3 @@ def line(text: str = "", style: str = "") -> Line:
 
 def plain(lines: Iterable[Line]) -> str:
     return "".join("".join(printable(text) for text, _ in spans) + "\n" for spans in lines)
-
-
-def count(number: int, noun: str) -> str:
-    """`1 error`, `2 errors`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,8 +8,7 @@ from pathlib import Path
 from compat.model.constraint import SEVERITIES
 from compat.model.finding import Finding, Report
 from compat.model.target import Target
-from compat.model.text import abridged, file_label, spelled
-from compat.report.styled import count
+from compat.model.text import abridged, count, file_label, spelled
 
 _MEANS = (
     ("metadata", "metadata"),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from compat.model.finding import Finding, Report
-from compat.model.text import abridged, file_label
-from compat.report.styled import SEVERITY_STYLES, Line, count, line
+from compat.model.text import abridged, count, file_label
+from compat.report.styled import SEVERITY_STYLES, Line, line
 from compat.report.summary import depth, gpu_caveat, tally
 
-_BASES = {
+BASES = {
     "reproduced": "reproduced with real installs",
     "inspected": "read from the packages' files",
     "documented": "documented, not reproduced",
@@ -23,6 +24,11 @@ def report_lines(
 ) -> Iterator[Line]:
     """The target, each cause once, and a summary. What was `told` above takes a line."""
     yield heading(report)
+    unlikely = [] if verbose else [*filter(_is_unlikely, report.findings)]
+    report = replace(
+        report, findings=tuple(f for f in report.findings if verbose or not _is_unlikely(f))
+    )
+    told = [finding for finding in told if verbose or not _is_unlikely(finding)]
     for group in by_cause(finding for finding in report.findings if finding not in told):
         yield line()
         yield from finding_lines(group, verbose=verbose)
@@ -39,11 +45,16 @@ def report_lines(
         yield from (line(f"  {item.subject}: {item.reason}") for item in unknown)
     if report.findings or report.gaps or unknown:
         yield line()
-    yield _summary(report, verbose)
+    yield _summary(report, len(unlikely), verbose)
     if report.ok and report.coverage:
         yield line(depth(report, verbose=verbose), "dim")
     if caveat := gpu_caveat(report):
         yield line(caveat)
+
+
+def _is_unlikely(finding: Finding) -> bool:
+    """Whether it is a note on a package's code that nothing was seen to call."""
+    return finding.severity == "note" and finding.origin == "calls"
 
 
 def heading(report: Report) -> Line:
@@ -93,7 +104,7 @@ def finding_lines(group: Sequence[Finding], *, verbose: bool = False) -> Iterato
         yield line("  ways out", "bold")
         yield from (line(f"    {number}. {way}") for number, way in enumerate(ways, 1))
     if first.origin != "declared":
-        how = "read from the log" if first.origin == "log" else _BASES[first.basis]
+        how = "read from the log" if first.origin == "log" else BASES[first.basis]
         yield line(f"  {how}; see `compat explain {first.code}`", "dim")
     elif first.code.startswith("declared/"):
         yield line("  declared in the package's metadata", "dim")
@@ -131,12 +142,14 @@ def _ways_out(group: Sequence[Finding]) -> list[str]:
     return common or each[0]
 
 
-def _summary(report: Report, verbose: bool) -> Line:
+def _summary(report: Report, unlikely: int, verbose: bool) -> Line:
     spans = [(tally(report), "bold" if report.findings or report.gaps else "bold green")]
     if any(f.severity == "error" and f.subjects for f in report.findings):
         spans.append((" `compat fix` plans the whole change.", ""))
     if report.suppressed:
         spans.append((f" {len(report.suppressed)} ignored.", "dim"))
+    if unlikely:
+        spans.append((f" -v shows {count(unlikely, 'note')} on code that seems unused.", "dim"))
     unknown = dict.fromkeys(item.subject for item in report.not_checked if not item.needed)
     subjects = [subject for subject in unknown if subject not in report.unjudged_on_gpu]
     if subjects and not verbose:

@@ -87,18 +87,30 @@ class Types:
     def close(self) -> None:
         self._resources.close()
 
+    def warm_up(self, path: str, text: str) -> None:
+        """Have the server work out a file's types meanwhile, since questions about it will come."""
+        with contextlib.suppress(OSError, ValueError):  # A question would meet the same failure.
+            document = {"textDocument": {"uri": self._open(path, text)}}
+            self._asked += 1
+            self._send({"id": self._asked, "method": "textDocument/diagnostic", "params": document})
+
+    def _open(self, path: str, text: str) -> str:
+        """Give the server a file, and return its URI there."""
+        # A notebook is given as the one script that its cells make.
+        uri = Path(re.sub(r"(?i)\.ipynb$", "_ipynb.py", os.path.abspath(path))).as_uri()
+        if self._server is None:
+            self._start()
+        if uri not in self._opened:
+            self._opened[uri] = text.split("\n")
+            document = {"uri": uri, "languageId": "python", "version": 1, "text": _spaced(text)}
+            self._send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
+        return uri
+
     def _about(self, method: str, place: Position, text: str) -> Any:
         if self.failure:
             return None
-        # A notebook is given as the one script that its cells make.
-        uri = Path(re.sub(r"(?i)\.ipynb$", "_ipynb.py", os.path.abspath(place.path))).as_uri()
         try:
-            if self._server is None:
-                self._start()
-            if uri not in self._opened:
-                self._opened[uri] = text.split("\n")
-                document = {"uri": uri, "languageId": "python", "version": 1, "text": _spaced(text)}
-                self._send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
+            uri = self._open(place.path, text)
             before = self._opened[uri][place.line - 1].encode(errors="replace")[: place.column + 1]
             column = place.column + before.count(b")")
             position = {"line": place.line - 1, "character": column}

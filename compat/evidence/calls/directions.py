@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from compat.evidence.calls.frames import Fault
 from compat.evidence.calls.objects import PYTHON, USER
 from compat.knowledge.matrix import Matrix
@@ -14,8 +16,15 @@ from compat.symbols.history import once_had_member, once_took_keyword
 _ONLY_ADDED = ("abstract", "missing", "override")  # Providers add such demands, and keep them.
 
 
-def ways_out(fault: Fault, target: Target, matrix: Matrix) -> tuple[list[Remedy], list[str]]:
-    """A version of the provider where the matrix has the dates, and advice."""
+class WaysOut(NamedTuple):
+    """The fields of a Constraint that say how to end it."""
+
+    remedies: tuple[Remedy, ...]  # A version of the provider, where the matrix has the dates.
+    other_release: str
+    advice: str
+
+
+def ways_out(fault: Fault, target: Target, matrix: Matrix) -> WaysOut:
     provider, consumer = (target.packages.get(name) for name in (fault.provider, fault.consumer))
     then = _current_with(consumer, provider, target, matrix) if consumer and provider else None
     is_too_new = True if fault.kind in _ONLY_ADDED or _was_dropped(fault, matrix) else None
@@ -24,22 +33,13 @@ def ways_out(fault: Fault, target: Target, matrix: Matrix) -> tuple[list[Remedy]
         is_too_new = then.version < provider.version
         remedies.append(Remedy.of(provider.name, f"=={then.version}", SameDay(consumer)))
     name = "Python" if fault.provider == PYTHON else fault.provider
-    that = f"takes `{fault.detail}`" if fault.kind == "keyword" else "suits it"
+    that = f"accepts `{fault.detail}`" if fault.kind == "keyword" else "fits this call"
     that = f"has {fault.what}" if fault.kind in ("member", "module", "name") else that
-    own = "change the code" if fault.consumer == USER else None
-    if is_too_new is None:
-        moves = [f"take {name} down to a release that {that}, or up if that is a newer feature"]
-    else:
-        moves = (
-            []
-            if remedies
-            else [f"take {name} {'down' if is_too_new else 'up'} to a release that {that}"]
-        )
-    moves = [] if fault.fits else moves
-    return remedies, [
-        *moves,
-        own or f"take {fault.consumer} {'down' if is_too_new is False else 'up'}",
-    ]
+    other = "" if remedies or fault.fits else f"downgrade {name} to a release that {that}"
+    if other and is_too_new is None:
+        other += ", or upgrade it if the feature is a newer one"
+    advice = f"{'downgrade' if is_too_new is False else 'upgrade'} {fault.consumer}"
+    return WaysOut(tuple(remedies), other, "change the code" if fault.consumer == USER else advice)
 
 
 def _was_dropped(fault: Fault, matrix: Matrix) -> bool:

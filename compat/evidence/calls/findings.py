@@ -59,7 +59,7 @@ def claim(fault: Fault) -> str:
         "twice": f"passes `{detail}` to {what}() by keyword, and in {provider} by position too",
         "override": f"does not fit how {provider} calls {what}(): {detail}",
         "abstract": f"has a class {detail} without {what}(), which is abstract in {provider}",
-        "removed": f"calls {what}(), which {provider} keeps only to raise that it is gone",
+        "removed": f"calls {what}(), which {provider} has removed: it only raises an error",
         "refusal": f"refuses to run with {provider}",
         "import": f"has a module that fails to import with {provider}",
         "module": f"imports {what}, which {provider} does not have",
@@ -114,7 +114,7 @@ class Findings:
         ]
         terms += [PackageTerm.exactly(through)] if consumer and through else []
         subject = f"{{{consumer.name}}}" if consumer else self._shown(fault.site).rpartition(":")[0]
-        remedies, advice = ways_out(fault, self._target, self._matrix)
+        ways = ways_out(fault, self._target, self._matrix)
         way = f", through {{{through.name}}}" if through else ""
         faults = list(
             {(f.met.fault.what, f.met.fault.detail): f.met.fault for f in reversed(group)}.values()
@@ -127,8 +127,9 @@ class Findings:
             basis="inspected",
             message=f"{subject} {claim(fault)}{way}",
             why=self._why(first) if consumer else "",
-            remedies=tuple(remedies),
-            advice=tuple(advice),
+            remedies=ways.remedies,
+            other_release=ways.other_release,
+            advice=(ways.advice,),
             evidence=tuple(self._evidence(group, faults)),
             missing=tuple(dict.fromkeys(each.probe for each in faults if each.probe)),
             location=file.location(entry.line) if file and entry else None,
@@ -169,7 +170,7 @@ class Findings:
                 message=f"{{{consumer}}} works with {wanted}, and not {{{provider}}}",
                 why=f"It says so in {bound.source}, which installers do not apply. "
                 + (
-                    "Your code reaches where it turns this release down."
+                    "Your code reaches the check that rejects this version."
                     if reached
                     else "What it does with that package may fail."
                 ),
@@ -188,7 +189,7 @@ class Findings:
             return (
                 f"Ordinary use reaches it, from {start}()." if start else "Ordinary use reaches it."
             )
-        return f"It is in {start}(), which no ordinary use was seen to reach."
+        return f"It is in {start}(), and compat found no call to that from the package's main API."
 
     def _shown(self, site: Site) -> str:
         file = self._own.read(site.path)
@@ -212,4 +213,4 @@ class Findings:
         if len(labels) > _LONGEST_CHAIN:
             labels[3 : 4 - _LONGEST_CHAIN] = ["..."]
         if len(labels) > 1 and first.at.owner != USER:
-            yield f"by {' > '.join(labels)}"
+            yield f"called through {' > '.join(labels)}"

@@ -27,7 +27,10 @@ class CodeTrail:
     faultless: dict[bytes, int] = field(default_factory=dict)  # See CallLog.
     importers: dict[str, set[str]] = field(default_factory=dict)  # Among the user's files, by path.
     imported: set[str] = field(default_factory=set)  # Distributions.
-    troubled: set[str] = field(default_factory=set)  # The files with a fault, even an excused one.
+    # A fault is excused in a function whose name is called only under a guard, in any file.
+    guarded: set[str] = field(default_factory=set)
+    faulty: set[str] = field(default_factory=set)  # Functions of which no call was seen.
+    involved: set[str] = field(default_factory=set)  # The files with either.
     left_out: int = 0  # The functions that the limit did not stretch to.
 
 
@@ -47,7 +50,6 @@ def follow_files(
     follower.finish(_MOST_FOLLOWED, lambda done, total: report("Following your code", done, total))
     chains = (met.path.chain for met in walk.met if met.path.chain)
     trail.faultless = log.without({link.label for chain in chains for link in chain.upwards()})
-    trail.troubled = trail.troubled.difference(paths).union(map(_start, walk.met))
     trail.left_out = max(trail.left_out, walk.left_out)
     trail.imported |= modules.imported_by_user
     for path, importers in modules.importers.items():
@@ -56,6 +58,10 @@ def follow_files(
     for met in walk.unguarded():
         kept = met._replace(path=met.path._replace(assumed=None))
         found.setdefault(_start(met), []).append(Found(kept, "code"))
+    assumed = [met.path.assumed for met in walk.met if met.path.assumed]
+    trail.guarded |= walk.guarded
+    trail.faulty.update(routine.name for routine in assumed)
+    trail.involved.update(walk.guarding, (routine.module.spec.path for routine in assumed))
     return found
 
 

@@ -105,7 +105,8 @@ class Walk:
         self._visits: Counter[object] = Counter()
         self._made: dict[Class, None] = {}
         self._assumed: dict[str, list[Routine]] = {}  # By name.
-        self._guarded: set[str] = set()
+        self.guarded: set[str] = set()  # The names of the user's functions called under a guard.
+        self.guarding: set[str] = set()  # The paths of the files with such guards.
         self._callers: dict[str, set[Routine | None]] = {}  # Of the user's functions, unguarded.
         self._unanswered: dict[str, tuple[CallFrame, Arguments]] = {}
 
@@ -149,7 +150,8 @@ class Walk:
         if routine.module.owner == USER:
             # A handler for every error, as around `main()`, is not there for other releases.
             if path.caught and not path.caught.issuperset(ERRORS):
-                self._guarded.add(routine.name)
+                self.guarded.add(routine.name)
+                self.guarding.add(frame.module.spec.path)
             else:
                 self._callers.setdefault(routine.name, set()).add(path.assumed)
         if path.doubt <= PLAUSIBLE and self.route.admits(routine, arguments, path):
@@ -209,16 +211,18 @@ class Walk:
     def pass_over(self, frame: CallFrame, steps: Sequence[ast.AST]) -> None:
         """Note the names in a branch of the user's that is written for other releases."""
         if frame.module.owner == USER:
-            self._guarded.update(_called_names(steps))
+            self.guarded.update(_called_names(steps))
+            self.guarding.add(frame.module.spec.path)
 
     def unguarded(self) -> list[Met]:
         """What was met, but for the user's functions that are only seen called under a guard."""
-        guarded, pending = set[Routine](), list(self._guarded)
+        guarded, pending = set[Routine](), list(self.guarded)
         for name in pending:
             for routine in self._assumed.get(name, ()):
                 if routine not in guarded:
                     guarded.add(routine)
                     pending += _called_names([routine.node])
+        self.guarded.update(pending)
         spared = {each for each in guarded if self._callers.get(each.name, set()) <= guarded}
         return [met for met in self.met if met.path.assumed not in spared]
 

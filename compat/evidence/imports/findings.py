@@ -93,17 +93,19 @@ def _claim(failure: ImportFailure, missing: Sequence[str], target: Target) -> st
     return f"{verb} {listed(missing)}, which {provider} does not have{where}"
 
 
-def _advice(failure: ImportFailure, term: Term, missing: Sequence[str]) -> Iterator[str]:
-    what = missing[0] if missing else None
-    if isinstance(term, PackageTerm) and not term.negated:
-        yield f"a release of {failure.provider} that " + (f"has {what}" if what else "it accepts")
+def _other_release(failure: ImportFailure, term: Term, missing: Sequence[str]) -> str:
+    if not isinstance(term, PackageTerm) or term.negated:
+        return ""
+    that = f"has {missing[0]}" if missing else f"{failure.consumer or 'your code'} accepts"
+    return f"a release of {failure.provider} that {that}"
+
+
+def _advice(failure: ImportFailure, missing: Sequence[str]) -> str:
     if failure.consumer is None:
-        yield "change the code"
-    else:
-        against = "Python" if failure.provider == "python" else failure.provider
-        yield f"a release of {failure.consumer} that " + (
-            f"does without {what}" if what else f"suits this {against}"
-        )
+        return "change the code"
+    against = "Python" if failure.provider == "python" else failure.provider
+    that = f"does not use {missing[0]}" if missing else f"works with this {against}"
+    return f"a release of {failure.consumer} that {that}"
 
 
 def _chain(reached: ReachedFailure) -> str:
@@ -136,7 +138,7 @@ def _evidence(
             ": ".join(filter(None, (f"{contents.shown(failure.path)}:{failure.line}", detail)))
         )
     if len(first.chain) > 1 or first.location:
-        seen.insert(1, f"by {_chain(first)}")
+        seen.insert(1, f"imported through {_chain(first)}")
     return seen
 
 
@@ -158,7 +160,8 @@ def _constraint(group: Sequence[ReachedFailure], target: Target, contents: Conte
         basis="inspected",
         message=f"{subject} {_claim(failure, missing, target)}",
         why=_broken_imports(group) if consumer else "",
-        advice=tuple(_advice(failure, provider, missing)),
+        other_release=_other_release(failure, provider, missing),
+        advice=(_advice(failure, missing),),
         evidence=tuple(_evidence(group, list(distinct.values()), contents)),
         missing=missing or tuple(each.probe for each in distinct.values() if each.probe),
         cause=f"{slug} of {failure.provider}" if consumer else "",
