@@ -31,6 +31,7 @@ from compat.model.errors import CompatError
 from compat.model.versions import parse_version
 
 T = TypeVar("T")
+Strings = tuple[str, ...]
 KeyPath = tuple[str | int, ...]
 Text = Annotated[str, msgspec.Meta(min_length=1, description="a string that is not empty")]
 

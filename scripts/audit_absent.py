@@ -20,8 +20,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from compat import cache
+from compat.api.environments import installed_target
 from compat.api.options import TargetOptions
-from compat.api.targets import installed_target
 from compat.evidence.imports.activation import Activation
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.linker import Linker
@@ -97,10 +97,11 @@ def called_absent(
     frame = Activation(user, ({},))
     found = linker.import_module(frame, module, 1)
     yield from (("", failure) for failure in frame.failures if failure.kind in _ABSENT)
-    for name in names if isinstance(found, Module) and not frame.failures else ():
-        frame = Activation(user, ({},))
-        linker.evaluate.attribute(frame, found, name, 1, "ImportError")
-        yield from ((name, failure) for failure in frame.failures if failure.kind in _ABSENT)
+    if isinstance(found, Module) and not frame.failures:
+        for name in names:
+            frame = Activation(user, ({},))
+            linker.evaluate.attribute(frame, found, name, 1, "ImportError")
+            yield from ((name, failure) for failure in frame.failures if failure.kind in _ABSENT)
 
 
 def audit(python: str, seconds: float) -> list[str]:

@@ -1,9 +1,10 @@
-"""Time compat beside its peers on one environment, and on ten times as many packages.
+"""Time compat beside its peers on one environment, and on inputs of ten times the usual size.
 
-    python -m scripts.benchmark FOLDER [--runs N]
+    python -m scripts.benchmark FOLDER [--runs N] [--only PART]
 
 FOLDER is a venv. If it does not exist, it is built with about 120 scientific packages. Figures are
 medians of wall time, with the commands taking turns so that a busy machine slows all alike.
+It runs on Linux.
 """
 
 from __future__ import annotations
@@ -22,6 +23,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from scripts.generated import write_packages, write_project, write_rules
+
 # Distribution to module.
 PACKAGES = {
     "pandas": "pandas",
@@ -36,7 +39,9 @@ PACKAGES = {
     "h5py": "h5py",
 }
 COMPAT = [shutil.which("compat", path=os.path.dirname(sys.executable)) or "compat"]
-PINNED_LINES, FLEET = 300, 1000
+# The usual size of each input. The benchmark also takes ten times as much.
+LINES, SNAPSHOTS, FILES, RULES, OWN_PACKAGES = 300, 100, 300, 250, 50
+PARTS = ("repeat", "first", "packages", "lines", "snapshots", "rules", "code")
 
 Command = Sequence[str]
 
@@ -56,19 +61,24 @@ def measure(command: Command, cache: Path, **env: str) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
+def show(name: str, seconds: float, peak: float, against: float) -> None:
+    print(f"  {name:<36}{seconds:7.2f} s {seconds / against:6.2f}x {peak:6.0f} MB", flush=True)
+
+
 def compare(title: str, commands: Mapping[str, Command], cache: Path, runs: int) -> None:
     """Each command against the first, after a run that warms the caches."""
     rounds = [[measure(c, cache) for c in commands.values()] for _ in range(runs + 1)][1:]
     medians = [statistics.median(run[0] for run in column) for column in zip(*rounds, strict=True)]
     print(f"\n{title}")
     for name, seconds, (_, peak) in zip(commands, medians, rounds[-1], strict=True):
-        print(f"  {name:<28}{seconds:7.2f} s {seconds / medians[0]:6.2f}x {peak:6.0f} MB")
+        show(name, seconds, peak, medians[0])
 
 
 def peers(python: str) -> dict[str, Command]:
     return {
         "pip check": [python, "-m", "pip", "check"],
         "uv pip check": [find_uv_bin(), "pip", "check", "--python", python],
+        "Python and typer alone": [sys.executable, "-c", "import typer"],
         "compat check --quick": [*COMPAT, "check", "--quick", "--python", python],
         "compat check, repeated": [*COMPAT, "check", "--python", python],
     }
@@ -81,7 +91,7 @@ def first_run(python: str, scratch: Path) -> None:
     checking = measure([*COMPAT, "check", "--python", python], scratch / "empty-cache")
     print("\nFirst run")
     for name, (seconds, peak) in ("importing", importing), ("compat check", checking):
-        print(f"  {name:<28}{seconds:7.2f} s {seconds / importing[0]:6.2f}x {peak:6.0f} MB")
+        show(name, seconds, peak, importing[0])
 
 
 def tenfold(site: Path, python: str, folder: Path) -> str:
@@ -100,22 +110,70 @@ def tenfold(site: Path, python: str, folder: Path) -> str:
     return str(folder / "bin" / "python")
 
 
-def files(site: Path, python: str, scratch: Path) -> dict[str, Command]:
-    pins = ["==".join(info.stem.split("-")) for info in site.glob("*.dist-info")]
-    pins += (f"package-{number}==1.0" for number in range(PINNED_LINES - len(pins)))
-    (scratch / "requirements.txt").write_text("\n".join(pins))
-    snapshot = subprocess.check_output([*COMPAT, "snapshot", "--python", python])
-    fleet = [scratch / f"node-{number}.json" for number in range(FLEET)]
+def own_packages(python: str, scratch: Path) -> None:
+    """A first full check of generated packages, whose code has to be read too."""
+    print("\nA first check of generated packages")
+    results = []
+    for size in OWN_PACKAGES, OWN_PACKAGES * 10:
+        venv = scratch / f"packages-{size}"
+        subprocess.run([find_uv_bin(), "venv", "-q", "--python", python, str(venv)], check=True)
+        write_packages(next(venv.glob("lib/*/site-packages")), size)
+        results.append(measure([*COMPAT, "check", "--python", str(venv)], venv / "cache"))
+        show(f"{size} packages", *results[-1], results[0][0])
+
+
+def lines(site: Path, scratch: Path) -> dict[str, Command]:
+    target = ["--offline", "--python-version=3.12", "--platform=linux-x86_64"]
+    commands: dict[str, Command] = {}
+    for size in LINES, LINES * 10:
+        pins = ["==".join(info.stem.split("-")) for info in site.glob("*.dist-info")]
+        pins += (f"package-{number}==1.0" for number in range(size - len(pins)))
+        (path := scratch / f"requirements-{size}.txt").write_text("\n".join(pins))
+        commands[f"{size} pinned lines"] = [*COMPAT, "check", str(path), *target]
+    return commands
+
+
+def snapshots(python: str, scratch: Path) -> dict[str, Command]:
+    snapshot = subprocess.check_output([*COMPAT, "snapshot", "--quick", "--python", python])
+    fleet = [scratch / f"node-{number}.json" for number in range(SNAPSHOTS * 10)]
     for number, path in enumerate(fleet):  # Equal snapshots would be judged only once.
         own = b'"packages": [\n  {"name": "own", "version": "%d", "requires": []},' % number
         path.write_bytes(snapshot.replace(b'"packages": [\n', own))
-    target = ["--offline", "--python-version=3.12", "--platform=linux-x86_64"]
-    return {
-        "pip check": peers(python)["pip check"],
-        f"{PINNED_LINES} pinned lines": [*COMPAT, "check", f"{scratch}/requirements.txt", *target],
-        f"{FLEET // 10} snapshots": [*COMPAT, "check", *map(str, fleet[: FLEET // 10])],
-        f"{FLEET} snapshots": [*COMPAT, "check", *map(str, fleet)],
-    }
+    sizes = SNAPSHOTS, SNAPSHOTS * 10
+    return {f"{size} snapshots": [*COMPAT, "check", *map(str, fleet[:size])] for size in sizes}
+
+
+def rules(scratch: Path) -> dict[str, Command]:
+    """Checks of a file with further rules, all of which are about its packages."""
+    (path := scratch / "ruled.txt").write_text("pandas==2.2.3\nnumpy==2.1.3\n")
+    commands: dict[str, Command] = {}
+    for size in RULES, RULES * 10:
+        write_rules(folder := scratch / f"matrix-{size}", size)
+        options = ["--offline", "--python-version=3.12", "--matrix", str(folder)]
+        commands[f"{size} more rules"] = [*COMPAT, "check", str(path), *options]
+    return commands
+
+
+def code(python: str, scratch: Path, runs: int) -> None:
+    """`--code` on a generated project: at first, unchanged, and after each edit of one file."""
+    for size in FILES, FILES * 10:
+        edited = write_project(project := scratch / f"project-{size}", size)
+        command, cache = (
+            [*COMPAT, "check", "--python", python, "--code", str(project)],
+            scratch / "cache",
+        )
+        print(f"\n--code on {size} files")
+        show("first", *(first := measure(command, cache)), first[0])
+        unchanged, changed = [], []
+        for run in range(runs):
+            unchanged.append(measure(command, cache))
+            with edited.open("a") as file:
+                file.write(
+                    f"\n\ndef added_{run}(path):\n    return pd.read_csv(path, nrows={run})\n"
+                )
+            changed.append(measure(command, cache))
+        show("repeated", *sorted(unchanged)[runs // 2], first[0])
+        show("repeated, one file changed", *sorted(changed)[runs // 2], first[0])
 
 
 def main() -> None:
@@ -124,7 +182,9 @@ def main() -> None:
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--only", choices=PARTS, action="append", help="one part; repeatable")
     args = parser.parse_args()
+    parts = args.only or PARTS
     python = str(args.folder.absolute() / "bin" / "python")
     if not args.folder.exists():
         subprocess.run([sys.executable, "-m", "venv", str(args.folder)], check=True)
@@ -135,11 +195,22 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         cache = scratch / "cache"
-        compare(f"{size} packages", peers(python), cache, args.runs)
-        first_run(python, scratch)
-        large = tenfold(site, python, scratch / "tenfold")
-        compare(f"{size * 10} packages", peers(large), cache, args.runs)
-        compare("Files", files(site, python, scratch), cache, 1 + args.runs // 3)
+        if "repeat" in parts:
+            compare(f"{size} packages", peers(python), cache, args.runs)
+        if "first" in parts:
+            first_run(python, scratch)
+        if "packages" in parts:
+            large = tenfold(site, python, scratch / "tenfold")
+            compare(f"{size * 10} packages", peers(large), cache, args.runs)
+            own_packages(python, scratch)
+        if "lines" in parts:
+            compare("Lines", lines(site, scratch), cache, args.runs)
+        if "snapshots" in parts:
+            compare("Snapshots", snapshots(python, scratch), cache, 1)
+        if "rules" in parts:
+            compare("Rules", rules(scratch), cache, args.runs)
+        if "code" in parts:
+            code(python, scratch, args.runs)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="pass --quick to compat")
     args = parser.parse_args()
 
-    options = ["--quick"] * args.quick
+    options = ["--quick"] if args.quick else []
     times = {}
     for case in cases.read(args.cases):
         if case["outcome"] != "fails" or args.only not in case["id"]:

@@ -26,7 +26,7 @@ from compat.model.errors import CompatError
 from compat.model.target import Target
 from compat.runs.command import RunResult
 from compat.runs.drafts import Draft, rule_text, save_rule
-from compat.runs.edges import Showing
+from compat.runs.edges import TrialResult
 from compat.runs.region import Experiment, find_region
 from compat.runs.resolving import Pins, parse_pins
 from scripts import sandbox, witness
@@ -49,7 +49,7 @@ class SandboxBench:
         return RunResult(outcome.status, outcome.output)
 
 
-def _tell(packages: str, showing: Showing, detail: str) -> None:
+def _tell(packages: str, showing: TrialResult, detail: str) -> None:
     print(f"{packages}: {showing.value} {detail[:160]}", file=sys.stderr, flush=True)
 
 
@@ -98,7 +98,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             consumer, provider, options.as_of, options.others, bench, matrix, _tell, symptoms
         )
         start = consumer.version, provider.version
-        if (showing := experiment.trial(start)) is not Showing.FAULT:
+        if (showing := experiment.trial(start)) is not TrialResult.FAULT:
             parser.exit(2, f"that environment does not show the fault: it {showing.value}\n")
         region = find_region(experiment, start, hints)
     except CompatError as error:

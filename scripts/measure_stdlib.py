@@ -69,7 +69,8 @@ def _range(seen: dict[Minor, set[bool]]) -> str | None:
     if not having or having != list(range(having[0], having[-1] + 1)):
         return None
     bounds = [(">=", having[0])] if having[0] else []
-    bounds += [("<", having[-1] + 1)] if having[-1] + 1 < len(versions) else []
+    if having[-1] + 1 < len(versions):
+        bounds.append(("<", having[-1] + 1))
     return ",".join(f"{sign}{versions[i][0]}.{versions[i][1]}" for sign, i in bounds) or None
 
 

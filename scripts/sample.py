@@ -19,11 +19,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from compat.runs.resolving import Pins, as_lines, parse_pins
+from compat.runs.resolving import Pins, parse_pins
 from scripts import cases, label, sandbox
 from scripts.cases import Case
 from scripts.population import ORIGINS, Draw, Population
-from scripts.venvs import CannotRun, bundled_setuptools, index_flags
+from scripts.venvs import CannotRun, as_lines, bundled_setuptools, index_flags
 from scripts.witness import this_platform
 
 UPGRADES_PER_PROJECT = 3

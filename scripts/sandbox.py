@@ -25,9 +25,18 @@ from filelock import FileLock, Timeout
 
 from compat import cache
 from compat.model.versions import normalize_name
-from compat.runs.resolving import Pins, as_lines, parse_pins, resolve_pins
+from compat.runs.resolving import Pins, parse_pins, resolve_pins
 from scripts import bytecode
-from scripts.venvs import CannotRun, Outcome, Venv, bundled_setuptools, index_flags, interpreter, uv
+from scripts.venvs import (
+    CannotRun,
+    Outcome,
+    Venv,
+    as_lines,
+    bundled_setuptools,
+    index_flags,
+    interpreter,
+    uv,
+)
 
 
 def _key(*parts: object) -> str:
@@ -40,7 +49,7 @@ def resolve(
 ) -> Pins:
     """These and what they need as of a date, which does not bind exact pins, in a new venv."""
     as_of = as_of or date.today().isoformat()
-    key = _key(python, sorted(requirements), as_of, *(["strict"] * strict))
+    key = _key(python, sorted(requirements), as_of, *(["strict"] if strict else []))
 
     def compiled(arguments: list[str]) -> None:
         uv("pip", "compile", *arguments, "--python", interpreter(python), *index_flags(None))

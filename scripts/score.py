@@ -226,7 +226,9 @@ def must_run(case: Case, pins: Pins, origin: str) -> None:
     except CannotRun as error:
         raise Miss(f"no install after {origin}: {error}") from error
     failed = cases.failed_smokes(case["python"], pins, case["smoke"]).values()
-    if errors := [run.error for run in failed] + ["declared requirements are broken"] * flagged:
+    if errors := [run.error for run in failed] + (
+        ["declared requirements are broken"] if flagged else []
+    ):
         raise Miss(f"after {origin}: {errors[0]}")
 
 

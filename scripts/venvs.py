@@ -16,8 +16,8 @@ from pathlib import Path
 from packaging.version import Version
 from uv import find_uv_bin
 
-from compat.installed.interpreter import run_bounded
-from compat.runs.resolving import Pins, as_lines, parse_pins
+from compat.process import run_bounded
+from compat.runs.resolving import Pins, parse_pins
 from compat.runs.venv import CannotInstall
 
 CORPUS = Path(__file__).parent / "corpus"
@@ -168,3 +168,7 @@ class Venv:
         base = self.exe.resolve().parents[1]
         text = re.sub(r"\x1b\[[0-9;]*m", "", text)
         return text.replace(str(self.path), "/venv").replace(str(base), "/python")
+
+
+def as_lines(pins: Mapping[str, str]) -> list[str]:
+    return [f"{name}=={version}" for name, version in pins.items()]

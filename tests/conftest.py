@@ -16,6 +16,7 @@ def isolated(tmp_path_factory, monkeypatch, closed_port):
     monkeypatch.setenv("https_proxy", closed_port)  # No real index is reached.
     monkeypatch.setenv("CONDA_ALLOWLIST_CHANNELS", closed_port)  # Nor any real channel.
     monkeypatch.setenv("COMPAT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("COMPAT_PROGRESS_SECONDS", "0")  # Or a slow machine would print more.
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "COMPAT_NO_RULES"):
         monkeypatch.delenv(name, raising=False)
 

@@ -14,7 +14,7 @@ from compat.apply.environment import apply_plan, is_of_system, refuse_unsafe
 from compat.apply.journal import Journal, Saved, locked
 from compat.apply.places import FOLDER, unfinished_in
 from compat.apply.relocking import Relocking
-from compat.apply.shell import shell_line
+from compat.apply.shell import shell_line, undo_command
 from compat.apply.tools import Tool, install_command
 from compat.apply.transaction import Transaction, undo
 from compat.apply.undoing import Undoing
@@ -54,21 +54,21 @@ def applying(options: TargetOptions, user: User) -> Iterator[Journal | None]:
         yield journal
 
 
-def apply(planned: Planned, journal: Journal | None, options: TargetOptions, user: User) -> None:
+def apply(planned: Planned, journal: Journal | None, user: User) -> None:
     """Carry the first plan out in the environment, and in its project if it has one."""
     plan, project = planned.outcome.plans[0], planned.project
     python = refuse_unsafe(plan)
     if journal is None:
         raise CompatError(f"{python.prefix} is read-only, so nothing was changed")
     rewrite = Rewrite.of(plan, planned.loaded, project, planned.matrix)
-    tool = tool_of(planned, options, user) if rewrite.documents else None
+    tool = tool_of(planned, user) if rewrite.documents else None
     where = f"{plan.before.source} and {project.file}" if project and tool else plan.before.source
     if journal.unfinished():
         user.say("After this, the apply that was cut short can no longer be undone.")
     if not user.agrees(f"Apply the {plan.label} plan to {where}?"):
         user.say("Nothing was changed.")
         return
-    with transaction_in(planned, journal, plan.before, options, user) as transaction:
+    with transaction_in(planned, journal, plan.before, user) as transaction:
         if tool:
             Relocking(tool, plan, rewrite.contents(), rewrite.edits.pins).apply(
                 transaction, plan.changes
@@ -94,13 +94,13 @@ def undo_last(options: TargetOptions, user: User) -> None:
             user.say(f"There is no --apply to undo in {system.source}.")
 
 
-def tool_of(planned: Planned, options: TargetOptions, user: User) -> Tool | None:
+def tool_of(planned: Planned, user: User) -> Tool | None:
     """The tool that locks the plan's project. Where it cannot be run, the user is told why."""
     project = planned.project
     tool = Tool.of(project) if project else None
     if project and tool is None:
         user.say(f"{project.lock} cannot be made anew, since {project.tool} is not on PATH.")
-    elif project and options.offline and project.tool != "uv":
+    elif project and planned.offline and project.tool != "uv":
         user.say(f"{project.lock} cannot be made anew with --offline.")
         return None
     return tool
@@ -108,9 +108,9 @@ def tool_of(planned: Planned, options: TargetOptions, user: User) -> Tool | None
 
 @contextlib.contextmanager
 def transaction_in(
-    planned: Planned, journal: Journal, target: Target, options: TargetOptions, user: User
+    planned: Planned, journal: Journal, target: Target, user: User
 ) -> Iterator[Transaction]:
-    with contextlib.closing(Index(planned.settings, offline=options.offline)) as index:
+    with contextlib.closing(Index(planned.settings, offline=planned.offline)) as index:
         yield Transaction(journal, target, index, user.say)
 
 
@@ -137,7 +137,7 @@ def _offer_undo(journal: Journal, saved: Saved, system: Target, user: User) -> N
     )
     user.tell(*(f"  {text}" for text in differences))
     if later := undoing.untouched():
-        user.say(f"What came later stays: {', '.join(later)}.")
+        user.say(f"Kept, since they changed after that apply: {', '.join(later)}.")
     if user.agrees(f"Undo it in {system.source}?"):
         undo(Undoing(journal, saved, system))  # Anew, since the answer may have taken a while.
         user.say("Undone.")
@@ -147,4 +147,4 @@ def _offer_undo(journal: Journal, saved: Saved, system: Target, user: User) -> N
 
 def say_how_to_undo(done: str, source: str, journal: Journal, user: User) -> None:
     user.say(f"{done}. The files that were replaced are kept in {journal.prefix / FOLDER}.")
-    user.say(f"To undo it: {shell_line(['compat', 'fix', '--undo', '--python', source])}")
+    user.say(f"To undo it: {undo_command(source)}")

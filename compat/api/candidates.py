@@ -5,19 +5,19 @@ from __future__ import annotations
 import gc
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from compat.api.evidence import evidence_after, suits
-from compat.api.models import with_models
 from compat.api.wheels import WheelReader, described
 from compat.catalog.candidates import Candidate
 from compat.catalog.reading import Reading
-from compat.evidence.absences import without_absences
-from compat.evidence.boundaries import remember
+from compat.evidence.absences import is_of_own_code, without_absences
+from compat.evidence.boundaries import remember, remembered_answer
 from compat.index.errors import IndexUnavailable, Unusable
 from compat.index.wheels import Wheel
 from compat.model.constraint import Constraint
 from compat.model.release import Release
-from compat.model.target import Target
+from compat.model.target import Target, describe
 from compat.plan.planner import GaveUp
 
 
@@ -43,26 +43,31 @@ class CandidateFiles:
         constraints = without_absences(constraints, after, self.supplied_elsewhere)
         if self.spares_code:
             constraints = [
-                replace(c, severity="warning")
-                if c.code.startswith("code/") and c.severity == "error"
-                else c
+                replace(c, severity="warning") if is_of_own_code(c) and c.severity == "error" else c
                 for c in constraints
             ]
         return seen, constraints, [n for n in candidates if not seen.packages[n].examined]
 
     def provides(self, candidate: Candidate, dotted: str) -> bool | None:
-        release, target = Release(candidate.name, candidate.version), described(self.target)
+        target = described(self.target)
+        file = candidate.file and candidate.file.url
+        beside = sorted(map(str, target.packages.values()))
+        question = candidate.name, candidate.version, file, dotted, describe(target), beside
+        ask = partial(self._read_for, Release(candidate.name, candidate.version), target, dotted)
+        answer = remembered_answer((*question, self.reader.matrix.version), ask)
+        if answer is not None:
+            remember(candidate.name, candidate.version, dotted, answer)
+        return answer
+
+    def _read_for(self, release: Release, target: Target, dotted: str) -> bool | None:
         try:  # Which names a version has is a matter of its sources, whoever builds it.
             if (wheel := self.reader.read(release, target).wheel) is None:
                 return None
             beside = {} if target.interpreter else self._wheels([*target.packages.values()])
             wheels = {**beside, release.name: wheel}
-            answer = suits(target, release, wheels, dotted, self.reader.matrix)
+            return suits(target, release, wheels, dotted, self.reader.matrix)
         except (IndexUnavailable, GaveUp):
             return None
-        if answer is not None:
-            remember(candidate.name, candidate.version, dotted, answer)
-        return answer
 
     def _installed(
         self, after: Target, candidates: Mapping[str, Candidate]
@@ -90,6 +95,8 @@ class CandidateFiles:
                 raise _gave_up(item.reason)
         found = evidence.constraints if after.python else evidence.on_an_assumed_python()
         if self.models:
+            from compat.api.models import with_models
+
             found = [*found, *with_models(after, after, {}, self.reader.matrix, self.models)[1]]
         return replace(evidence, declared={}, not_checked=[]).added_to(after), found
 

@@ -20,9 +20,10 @@ from compat.api.options import (
 from compat.api.targets import load_inputs, resolving
 from compat.evidence import Progress
 from compat.evidence.absences import absences, without_absences
-from compat.judge.checker import Checker, with_unused_ignores
+from compat.judge.checker import Checker
 from compat.judge.policy import Policy
 from compat.judge.remembered import remembered_report
+from compat.judge.unused import with_unused_ignores
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.finding import Report
@@ -182,7 +183,7 @@ def _with_files(
         models=models,
         progress=progress,
     )
-    return checker.seeing(seen), [*of_wheels, *found]
+    return checker.with_target(seen), [*of_wheels, *found]
 
 
 def _alike(checker: Checker) -> object:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 
 from compat.api.options import FixOptions, PolicyOptions, TargetOptions
-from compat.apply.printed import Printing
+from compat.apply.printed import PlanCommands
 from compat.apply.projects import Project
 from compat.apply.write import Rewrite
+from compat.inputs.editing.edits import CannotEdit
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.plan.outcome import AS_WRITTEN, Outcome, Plan
@@ -32,15 +33,17 @@ def delivered(
         try:
             edits = tuple(Rewrite.of(plan, loaded, kept_in, matrix).lines())
         except CompatError as error:
-            reason = str(error).removesuffix(", so nothing was changed")
+            reason = error.reason if isinstance(error, CannotEdit) else str(error)
             plan, edits, again = replace(plan, notes=(*plan.notes, f"compat {reason}")), (), []
-        commands = Printing(plan, loaded, matrix, again, project).lines()
+        commands = PlanCommands(plan, loaded, matrix, again, project).lines()
         return replace(plan, edits=edits, commands=commands)
 
     def again(plan: Plan) -> list[str]:
         command = _again(loaded, options, replace(asked, route=plan.label, write_rule=None))
-        is_second = plan.label == SMALLEST and outcome.plans[0].label == AS_WRITTEN
-        return [*command, "--route", SMALLEST] if is_second else command
+        # With --code the command's own default, auto, may put another route first.
+        may_differ = plan.label == SMALLEST and any(p.label == AS_WRITTEN for p in outcome.plans)
+        is_chosen = plan.label == SMALLEST and asked.code and asked.route == SMALLEST
+        return [*command, "--route", SMALLEST] if may_differ or is_chosen else command
 
     plans = tuple(deliver(plan, again(plan)) for plan in outcome.plans)
     others = (replace(a, plan=a.plan and deliver(a.plan, [])) for a in outcome.alternatives)

@@ -18,11 +18,11 @@ from compat.model.constraint import Truth
 from compat.model.graph import reachable
 from compat.model.target import Target
 from compat.model.versions import minor, normalize_name
-from compat.plan.goal import Start
 from compat.plan.outcome import Culprit, Outcome, Plan
+from compat.plan.start import Start
 from compat.runs.bench import Script, ThrowawayBench
 from compat.runs.drafts import Draft, rule_text, save_rule
-from compat.runs.edges import Showing
+from compat.runs.edges import TrialResult
 from compat.runs.failure import RunFailure
 from compat.runs.imports import outermost_modules
 from compat.runs.lab import Lab, OutOfRuns
@@ -65,7 +65,7 @@ class Drafting:
 
     def _write(self, culprits: Sequence[Culprit]) -> Path:
         if not (culprits and culprits[0].good):
-            raise NoRule("it takes a release of one package that is at fault")
+            raise NoRule("the runs did not narrow the failure to one package's version")
         culprit = culprits[0]
         self.lab.venv.hold(self.first)  # Its files tell whose the modules are.
         consumer, provider = self._parties(culprit)
@@ -111,7 +111,7 @@ class Drafting:
         return None
 
     def _shows_it(self, experiment: Experiment, start: Pair) -> bool:
-        is_fault = experiment.trial(start) is Showing.FAULT
+        is_fault = experiment.trial(start) is TrialResult.FAULT
         return is_fault and experiment.fault is not None and self.failure.is_like(experiment.fault)
 
     @cached_property
@@ -199,5 +199,5 @@ class Drafting:
         """The day after the environment's latest release came out."""
         return days_later(max(each.day for each in History.of_all(self.failing, self.catalog)), 1)
 
-    def _tell(self, packages: str, showing: Showing, detail: str) -> None:
+    def _tell(self, packages: str, showing: TrialResult, detail: str) -> None:
         self.lab.note(f"for the rule, {packages}", showing, detail)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from compat.evidence import Progress
 from compat.evidence.boundaries import with_known_releases
+from compat.evidence.overlaps import blaming_overlaps, duplicate_constraints, overlap_constraints
 from compat.evidence.remembered import Remembered, code_question
-from compat.installed.overlaps import blaming_overlaps, duplicate_constraints, overlap_constraints
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
 from compat.model.release import Release

@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compat.api.evidence import with_evidence
+from compat.api.indexes import open_index
 from compat.api.options import StrPath, TargetKeywords, TargetOptions
-from compat.api.targets import load_inputs
+from compat.api.targets import load_inputs, with_index_settings
 from compat.apply.shell import shell_line
 from compat.catalog.candidates import IndexCatalog
 from compat.evidence import Progress
@@ -20,7 +21,6 @@ from compat.explain.diagnosis import Diagnosis, diagnose
 from compat.explain.environment import described_target, filled_in
 from compat.explain.explanation import Explanation
 from compat.index.client import Index
-from compat.index.options import label_of
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
 from compat.knowledge.matrix import Matrix
@@ -76,11 +76,15 @@ def explain_all(
         if is_about_gpu(LogContext(log, target, matrix)):
             target = replace(target, needs=replace(target.needs, gpu=True))
         seen, evidence = with_evidence(target, matrix, quick=quick, progress=progress)
-        checked = Checker(LoadedInput(seen), matrix, checker.policy).check(evidence)
+        # A file's own problems and lines are the business of `check`; its overrides count here too.
+        loaded = LoadedInput(seen, requests=checker.loaded.requests)
+        checked = Checker(loaded, matrix, checker.policy).check(evidence)
         context = LogContext(log, checked.target, matrix, (*checked.findings, *checked.suppressed))
         # The names in a text that describes its own environment are not sent to any index.
-        offline = options.offline or quick or not (inputs or options.python)
-        with contextlib.closing(_index(checker, offline, options)) as index:
+        own = with_index_settings(options, checker.loaded.path)
+        offline = own.offline or quick or not (inputs or options.python)
+        settings, _ = installer_settings(checker.loaded.manifest, checker.loaded.target)
+        with contextlib.closing(open_index(settings, offline, own.exclude_newer)) as index:
             context = replace(context, lookups=Lookups(IndexCatalog(index, matrix)))
             diagnosis = diagnose(context)
             if (target.interpreter or not offline) and _files_may_tell(diagnosis, context):
@@ -97,15 +101,6 @@ def explain_all(
         command = None if diagnosis.is_settled else _command(inputs, options, context)
         explanations.append(Explanation(kept.name, error, report, diagnosis, command))
     return explanations
-
-
-def _index(checker: Checker, offline: bool, options: TargetOptions) -> Index:
-    return Index(
-        installer_settings(checker.loaded.manifest, checker.loaded.target)[0],
-        offline=offline,
-        exclude_newer=options.exclude_newer,
-        passed_over=lambda url, error: label_of(url) is not None,
-    )
 
 
 def _files_may_tell(diagnosis: Diagnosis, context: LogContext) -> bool:
@@ -143,7 +138,7 @@ def _with_files(
 def _command(inputs: Sequence[str], options: TargetOptions, context: LogContext) -> str:
     """The `compat fix --run` for this environment, with the script that the traceback starts in."""
     failure, owners = context.log.failure, context.owners
-    first = [frame for frame in (failure.frames[:1] if failure else ()) if frame.is_top_level]
+    first = [frame for frame in failure.frames[:1] if frame.is_top_level] if failure else []
     scripts = [f.path for f in first if f.path.endswith(".py") and owners.of_frame(f) == OWN_CODE]
     command = shell_line(["python", *scripts]) if scripts else "YOUR COMMAND"
     python = ["--python", options.python] if options.python else []
@@ -165,7 +160,7 @@ def _checkers(
     described = described_target(log, name, matrix)
     if inputs or options.python:
         named = load_inputs(inputs, options, matrix, only_main=True)
-        return [c.seeing(_beside(c.loaded.target, described, matrix)) for c in named]
+        return [c.with_target(_beside(c.loaded.target, described, matrix)) for c in named]
     stated = (replace(base, source=name, installed=True) for base in options.described_targets())
     targets = (options.apply_to(filled_in(base, described, matrix), matrix) for base in stated)
     return [Checker(LoadedInput(target), matrix) for target in targets]

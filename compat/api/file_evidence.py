@@ -66,7 +66,7 @@ def with_wheels(
         system = replace(target, python=python, platform=platform)
         remarks = (*target.remarks, f"wheels read for {describe(system)}")
         if code:  # Whether a package is there at all may depend on the system.
-            checker = checker.seeing(system).predicted(loaded.groups)
+            checker = checker.with_target(system).predicted(loaded.groups)
         elif not target.python:
             found = evidence.on_an_assumed_python()
         target = replace(checker.loaded.target, remarks=remarks)
@@ -130,7 +130,7 @@ def _remembered(checker: Checker, code: Sequence[str], progress: Progress | None
         if not stated.python:
             target = reader.with_fitting_python(target, allowed)
         if target is not stated:  # More of its lines apply to a system that is known.
-            target = checker.seeing(target).predicted(loaded.groups).loaded.target
+            target = checker.with_target(target).predicted(loaded.groups).loaded.target
         evidence = reader.evidence(target, code, disk, remembered.earlier)
     finally:
         reader.index.close()

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 
 from compat.api.checking import Checked, run_checks
 from compat.api.delivering import delivered
-from compat.api.for_the_card import for_the_card
+from compat.api.indexes import open_index
 from compat.api.options import (
     FixOptions,
     OneOrMany,
@@ -22,36 +23,30 @@ from compat.api.options import (
     TargetOptions,
     as_strings,
 )
-from compat.api.other_python import with_own_python
-from compat.api.requesting import new_python, parse_want, request_for, unresolved_start
-from compat.api.targets import load_inputs
+from compat.api.planning import candidate_files, may_go_back, plan_for
+from compat.api.requesting import parse_want, request_for
+from compat.api.targets import load_inputs, with_index_settings
 from compat.apply.projects import Project, project_of_environment, project_of_file
-from compat.catalog.candidates import Catalog, IndexCatalog
-from compat.index.client import Index
+from compat.apply.shell import undo_command
 from compat.index.listing import utc_text
-from compat.index.options import label_of
 from compat.index.settings import IndexSettings
 from compat.judge.checker import Checker
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
-from compat.model.finding import Finding, Report
+from compat.model.finding import Report
 from compat.model.target import Target
 from compat.model.versions import normalize_name
 from compat.plan.goal import Request
-from compat.plan.leftovers import with_leftovers, with_lines_to_change
-from compat.plan.nearest import alternatives
 from compat.plan.outcome import AS_WRITTEN, Outcome, Run
-from compat.plan.planner import FORWARD, ROUTES, SMALLEST, TIME_LIMIT, Planner, PlannerServices
+from compat.plan.planner import FORWARD, TIME_LIMIT
 from compat.predict.assume import with_interpreter
 from compat.predict.installer import installer_settings
 from compat.predict.loaded import LoadedInput
-from compat.predict.problems import CONTRADICTION, CUT_SHORT, UNSATISFIABLE
+from compat.predict.problems import CUT_SHORT, UNSATISFIABLE
 from compat.settings.project import FailOn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from compat.api.candidates import CandidateFiles
 
 
 @dataclass(frozen=True)
@@ -63,6 +58,7 @@ class Planned:
     settings: IndexSettings
     matrix: Matrix
     project: Project | None = None  # Where a tool's lock decides what is installed.
+    offline: bool = False
 
 
 def fix(
@@ -92,19 +88,19 @@ def fix(
     """
     policy = PolicyOptions(as_strings(ignore), baseline, fail_on)
     asked = FixOptions(
-        as_strings(want),
-        as_strings(keep),
-        as_strings(code),
-        quick,
-        verify,
-        route,
-        policy,
-        as_strings(model),
-        run,
-        None if write_rule is None else os.fspath(write_rule),
-        max_runs,
-        max_time,
-        run_timeout,
+        want=as_strings(want),
+        keep=as_strings(keep),
+        code=as_strings(code),
+        quick=quick,
+        verify=verify,
+        route=route,
+        policy=policy,
+        model=as_strings(model),
+        run=run,
+        write_rule=None if write_rule is None else os.fspath(write_rule),
+        max_runs=max_runs,
+        max_time=max_time,
+        run_timeout=run_timeout,
     )
     inputs = [] if source is None else [os.fspath(source)]
     planned = fix_all(inputs, TargetOptions.of(options), asked, only_main=True)
@@ -141,56 +137,59 @@ def fix_all(
     if asked.run or (asked.code and not (asked.quick or options.offline)):
         # Whoever wants code to run means this Python, and not whichever the pins would suit.
         checkers = [_on_a_python(checker, options.python) for checker in checkers]
-    planned = []
-    for checked in run_checks(
+    every = run_checks(
         checkers, asked.quick, asked.code, lambda doing, *_: progress(doing), asked.model
-    ):
-        checker = _failing_choice(checked)
-        project = _project(checker)
-        if project and (wants or any(f.reaches("warning") for f in checked.report.findings)):
-            checker = _on_a_python(checker, options.python)
-        loaded = checker.loaded
-        settings, choosing = installer_settings(
-            project.manifest if project else loaded.manifest, loaded.target
-        )
-        if checked.report.gaps:
-            planned.append(Planned(_undecided(checked.report), loaded, settings, matrix))
-            continue
-        index = Index(
-            settings,
-            offline=options.offline,
-            exclude_newer=options.exclude_newer or _as_date(choosing.exclude_newer),
-            progress=progress,
-            passed_over=lambda url, error: label_of(url) is not None,
-        )
-        try:
-            request = request_for(checker, project, wants, asked, choosing, options.offline)
-            files = None if asked.quick else _files(checked, checker, index, asked, progress)
-            planning = partial(
-                _plan, checker, checked, wants, request, asked, index, files, progress
+    )
+    return [_fix_one(checked, wants, options, asked, progress, tell) for checked in every]
+
+
+def _fix_one(
+    checked: Checked,
+    wants: Sequence[Requirement],
+    options: TargetOptions,
+    asked: FixOptions,
+    progress: Callable[[str], None],
+    tell: Callable[[Run], None],
+) -> Planned:
+    checker = _failing_choice(checked)
+    project, matrix = _project(checker), checker.matrix
+    if project and (wants or any(f.reaches("warning") for f in checked.report.findings)):
+        checker = _on_a_python(checker, options.python)
+    loaded = checker.loaded
+    own = with_index_settings(options, loaded.path)
+    manifest = project.manifest if project else loaded.manifest
+    settings, choosing = installer_settings(manifest, loaded.target)
+    if checked.report.gaps:
+        return Planned(_undecided(checked.report), loaded, settings, matrix, offline=own.offline)
+    before = own.exclude_newer or _as_date(choosing.exclude_newer)
+    with contextlib.closing(open_index(settings, own.offline, before, progress)) as index:
+        request = request_for(checker, project, wants, asked, choosing, own.offline)
+        files = None if asked.quick else candidate_files(checked, checker, index, asked, progress)
+        planning = partial(plan_for, checker, checked, wants, request, asked, index, files)
+        if asked.run and not _needs_a_plan_first(checker, request, wants, asked):
+            outcome = _as_it_is(checked.report, loaded.target)
+        elif files and checked.has_the_code and may_go_back(checker, wants, asked):
+            from compat.api.as_written.routes import with_as_written
+
+            outcome = with_as_written(
+                checker, files, request, asked.route, checked.report, planning
             )
-            if asked.run and not _needs_a_plan_first(checker, request, wants, asked):
-                outcome = _as_it_is(checked.report, loaded.target)
-            elif files and checked.has_the_code and _may_go_back(checker, wants, asked):
-                from compat.api.as_written.routes import with_as_written
+        else:
+            outcome = planning(TIME_LIMIT, True)
+        if asked.run or asked.verify:
+            from compat.api.running import RunSearch
 
-                outcome = with_as_written(
-                    checker, files, request, asked.route, checked.report, planning
-                )
-            else:
-                outcome = planning(TIME_LIMIT)
-            if asked.run or asked.verify:
-                from compat.api.running import Trying
-
-                trying = Trying(checker, checked.evidence, request, asked, index, progress, tell)
-                outcome = trying.outcome(outcome)
-        finally:
-            index.close()
-        warned = (finding for finding in checked.report.findings if finding.code == CUT_SHORT)
-        outcome = replace(outcome, reasons=(*outcome.reasons, *map(_as_reason, warned)))
-        outcome = delivered(outcome, loaded, project, matrix, options, asked)
-        planned.append(Planned(outcome, loaded, settings, matrix, project))
-    return planned
+            trying = RunSearch(checker, checked.evidence, request, asked, index, progress, tell)
+            outcome = trying.outcome(outcome)
+    undo = undo_command(loaded.target.source)
+    notes = [
+        f"Note that {finding.message}; `{undo}` puts back what it changed."
+        for finding in checked.report.findings
+        if finding.code == CUT_SHORT
+    ]
+    outcome = replace(outcome, reasons=(*outcome.reasons, *notes))
+    outcome = delivered(outcome, loaded, project, matrix, options, asked)
+    return Planned(outcome, loaded, settings, matrix, project, own.offline)
 
 
 def _needs_a_plan_first(
@@ -206,10 +205,6 @@ def _as_it_is(report: Report, target: Target) -> Outcome:
     return Outcome("nothing-to-do", target, report.matrix, findings)
 
 
-def _as_reason(finding: Finding) -> str:
-    return f"Note that {finding.message}; `compat fix --undo` puts back what it changed."
-
-
 def _project(checker: Checker) -> Project | None:
     loaded = checker.loaded
     if loaded.manifest and loaded.manifest.recipe:
@@ -220,13 +215,13 @@ def _project(checker: Checker) -> Project | None:
 
 
 def _on_a_python(checker: Checker, python: str | None) -> Checker:
-    """A lock can be checked for no Python in particular, but what is installed is for one."""
+    """Predict a file again for a concrete Python and platform, if it states none."""
     loaded = checker.loaded
     if loaded.manifest is None or (loaded.target.python and loaded.target.platform):
         return checker
     target = with_interpreter(loaded.target, loaded.manifest, python)
-    assumed = checker.seeing(target).predicted(loaded.groups)
-    return assumed.seeing(replace(assumed.loaded.target, remarks=target.remarks))
+    assumed = checker.with_target(target).predicted(loaded.groups)
+    return assumed.with_target(replace(assumed.loaded.target, remarks=target.remarks))
 
 
 def _undecided(report: Report) -> Outcome:
@@ -244,92 +239,6 @@ def _failing_choice(checked: Checked) -> Checker:
             if any(map(main.policy.blocks, report.findings)):
                 return choice
     return main
-
-
-def _plan(
-    checker: Checker,
-    checked: Checked,
-    wants: Sequence[Requirement],
-    request: Request,
-    asked: FixOptions,
-    index: Index,
-    files: CandidateFiles | None,
-    progress: Callable[[str], None],
-    seconds: float,
-) -> Outcome:
-    loaded, target, matrix = checker.loaded, checker.loaded.target, checker.matrix
-    evidence = checked.evidence
-    for problem in loaded.problems:
-        if problem.code == CONTRADICTION and problem.severity == "error" and checker.weigh(problem):
-            raise CompatError(f"{loaded.target.source}: {problem.message}; remove one of them")
-    if any(problem.code == UNSATISFIABLE for problem in loaded.problems):
-        target, request = unresolved_start(target, request)
-    published = IndexCatalog(index, matrix)
-
-    def plan(catalog: Catalog, request: Request) -> Outcome:
-        sources = PlannerServices(catalog, checker, files, cache(published.has_modules))
-        planner = Planner(target, request, sources, evidence, new_python(wants, target), seconds)
-        outcome = planner.outcome(ROUTES[::-1] if asked.route == FORWARD else ROUTES)
-        if files and wants and asked.code and outcome.kind in ("impossible", "undecided"):
-            sparing = replace(sources, files=replace(files, spares_code=True))
-            other = Planner(target, request, sparing, evidence, planner.python)
-            if edited := with_lines_to_change(outcome, other.outcome([SMALLEST])):
-                return edited
-        if seconds < TIME_LIMIT:  # There is another plan already.
-            return outcome
-        if outcome.kind == "impossible":
-            return replace(outcome, alternatives=alternatives(planner))
-        return outcome if wants else with_own_python(outcome, planner)
-
-    def among(catalog: Catalog) -> Outcome:
-        return for_the_card(request, matrix, partial(plan, catalog))
-
-    if loaded.conda_lines or any(release.conda for release in target.packages.values()):
-        from compat.api.conda_plans import with_conda
-
-        outcome = with_conda(
-            replace(loaded, target=target), published, matrix, index.offline, among
-        )
-    else:
-        outcome = among(published)
-    return with_leftovers(outcome, checker, checked.report)
-
-
-def _may_go_back(checker: Checker, wants: Sequence[Requirement], asked: FixOptions) -> bool:
-    """Whether the route `as-written` is worth trying."""
-    if checker.loaded.manifest and checker.loaded.manifest.platforms and asked.route != AS_WRITTEN:
-        return False  # An image or a workspace has its Python, which that route would change.
-    if asked.route == AS_WRITTEN or not checker.predictor:
-        return checker.predictor is not None
-    is_bare = not checker.predictor.manifest.entries
-    is_asked_away = any(normalize_name(want.name) == "python" or not is_bare for want in wants)
-    return bool(asked.code) and asked.route != FORWARD and not is_asked_away
-
-
-def _files(
-    checked: Checked,
-    checker: Checker,
-    index: Index,
-    asked: FixOptions,
-    progress: Callable[[str], None],
-) -> CandidateFiles | None:
-    """What reads the files of a plan; None if they cannot be read."""
-    loaded, target = checker.loaded, checker.loaded.target
-    if not target.interpreter:
-        if index.offline or target.installed or (loaded.conda_lines and not loaded.read_for[0]):
-            return None
-        if not (target.python and target.platform):
-            python, platform = loaded.read_for
-            target = replace(target, python=python, platform=platform)
-        if not target.python:
-            return None
-    from compat.api.candidates import CandidateFiles
-    from compat.api.wheels import WheelReader
-
-    reader = WheelReader(index, checker.matrix, loaded.urls, lambda doing, *_: progress(doing))
-    return CandidateFiles(
-        target, reader, loaded.code(asked.code), asked.model, checked.supplied_elsewhere
-    )
 
 
 def _as_date(moment: str | None) -> str | None:

@@ -138,8 +138,8 @@ class TargetOptions:
             ("platform", self.platform, PLATFORMS),
             ("need", self.need, NEEDS),
         ):
-            for value in set(values) - set(known):
-                raise CompatError(f"--{option} {value}: expected one of {', '.join(known)}")
+            if bad := [value for value in values if value not in known]:
+                raise CompatError(f"--{option} {bad[0]}: expected one of {', '.join(known)}")
         if self.tensor_elements is not None and self.tensor_elements < 1:
             raise CompatError(f"--tensor-elements {self.tensor_elements}: must be positive")
 

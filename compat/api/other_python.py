@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from compat.knowledge.from_listings import NO_WHEEL
-from compat.model.pythons import MODERN_PYTHONS
+from compat.model.pythons import nearest_first
 from compat.model.target import Target
 from compat.model.versions import minor
 from compat.plan.outcome import Alternative, Outcome, Plan
@@ -28,11 +28,11 @@ def with_own_python(outcome: Outcome, planner: Planner) -> Outcome:
         return all(each and each.wheels and each.usable_on(system) for each in published)
 
     own = target.python.minor
-    nearest = sorted(MODERN_PYTHONS, key=lambda python: abs(python.minor - own))
-    system = next(filter(has_wheels, (replace(target, python=p) for p in nearest)), None)
+    nearest = nearest_first(target.python)
+    system = next(filter(has_wheels, (target.on_python(p) for p in nearest)), None)
     if system is None or system.python is None or system.python.minor == own:
         return outcome
-    there = checker.seeing(replace(system, markers=None)).predicted(checker.loaded.groups)
+    there = checker.with_target(system).predicted(checker.loaded.groups)
     request = replace(planner.request, keep=(*planner.request.keep, *unfit & pinned), anew=())
     sources = replace(planner.sources, checker=there)
     found = Planner(there.loaded.target, request, sources).outcome([SMALLEST])

@@ -25,7 +25,7 @@ from compat.plan.planner import SMALLEST
 from compat.runs import wording
 from compat.runs.command import RunResult, refuse_if_elsewhere, run_in
 from compat.runs.failure import RunFailure
-from compat.runs.hunt import Attempt, Hunt
+from compat.runs.hunt import Attempt, CulpritSearch
 from compat.runs.imports import ImportTest
 from compat.runs.journal import RunJournal
 from compat.runs.lab import Flaky, Lab, OutOfRuns
@@ -38,7 +38,7 @@ _NOT_RUN = (126, 127, 9009)  # What shells exit with when there is no such progr
 
 
 @dataclass
-class Trying:
+class RunSearch:
     """One target's search by runs. `evidence` is what its files showed."""
 
     checker: Checker
@@ -112,7 +112,9 @@ class Trying:
         if failure.kind == "install" and not failure.unbuilt:
             raise CompatError(f"cannot install the packages to try them: {failure.headline}")
         proposer = Proposer(first, self.request, self._catalog, self.checker)
-        hunt = Hunt(lab, proposer, lambda plan, fault: self._diagnose(plan, fault, lab.venv))
+        hunt = CulpritSearch(
+            lab, proposer, lambda plan, fault: self._diagnose(plan, fault, lab.venv)
+        )
         try:
             found = hunt.find(failure)
         except Flaky as error:
@@ -149,7 +151,9 @@ class Trying:
         """What `check` finds after a plan, as far as the first reading of the files still holds."""
         checker, after = self.checker, replace(plan.after, evidence=None)
         if remedies:
-            report = checker.policy.apply(checker.seeing(after).one_choice(self.evidence), after)
+            report = checker.policy.apply(
+                checker.with_target(after).one_choice(self.evidence), after
+            )
         else:
             report = checker.recheck(after, self.evidence)
         return tuple(finding for finding in report.findings if finding.reaches("warning"))

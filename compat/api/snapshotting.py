@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from compat.api.environments import installed_target
 from compat.api.evidence import with_evidence
 from compat.api.options import TargetKeywords, TargetOptions
-from compat.api.targets import installed_target
 from compat.catalog.builds import enrich_all
 from compat.evidence import Progress
 from compat.inputs.snapshot_writer import write_snapshot

@@ -6,12 +6,16 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compat import cache
+from compat.api.environments import (
+    existing_input,
+    installed_target,
+    new_environments,
+    on_stated_system,
+)
 from compat.api.options import PolicyOptions, TargetOptions
-from compat.apply.places import unfinished_in
 from compat.evidence import Progress
 from compat.inputs.manifest import Manifest
 from compat.judge.checker import Checker
@@ -20,7 +24,7 @@ from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
 from compat.model.versions import normalize_name
-from compat.predict.loaded import LoadedInput, Requests
+from compat.predict.loaded import LoadedInput
 from compat.settings.baseline import Baseline
 from compat.settings.ignores import inline_ignores
 from compat.settings.project import Settings, SettingsFinder
@@ -58,7 +62,10 @@ def load_inputs(
     baseline = Baseline(os.fspath(asked.baseline)) if asked.baseline else None
     fail_on = asked.threshold(inputs, finder)
     checkers = []
-    new = [*_new(options, matrix, finder)] if may_be_new and not inputs else []
+    new: list[tuple[LoadedInput, Predictor | None]] = []
+    if may_be_new and not inputs:
+        for_the_work = _over(options, finder.near(None), _OF_THE_WORK)
+        new = [(loaded, None) for loaded in new_environments(for_the_work, matrix)]
     reading = {"may_be_bare": may_be_bare and not options.offline, "only_main": only_main}
     for loaded, predictor in new or _load(inputs, options, matrix, progress, finder, **reading):
         own = finder.near(loaded.path)
@@ -67,6 +74,11 @@ def load_inputs(
         policy = Policy((*own.ignores, *inline), own.severities, baseline or own.baseline, fail_on)
         checkers.append(Checker(loaded, matrix, policy.ignoring(*asked.ignore), predictor))
     return checkers
+
+
+def with_index_settings(options: TargetOptions, path: str | None) -> TargetOptions:
+    """The options, with what `[tool.compat]` near an input says on the use of indexes."""
+    return _over(options, SettingsFinder().near(path), ("offline", "exclude_newer"))
 
 
 def resolving(progress: Progress | None) -> Callable[[str], None]:
@@ -98,7 +110,7 @@ def _load(
 ) -> Iterator[tuple[LoadedInput, Predictor | None]]:
     if not inputs:
         own = _over(options, finder.near(None), _OF_THE_WORK)
-        yield _existing(installed_target(own, matrix), None), None
+        yield existing_input(installed_target(own, matrix), None), None
         return
     from compat.api.sources import InputReader
     from compat.inputs.folder import as_installed
@@ -121,7 +133,10 @@ def _load(
             if isinstance(content, Target):
                 own = _over(options, finder.near(path), _OF_THE_WORK)
                 for base in own.described_targets():
-                    yield _existing(own.apply_to(_on(content, base), matrix), path), None
+                    yield (
+                        existing_input(own.apply_to(on_stated_system(content, base), matrix), path),
+                        None,
+                    )
             else:
                 own = _over(options, finder.near(path), [f.name for f in fields(options)])
                 asked = groups if content.groups or path == source else None
@@ -132,66 +147,9 @@ def _chosen(
     source: str, contents: Sequence[Content], parts: Sequence[str], names: Sequence[str]
 ) -> list[Content]:
     """Those of a file's environments that have these names."""
-    for name in set(names) - set(parts):
+    if name := next((each for each in names if each not in parts), None):
         raise CompatError(f"{source}: it has no environment {name} (there are: {', '.join(parts)})")
     return [content for content, part in zip(contents, parts, strict=True) if part in names]
-
-
-def _new(
-    options: TargetOptions, matrix: Matrix, finder: SettingsFinder
-) -> Iterator[tuple[LoadedInput, None]]:
-    """An empty environment for each stated Python and platform, or where none is active."""
-    from compat.inputs.manifest import Manifest
-    from compat.installed.environment import has_environment
-    from compat.machine.detect import with_detected_machine
-    from compat.predict.assume import with_interpreter
-
-    if not (options.python_version or options.platform) and has_environment(options.python):
-        return
-    own = _over(options, finder.near(None), _OF_THE_WORK)
-    for base in own.described_targets():
-        empty = replace(base, source="a new environment", complete=True)
-        target = with_interpreter(empty, Manifest("requirements", []), own.python)
-        if not (own.platform or own.gpu):
-            target = with_detected_machine(target, matrix)
-        target = own.apply_to(target, matrix)
-        # Whoever asks which build to install for a card means to use the card.
-        if any(
-            card.vendor != "apple" and not card.integrated for card in target.machine.gpus or ()
-        ):
-            target = replace(target, needs=replace(target.needs, gpu=True))
-        yield LoadedInput(target), None
-
-
-def _existing(target: Target, path: str | None) -> LoadedInput:
-    """An environment that is installed, saved or pasted. A project's own has its overrides."""
-    loaded, python = LoadedInput(target, path), target.interpreter
-    if python and (unfinished := unfinished_in(python.prefix)):
-        from compat.apply.shell import shell_line
-        from compat.predict.problems import cut_short
-
-        undo = shell_line(["compat", "fix", "--undo", "--python", target.source])
-        loaded = replace(loaded, problems=(cut_short(unfinished, undo),))
-    if not target.packages:
-        from compat.predict.problems import no_packages
-
-        return replace(loaded, problems=(*loaded.problems, no_packages(target.source, None)))
-    folder = os.path.dirname(python.prefix) if python and python.kind == "venv" else None
-    if folder and _mentions_overrides(folder):
-        from compat.inputs.neighbours import overrides_in
-        from compat.predict.select import dropped_names, select
-
-        project = Manifest("pyproject", [], overrides_in(folder))
-        names = frozenset(entry.name for entry in project.entries)
-        dropped = dropped_names(project, select(project, target, ()))
-        return replace(loaded, requests=Requests(overridden=names, dropped=dropped))
-    return loaded
-
-
-def _mentions_overrides(folder: str) -> bool:
-    """A quick look, which spares most repeat checks the reading of a project."""
-    paths = filter(os.path.isfile, (os.path.join(folder, n) for n in ("pyproject.toml", "uv.toml")))
-    return any(re.search(rb"override|exclude-dep", Path(path).read_bytes()) for path in paths)
 
 
 def _over(options: TargetOptions, settings: Settings, names: Sequence[str]) -> TargetOptions:
@@ -215,7 +173,7 @@ def _load_file(
     matrix: Matrix,
     progress: Callable[[str], None],
 ) -> Iterator[tuple[LoadedInput, Predictor]]:
-    from compat.predict.assume import on_its_system
+    from compat.predict.assume import with_file_platform
     from compat.predict.predictor import Predictor
 
     if options.exclude_newer:
@@ -230,32 +188,9 @@ def _load_file(
     # A file that is for one system is checked once, however many the options state.
     bases: dict[str, Target] = {}
     for base in options.described_targets():
-        own = on_its_system(base, manifest)
+        own = with_file_platform(base, manifest)
         if (key := f"{own.python} {own.platform}") not in bases or own.platform == base.platform:
             bases[key] = base
     for base in bases.values():
         target = options.apply_to(replace(base, source=source), matrix)
         yield predictor.load(target, groups), predictor
-
-
-def _on(existing: Target, base: Target) -> Target:
-    """A pasted or saved environment, with the Python and platform that the options state."""
-    python, platform = base.python or existing.python, base.platform or existing.platform
-    if (python, platform) == (existing.python, existing.platform):
-        return existing
-    return replace(existing, python=python, platform=platform, markers=None)
-
-
-def installed_target(options: TargetOptions, matrix: Matrix) -> Target:
-    """The environment that `--python` names, or the active one, on this machine."""
-    from compat.installed.build_facts import with_gpu_code
-    from compat.installed.environment import inspect_environment
-    from compat.machine.detect import with_detected_machine
-
-    if options.python_version or options.platform:
-        raise CompatError(
-            "--python-version and --platform describe the target of a file; "
-            "name a file, or choose an installed environment with --python"
-        )
-    target = with_detected_machine(inspect_environment(options.python, matrix), matrix)
-    return with_gpu_code(options.apply_to(target, matrix), matrix)

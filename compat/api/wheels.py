@@ -26,7 +26,7 @@ from compat.index.metadata import from_headers
 from compat.index.wheels import Wheel, read_wheel
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
-from compat.model.pythons import MODERN_PYTHONS, allows_minor
+from compat.model.pythons import MODERN_PYTHONS, allows_minor, nearest_first
 from compat.model.release import SEED, Release
 from compat.model.requirements import marker_values
 from compat.model.target import NotChecked, Target, describe
@@ -77,7 +77,7 @@ class WheelReader:
         every = [files for files in found if not isinstance(files, IndexUnavailable)]
         built = [wheels for files in every if (wheels := tuple(f for f in files if f.is_wheel))]
         own = target.python.minor if target.python else 0
-        nearest = sorted(MODERN_PYTHONS, key=lambda python: abs(python.minor - own))
+        nearest = nearest_first(target.python or MODERN_PYTHONS[0])
         best = (-1, target)
         for python in (p for p in nearest if allows_minor(allowed, p)):
             other = target if python.minor == own else replace(target, python=python)
@@ -212,7 +212,7 @@ def _without_verdict(unread: Iterable[NotChecked], code: Sequence[str]) -> Evide
 
 
 def _unread(found: Mapping[str, Reading | IndexUnavailable]) -> Iterator[NotChecked]:
-    """Those that asking again may mend are needed."""
+    """Yield a NotChecked for each unread wheel. Fetch failures make the check incomplete."""
     failed = []
     for name, each in found.items():
         if isinstance(each, Unusable):
@@ -225,5 +225,6 @@ def _unread(found: Mapping[str, Reading | IndexUnavailable]) -> Iterator[NotChec
         count = "no package" if len(failed) == len(found) else f"{len(failed)} packages"
         cause = found[failed[0].subject] if failed else ""
         verb = "were read" if len(failed) == len(found) else "were not read"
-        failed = [NotChecked(WHEELS, f"the files of {count} {verb}: {cause}", True)][: len(failed)]
+        if failed:
+            failed = [NotChecked(WHEELS, f"the files of {count} {verb}: {cause}", True)]
     yield from failed

@@ -12,9 +12,10 @@ from compat.apply.journal import locked
 from compat.apply.projects import Project
 from compat.apply.relocking import Relocking
 from compat.apply.replacing import replace_files
-from compat.apply.shell import shell_line
+from compat.apply.shell import shell_line, undo_command
 from compat.apply.tools import install_command
 from compat.apply.write import Rewrite, is_generated, is_unchanged, what_to_regenerate
+from compat.inputs.editing.edits import CannotEdit
 from compat.installed.environment import inspect_environment
 from compat.model.errors import CompatError
 from compat.model.target import Target
@@ -45,7 +46,7 @@ def write(
     _write_together(waiting, options, asked, user)
     for each in kept.values():
         if each.project and each.outcome.plans:
-            _write_project(each, each.project, options, user)
+            _write_project(each, each.project, user)
 
 
 def _documents(planned: Planned) -> list[Document]:
@@ -72,6 +73,7 @@ def _write_together(
                 for plan in each.outcome.plans[:1]:
                     rewrite = Rewrite.of(plan, each.loaded, None, each.matrix)
                     contents = rewrite.contents()
+                    _refuse_if_no_edit(plan, each, rewrite)
                     for document in rewrite.documents:
                         originals.setdefault(Path(document.name).resolve(), document.data)
                     replace_files(contents)
@@ -85,6 +87,12 @@ def _write_together(
         replace_files({p: data for p, data in originals.items() if p.read_bytes() != data})
         raise
     user.tell(*(text for lines in dict.fromkeys(said) for text in lines))
+
+
+def _refuse_if_no_edit(plan: Plan, planned: Planned, rewrite: Rewrite) -> None:
+    manifest = planned.loaded.manifest
+    if manifest and not (rewrite.documents or plan.new_python or is_generated(manifest)):
+        raise CannotEdit("any line for this plan", manifest.documents[0].name)
 
 
 def _disagreement(planned: Planned) -> CompatError:
@@ -101,9 +109,11 @@ def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> tuple[s
     edits = rewrite.edits
     said = [f"Edited {', '.join(map(str, rewrite.documents))}:"] if rewrite.documents else []
     for entry, pin in edits.lines.items():
-        said.append(f"  {entry.location}: {entry} {f'becomes {pin}' if pin else 'goes'}")
+        said.append(f"  {entry.location}: {entry} {f'becomes {pin}' if pin else 'is removed'}")
     for line, pin in edits.conda.items():
-        said.append(f"  {line.location}: {line} {f'becomes {pin.conda_spec}' if pin else 'goes'}")
+        said.append(
+            f"  {line.location}: {line} {f'becomes {pin.conda_spec}' if pin else 'is removed'}"
+        )
     said += (f"  add {pin.conda_spec}" for pin in edits.conda_additions)
     said += (f"  add {pin}" for pin in edits.additions)
     said += (f"  add the constraint {pin}" for pin in edits.constraints)
@@ -115,7 +125,7 @@ def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> tuple[s
     return tuple(dict.fromkeys(said))
 
 
-def _write_project(planned: Planned, project: Project, options: TargetOptions, user: User) -> None:
+def _write_project(planned: Planned, project: Project, user: User) -> None:
     """Edit a project and lock it. Its environment follows, if it has one of the planned kind."""
     plan = planned.outcome.plans[0]
     rewrite = Rewrite.of(plan, planned.loaded, project, planned.matrix)
@@ -123,7 +133,7 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
     if not rewrite.documents:
         user.say(f"{project.file} asks for the plan already. Run `{project.tool} lock`.")
         return
-    if (tool := tool_of(planned, options, user)) is None:
+    if (tool := tool_of(planned, user)) is None:
         replace_files(rewrite.contents())
         user.tell(*edited, f"Now run `{project.tool} lock`.")
         return
@@ -131,17 +141,17 @@ def _write_project(planned: Planned, project: Project, options: TargetOptions, u
     folder = tool.environment()
     system, python = system_of(str(folder)) if folder else (None, None)
     if not (system and python and _is_planned_for(system, plan.after)):
-        relocking.lock(tool.runner(None, options.offline, user.say))
+        relocking.lock(tool.runner(None, planned.offline, user.say))
         then = shell_line(install_command(project.tool, project.folder))
         user.tell(*edited, f"Locked {project.lock}. Install it with `{then}`.")
         return
     with locked(python, user.say) as journal:
         if journal.unfinished():
             raise CompatError(
-                f"an --apply was cut short in {folder}; run `compat fix --undo` first"
+                f"an --apply was cut short in {folder}; run `{undo_command(str(folder))}` first"
             )
         target = inspect_environment(str(folder), project.matrix)
-        with transaction_in(planned, journal, target, options, user) as transaction:
+        with transaction_in(planned, journal, target, user) as transaction:
             relocking.apply(transaction, _replaced(plan, target))
     user.tell(*edited)
     say_how_to_undo("Locked and installed", str(folder), journal, user)

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -160,7 +161,7 @@ class Journal:
         record.saved = {name: (saved.files / name).lstat().st_size for name in names}
 
     def _adopt_plain_copy(self) -> None:
-        """Give a record to a copy that has none. Whatever differs from it counts as planned."""
+        """Convert the `.compat-saved` folder of an earlier compat into a journal entry."""
         copy = self.prefix / PLAIN_COPY
         then = distributions_in(copy, self.sites)
         now = {r.name: Build.of(r) for r in distributions_in(self.prefix, self.sites).values()}
@@ -224,8 +225,8 @@ def digest_of(path: Path) -> str:
 
 def _discard(folder: Path) -> None:
     """Rename it first, so that a half-deleted copy is never taken for a whole one."""
-    doomed = folder.with_name("discarded")
-    shutil.rmtree(doomed, ignore_errors=True)
     if folder.exists():
-        folder.rename(doomed)
+        # Windows cannot delete a library that is loaded, so an earlier one may still be there.
+        folder.rename(folder.with_name(f"discarded-{time.time_ns()}"))
+    for doomed in folder.parent.glob("discarded*"):
         shutil.rmtree(doomed, ignore_errors=True)

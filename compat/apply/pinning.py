@@ -12,18 +12,23 @@ from packaging.version import Version
 from compat.apply.conda import is_condas
 from compat.apply.projects import Project
 from compat.index.options import label_of
-from compat.inputs.editing.edits import Edits, Pin, cannot_edit
+from compat.inputs.editing.edits import CannotEdit, Edits, Pin
 from compat.inputs.manifest import Entry, Manifest
 from compat.knowledge.conda import distribution_name
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
 from compat.model.release import CondaPackage, Release
 from compat.model.requirements import marker_truth, marker_values
-from compat.model.versions import ANY_VERSION, parse_requirement, parse_specifier, within
+from compat.model.versions import (
+    ANY_VERSION,
+    OPPOSITES,
+    parse_requirement,
+    parse_specifier,
+    pinned_version,
+    within,
+)
 from compat.plan.outcome import Change, Plan
 from compat.predict.loaded import LoadedInput
-
-_OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "!=": "==", "==": "!="}
 
 
 def edits_of_file(plan: Plan, loaded: LoadedInput, manifest: Manifest, matrix: Matrix) -> Edits:
@@ -39,7 +44,7 @@ def edits_of_file(plan: Plan, loaded: LoadedInput, manifest: Manifest, matrix: M
         needed |= {change.name for change in plan.changes}
     of_conda = [c for c in plan.changes if is_condas(c.new) or is_condas(c.old)]
     if any(change.index and is_condas(change.old) for change in of_conda):
-        raise cannot_edit("conda's line for a vendor's wheel", manifest.documents[0].name)
+        raise CannotEdit("conda's line for a vendor's wheel", manifest.documents[0].name)
     edits = pinning.edits(
         needed - {name for name in needed if is_condas(plan.after.packages.get(name))}
     )
@@ -93,16 +98,12 @@ def edits_of_project(plan: Plan, loaded: LoadedInput, project: Project) -> Edits
     needed = {*plan.held, *pinning.rebuilt} - by_hand
     for change in plan.changes:
         new, pins = change.versions[1], [entry.pin for entry in locked.get(change.name, ())]
-        follows = any(_is_exact(r.specifier) for _, r in dependents.get(change.name, ()))
+        follows = any(pinned_version(r.specifier) for _, r in dependents.get(change.name, ()))
         if new and new in pins and not loaded.resolved:  # The lock has it, and decides.
             needed.discard(change.name)
         elif new and pins and not follows:
             needed.add(change.name)
     return pinning.edits(needed)
-
-
-def _is_exact(specifier: SpecifierSet) -> bool:
-    return any(clause.operator == "==" and "*" not in clause.version for clause in specifier)
 
 
 def _is_installed(group: str, manifest: Manifest, plan: Plan) -> bool:
@@ -155,7 +156,7 @@ class _Pinning:
             if release is None and not entry.constraint_only:
                 heir = heirs.get(entry.name)
                 lines[entry] = replace(self._pin(heir), beside=entry) if heir else None
-            elif release and release.version and not within(release.version, entry.specifier):
+            elif release and release.version and self._would_leave(entry, release.version):
                 lines[entry] = self._pin(release)
         additions, constraints = [], []
         required = self._graph.dependents
@@ -172,7 +173,8 @@ class _Pinning:
             elif self._locked and self._tool == "uv" and not (own and self._manifest.rival_groups):
                 limits = [entry for entry in own if entry.constraint_only][:1]
                 lines |= dict.fromkeys(limits, pin)
-                constraints += [] if limits else [pin]
+                if not limits:
+                    constraints.append(pin)
             elif own:
                 lines |= dict.fromkeys([entry for entry in own if not entry.group][:1] or own, pin)
             else:
@@ -182,6 +184,14 @@ class _Pinning:
         return Edits(
             lines, additions, constraints, indexes, self._left, unused, self._tool, self._system()
         )
+
+    def _would_leave(self, entry: Entry, version: Version) -> bool:
+        """Whether a line refuses a version, or is in a command that would upgrade past it."""
+        if not within(version, entry.specifier):
+            return True
+        steps = self._manifest.recipe.steps if self._manifest.recipe else []
+        upgraded = (e.location for step in steps if step.upgrades for e in step.manifest.entries)
+        return not entry.pin and entry.name in self._changes and entry.location in upgraded
 
     def _index_left(self, change: Change) -> str:
         """The file's index of a vendor's build that the change gives up."""
@@ -209,7 +219,7 @@ class _Pinning:
         own = self._manifest.requires_python
         allowed = parse_specifier(release.requires_python or "") or ANY_VERSION
         # uv passes over upper bounds. PDM and Pipenv lock one version for every Python.
-        heeded = {"uv": (">=", ">"), "poetry": tuple(_OPPOSITES)}.get(self._tool, ())
+        heeded = {"uv": (">=", ">"), "poetry": tuple(OPPOSITES)}.get(self._tool, ())
         clauses = [
             clause
             for clause in sorted(allowed, key=str, reverse=True)
@@ -217,7 +227,7 @@ class _Pinning:
             if not own.to_range().is_subset(SpecifierSet(str(clause)).to_range())
         ]
         where = [f"python_full_version {c.operator} '{c.version}'" for c in clauses]
-        others = [f"python_full_version {_OPPOSITES[c.operator]} '{c.version}'" for c in clauses]
+        others = [f"python_full_version {OPPOSITES[c.operator]} '{c.version}'" for c in clauses]
         return " and ".join(where), " or ".join(others)
 
     def _neighbour(self, name: str) -> Entry | None:

@@ -40,7 +40,7 @@ _SECRET = re.compile(r"\?|://(?!git@)[^/]*@")  # In the URL that a package was i
 
 
 @dataclass(frozen=True)
-class Printing:
+class PlanCommands:
     """One plan's commands. `again` is the `compat fix` that makes this plan again, if any does."""
 
     plan: Plan
@@ -59,7 +59,8 @@ class Printing:
         through_compat = None if is_period else self._through_compat()
         if through_compat is not None:
             is_readable_again = not manifest or manifest.documents[0].name != STDIN
-            yield from through_compat if self.again and is_readable_again else ()
+            if self.again and is_readable_again:
+                yield from through_compat
         elif is_period and plan.after.python:
             installer = yield from self._new_environment(minor(plan.after.python))
             yield from self._of_their_day(installer)

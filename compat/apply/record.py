@@ -120,7 +120,9 @@ def conda_records(prefix: Path) -> list[str]:
 
 
 def relative(path: str | Path, root: Path) -> str:
-    return Path(os.path.relpath(path, root)).as_posix()
+    """The path from `root`; the whole path where Windows has the two on different drives."""
+    is_elsewhere = Path(os.path.abspath(path)).drive.lower() != root.absolute().drive.lower()
+    return Path(path if is_elsewhere else os.path.relpath(path, root)).as_posix()
 
 
 def distributions_in(root: Path, sites: list[str]) -> dict[str, Release]:

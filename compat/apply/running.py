@@ -83,7 +83,7 @@ class Runner:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                text=True,
+                encoding="utf-8",  # uv writes that, whatever the locale.
                 errors="replace",
             )
         except OSError as error:

@@ -18,10 +18,19 @@ def shell_line(command: Iterable[str], windows: bool = os.name == "nt") -> str:
     if not windows:
         return shlex.join(command)
     # Double quotes are the only ones that cmd and PowerShell share.
-    line = " ".join(word if _is_plain(word) else f'"{word}"' for word in command)
+    line = " ".join(word if _is_plain(word) else _quoted(word) for word in command)
     in_cmd = os.name == "nt" and "PROMPT" in os.environ
     # To PowerShell a line that starts with a quote is a string.
     return f"& {line}" if line.startswith('"') and not in_cmd else line
+
+
+def undo_command(python: str) -> str:
+    """What a user types to put back the last --apply in that environment."""
+    return shell_line(["compat", "fix", "--undo", "--python", python])
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace('"', '""') + '"'
 
 
 def _is_plain(word: str) -> bool:

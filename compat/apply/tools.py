@@ -92,7 +92,10 @@ class Tool:
 def install_command(tool: str, folder: Path) -> Command:
     """What a user types to install the project in that folder."""
     command = [tool, "sync" if tool == "uv" else "install"]
-    return command if folder == Path() or tool == "pipenv" else [*command, "--project", str(folder)]
+    if folder == Path() or tool == "pipenv":
+        return command
+    # Poetry 1 has no --project.
+    return [*command, "--directory" if tool == "poetry" else "--project", str(folder)]
 
 
 def _inactive() -> dict[str, str]:

@@ -109,7 +109,7 @@ class Transaction:
             raise CompatError(f"{reason}; nothing was changed") from error
 
     def _expect(self, record: Record, changes: Sequence[Change]) -> None:
-        """An installer lists a package's files last, so after a kill only the wheel tells them."""
+        """Record the planned builds and their files, since a killed installer leaves no RECORD."""
         builds = {c.name: Build.of(c.new) if c.new else None for c in changes}
         news = [c.new for c in changes if c.new and record.planned.get(c.name) != builds[c.name]]
         record.planned |= builds
@@ -143,7 +143,7 @@ def undo(undoing: Undoing) -> None:
     except OSError as error:
         raise CompatError(
             f"cannot put {error.filename} back ({error.strerror}); "
-            "once that is mended, run `compat fix --undo`"
+            "once that is mended, run `compat fix --undo` for this environment"
         ) from error
 
 

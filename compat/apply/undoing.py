@@ -53,7 +53,7 @@ class Undoing:
         lines = [*self._differences()]
         strays = [name for name in self._deleted if backup.size_of(self._prefix / name) is not None]
         files = len(strays) + len(self._restored)
-        return lines or [f"mend {files} half-installed files"] * bool(files)
+        return lines if lines or not files else [f"mend {files} half-installed files"]
 
     def _differences(self) -> Iterator[str]:
         before = {build.name: build for build in self._record.before.values()}

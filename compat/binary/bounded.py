@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+import mmap
+import os
 import struct
+from collections.abc import Iterator
 from typing import Any
 
-from compat.binary.elf import Buffer, MalformedBinary
-
 _LONGEST_NAME = 2**16
+
+Buffer = bytes | mmap.mmap
+
+
+class MalformedBinary(Exception):
+    """The file is not in the format, or contradicts itself."""
 
 
 class LittleEndian:
@@ -26,3 +34,14 @@ class LittleEndian:
         if (end := self._data.find(b"\0", start, start + _LONGEST_NAME)) < 0:
             raise MalformedBinary("a name does not end")
         return self._data[start:end].decode("utf-8", "replace")
+
+
+@contextlib.contextmanager
+def mapped(path: str | os.PathLike[str]) -> Iterator[Buffer]:
+    """A file's bytes, read as they are touched. Raises OSError."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size == 0:
+            yield b""
+            return
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield data

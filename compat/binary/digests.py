@@ -7,7 +7,8 @@ from dataclasses import astuple
 from typing import Any
 
 from compat.binary import macho, pe
-from compat.binary.elf import MAGIC, Buffer, Elf, MalformedBinary
+from compat.binary.bounded import Buffer, MalformedBinary
+from compat.binary.elf import MAGIC, Elf
 from compat.binary.numpy_abi import numpy_use
 
 # Its processor, the libraries that it links, where it looks for them, the versions that it

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import mmap
-import os
 import struct
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-Buffer = bytes | mmap.mmap
+from compat.binary.bounded import Buffer, MalformedBinary
 
 MAGIC = b"\x7fELF"
 X86_64 = 62  # e_machine
@@ -25,10 +22,6 @@ _LONGEST_NAME = 2**16
 _MOST_VERSIONS = 2**12
 
 
-class MalformedBinary(Exception):
-    """The file is not in the format, or contradicts itself."""
-
-
 class Section(NamedTuple):
     name: str
     kind: int  # sh_type
@@ -36,17 +29,6 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
-
-
-@contextlib.contextmanager
-def mapped(path: str | os.PathLike[str]) -> Iterator[Buffer]:
-    """A file's bytes, read as they are touched. Raises OSError."""
-    with open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size == 0:
-            yield b""
-            return
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            yield data
 
 
 class Elf:

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from compat.binary.elf import Buffer, Elf, MalformedBinary
+from compat.binary.bounded import Buffer, MalformedBinary
+from compat.binary.elf import Elf
 
 _FATBIN_MAGIC = struct.pack("<IH", 0xBA55ED50, 1)
 _CONTAINER = struct.Struct("<6xHQ")  # Header size, payload size.

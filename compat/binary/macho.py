@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from compat.binary.bounded import LittleEndian
-from compat.binary.elf import Buffer, MalformedBinary
+from compat.binary.bounded import Buffer, LittleEndian, MalformedBinary
 
 MAGIC = b"\xcf\xfa\xed\xfe"  # 64 bits, for one processor.
 _SYMTAB = 2

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from compat.binary.elf import MAGIC, X86_64, Buffer, Elf
+from compat.binary.bounded import Buffer
+from compat.binary.elf import MAGIC, X86_64, Elf
 
 # "1" fails with NumPy 2. "1-soft" imports, and may fail once it is handed an array.
 Abi = Literal["1", "1-soft", "2"]

@@ -8,8 +8,7 @@ from functools import cached_property
 from itertools import count, takewhile
 from typing import Any
 
-from compat.binary.bounded import LittleEndian
-from compat.binary.elf import Buffer, MalformedBinary
+from compat.binary.bounded import Buffer, LittleEndian, MalformedBinary
 
 MAGIC = b"MZ"
 _WIDE = 0x20B  # PE32+
@@ -52,12 +51,13 @@ class Pe(LittleEndian):
         """By DLL, the names that it must export. What is imported by number is left out."""
         found: dict[str, list[str]] = {}
         left, address = _MOST_NAMES, self._directory(_IMPORTS)
-        for lookups, name, addresses in self._rows("I8xII", address) if address else ():
-            entries = [entry for (entry,) in self._rows("Q", lookups or addresses)]
-            if (left := left - len(entries)) < 0:
-                raise MalformedBinary("a table of imports does not end")
-            names = (self._name(entry + 2) for entry in entries if not entry >> 63)
-            found.setdefault(self._name(name), []).extend(names)
+        if address:
+            for lookups, name, addresses in self._rows("I8xII", address):
+                entries = [entry for (entry,) in self._rows("Q", lookups or addresses)]
+                if (left := left - len(entries)) < 0:
+                    raise MalformedBinary("a table of imports does not end")
+                names = (self._name(entry + 2) for entry in entries if not entry >> 63)
+                found.setdefault(self._name(name), []).extend(names)
         return found
 
     @cached_property

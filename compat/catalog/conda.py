@@ -136,7 +136,7 @@ class CondaCatalog:
         vendors = [each for each in found.usable if each.index and self.target.installed]
         if own and "accelerator" in own.facts and self.target.may_use_gpu:
             if not vendors:
-                how = "its channels were not read" if has_solver() else "that takes compat[conda]"
+                how = "its channels were not read" if has_solver() else "install compat[conda]"
                 raise Unusable(f"which cards conda's other builds serve is not known: {how}")
             return replace(found, usable=vendors)
         channel = own.conda.channel if own and own.conda else ""

@@ -35,7 +35,7 @@ class History:
 
     @classmethod
     def of(cls, name: str, target: Target, catalog: Catalog) -> History | None:
-        """That of one of a target's packages; None if its version or its releases are unknown."""
+        """The history of one of a target's packages; None if that is unknown."""
         release = target.packages.get(name)
         if release is None or release.version is None:
             return None
@@ -54,15 +54,15 @@ class History:
     def term(self, bound: str, version: Version | None = None) -> PackageTerm:
         return PackageTerm((self.name,), SpecifierSet(f"{bound}{version or self.version}"))
 
-    def openers(self) -> list[Candidate]:
+    def first_of_each_minor(self) -> list[Candidate]:
         """The first release of each minor version."""
         return list({series(o.version): o for o in reversed(self.candidates)}.values())[::-1]
 
-    def closers(self) -> list[Candidate]:
+    def last_of_each_minor(self) -> list[Candidate]:
         """The last release of each minor version."""
         return list({series(o.version): o for o in self.candidates}.values())
 
-    def opener_of(self, version: Version) -> Candidate | None:
+    def first_in_minor_of(self, version: Version) -> Candidate | None:
         return next((o for o in self.candidates if series(o.version) == series(version)), None)
 
     def current_on(self, day: str) -> Candidate | None:
@@ -71,33 +71,42 @@ class History:
         return known[-1] if known else None
 
     def before(self, day: str) -> PackageTerm:
-        """This release, and all from before that day except the newest, which is the best hope."""
+        """The term for the versions from before `day`. It never includes the newest release."""
         later = [candidate for candidate in self.candidates if candidate.version > self.version]
         first = next((o for o in later if o.day >= day), later[-1] if later else None)
         return self.term("<", first.version) if first else self.term("<=")
 
-    def lacking(self, then: Candidate, suits: Suits) -> Bound | None:
+    def spread(self, most: int) -> list[Candidate]:
+        """The last release of each minor version, or of so many at even steps; newest first."""
+        last_of_each_minor = self.last_of_each_minor()[::-1]
+        steps = min(most, len(last_of_each_minor)) - 1
+        return [
+            last_of_each_minor[n * (len(last_of_each_minor) - 1) // max(steps, 1)]
+            for n in range(steps + 1)
+        ]
+
+    def find_bound(self, then: Candidate, suits: Suits) -> Bound | None:
         """Find a release that suits, starting from the likeliest, and bisect to the edge."""
-        closers = self.closers()
-        older = [o for o in closers if o.version < min(then.version, self.version)]
+        last_of_each_minor = self.last_of_each_minor()
+        older = [o for o in last_of_each_minor if o.version < min(then.version, self.version)]
         last_major = [o for o in older if o.version.major < self.version.major][-1:]
         guesses = [then, *older[-1:], *last_major, *older[-4:-3], *older[-12:-11], *older[:1]]
-        guesses.insert(1 if then.version > self.version else len(guesses), closers[-1])
+        guesses.insert(1 if then.version > self.version else len(guesses), last_of_each_minor[-1])
         for guess in dict.fromkeys(g for g in guesses if g.version != self.version):
             answer = suits(guess)
             if answer is None:
                 return None
             if answer:
-                return self._bisected(guess, suits)
+                return self.bisected(guess, suits)
         return None
 
-    def _bisected(self, good: Candidate, suits: Suits) -> Bound:
+    def bisected(self, good: Candidate, suits: Suits) -> Bound:
         """The edge between the releases that suit and those that do not.
 
         Between minor versions only the last patch of each is read; within one, every patch.
         """
         low, high = sorted((self.version, good.version))
-        read = self.candidates if series(low) == series(high) else self.closers()
+        read = self.candidates if series(low) == series(high) else self.last_of_each_minor()
         steps = [candidate for candidate in read if low < candidate.version < high]
         back = good.version < self.version
         steps = [*(steps[::-1] if back else steps), good]
@@ -105,7 +114,7 @@ class History:
         if back:
             edge = next((o for o in self.candidates if o.version > first_good.version), first_good)
             return self.term(">", first_good.version), edge
-        opener = self.opener_of(first_good.version)
+        opener = self.first_in_minor_of(first_good.version)
         edge = opener if opener and opener.version > self.version else first_good
         return self.term("<", edge.version), edge
 

@@ -60,7 +60,7 @@ def _likeness(file: File, target: Target) -> tuple[bool, bool, int, str]:
 
 
 def _without_its_version(wheel: Wheel) -> Wheel:
-    """The wheel with the module that names its build and its CUDA made unreadable."""
+    """Return the wheel without the source of its version module, which describes another build."""
     named = [n for n in wheel.sources if n.count("/") == 1 and n.split("/")[1] in _VERSION_FILES]
     sources = {name: packed for name, packed in wheel.sources.items() if name not in named}
     return replace(wheel, sources=sources, others=[*wheel.others, *(f"{n}c" for n in named)])

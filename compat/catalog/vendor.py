@@ -85,7 +85,7 @@ class VendorIndexes:
         return any(not is_page(row.facts["index"]) for row in self._rows(name))
 
     def is_confined(self, name: str, own_index: str) -> bool:
-        """Whether the package has tagged builds alone to choose from."""
+        """Whether the package must come from a vendor's index, and so has no untagged build."""
         labels = self._only_from(own_index)
         return any(label in row.variants for label in labels for row in self._rows(name))
 

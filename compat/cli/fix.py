@@ -124,19 +124,19 @@ def command(
         raise CompatError(f"{flag} asks first, and there is no terminal to ask on; add --yes")
     policy = PolicyOptions(ignore or (), baseline, fail_on)
     asked = FixOptions(
-        want or (),
-        keep or (),
-        code or (),
-        quick,
-        verify,
-        route,
-        policy,
-        model or (),
-        run,
-        write_rule,
-        max_runs,
-        max_time,
-        run_timeout,
+        want=want or (),
+        keep=keep or (),
+        code=code or (),
+        quick=quick,
+        verify=verify,
+        route=route,
+        policy=policy,
+        model=model or (),
+        run=run,
+        write_rule=write_rule,
+        max_runs=max_runs,
+        max_time=max_time,
+        run_timeout=run_timeout,
     )
 
     def plan() -> list[Planned]:
@@ -162,7 +162,7 @@ def command(
         with applying.applying(options, user) as journal:
             if (first := plan()[0]).outcome.plans:
                 _say("")
-                applying.apply(first, journal, options, user)
+                applying.apply(first, journal, user)
     else:
         planned = plan()
         if any(each.outcome.plans for each in planned):

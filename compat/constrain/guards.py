@@ -17,10 +17,10 @@ from compat.model.finding import Finding
 from compat.model.release import SEED, Release
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
-from compat.model.versions import disjoint, normalize_name, within
+from compat.model.versions import OPPOSITES, disjoint, normalize_name, within
 from compat.predict.loaded import LoadedInput
 
-_OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "==": "!="}
+_OPPOSITES = {operator: other for operator, other in OPPOSITES.items() if operator != "!="}
 
 
 def guards(loaded: LoadedInput, matrix: Matrix) -> Iterator[tuple[Limit, Finding]]:

@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from compat.model.constraint import Constraint, PackageTerm
+from compat.model.finding import Finding
 from compat.model.target import Target
 
 OWN_CODE = "code"  # Stands in a finding's code where a package's name would.
+
+
+def is_of_own_code(found: Constraint | Finding) -> bool:
+    """Whether it is about a line of the user's."""
+    return found.code.startswith(f"{OWN_CODE}/")
 
 
 def absent_provider(constraint: Constraint, target: Target) -> str | None:

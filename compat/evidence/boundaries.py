@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from packaging.version import Version
@@ -27,8 +27,20 @@ def _answers(provider: str, probe: str) -> dict[str, bool]:
 
 
 def remember(provider: str, version: Version, probe: str, suits: bool) -> None:
-    answers = {**_answers(provider, probe), version.public: suits}
-    cache.store(_SECTION, _key(provider, probe), json.dumps(answers).encode())
+    if (answers := _answers(provider, probe)).get(version.public) != suits:
+        answers[version.public] = suits
+        cache.store(_SECTION, _key(provider, probe), json.dumps(answers).encode())
+
+
+def remembered_answer(question: Sequence[object], ask: Callable[[], bool | None]) -> bool | None:
+    """Whether a wheel has a name or takes a call: from the cache, or else by asking."""
+    code = cache.code_version("evidence", "symbols")
+    key = hashlib.sha256(ascii((question, code)).encode()).hexdigest()[:32]
+    if (stored := cache.load(_SECTION, key)) is not None:
+        return stored == b"1"
+    if (answer := ask()) is not None:
+        cache.store(_SECTION, key, b"1" if answer else b"0")
+    return answer
 
 
 def with_known_releases(constraints: Iterable[Constraint], target: Target) -> list[Constraint]:

@@ -92,7 +92,8 @@ def build_constraints(
             lack = f"has code that Python {target.python} rejects: {failure.what}"
         else:
             continue
-        place = f"{failure.path.rpartition('site-packages')[2][1:]}:{failure.line}"
+        path = failure.path.rpartition("site-packages")[2][1:].replace("\\", "/")
+        place = f"{path}:{failure.line}"
         claim = f"cannot be built: its setup.py {lack}"
         lacking = () if failure.provider == "python" else (failure.what,)
         found_here = _constraint(release, SETUP_FAILS, severity, claim, why)

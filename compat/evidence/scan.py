@@ -170,8 +170,9 @@ def _concluded(seen: Observations, inputs: ScanInputs) -> Evidence:
 
 
 def _unread(unparsed: Mapping[Spec, str], contents: Contents) -> Iterator[NotChecked]:
-    for name in sorted(contents.unread) if contents.interpreter.executable else ():
-        yield NotChecked(name, "its files were not found, so its imports were not followed")
+    if contents.interpreter.executable:
+        for name in sorted(contents.unread):
+            yield NotChecked(name, "its files were not found, so its imports were not followed")
     for spec, reason in unparsed.items():
         if spec.name != "__main__":
             yield NotChecked(spec.owner or spec.name, f"{contents.shown(spec.path)}: {reason}")

@@ -81,7 +81,7 @@ def dated_cause(suspects: list[SuspectPair], event: Event, context: LogContext) 
         subjects=(consumer, provider),
         message=f"it fails between {context.label(consumer)}, of {own.day}, "
         f"and {context.label(provider)}, of {other.day}",
-        why=f"Versions are possible: {consumer} came out with another {provider}, "
+        why=f"This may be a version mismatch: {consumer} came out with another {provider}, "
         f"and {first.meeting.how}.",
         remedies=tuple(remedies_by_dates(consumer, provider, context)),
     )
@@ -93,7 +93,7 @@ def leads(suspects: list[SuspectPair], context: LogContext) -> Iterator[str]:
     """A sentence on the likeliest pair, where it is too weak to be called a cause."""
     for meeting in (suspect.meeting for suspect in suspects[:1] if suspect.drift):
         pair = f"{context.label(meeting.consumer)} and {context.label(meeting.provider)}"
-        yield f"if they are, the likeliest are {pair}: {meeting.how}"
+        yield f"if versions are the cause, the likeliest are {pair}: {meeting.how}"
 
 
 def _is_telling(suspect: SuspectPair, event: Event) -> bool:

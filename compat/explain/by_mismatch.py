@@ -100,7 +100,7 @@ def _suiting_releases(mismatch: Mismatch, context: LogContext) -> Remedy | None:
         return None
     consumer = context.history(mismatch.consumer)
     then = provider.current_on((consumer or provider).day)
-    found = then and provider.lacking(
+    found = then and provider.find_bound(
         then, lambda candidate: context.lookups.provides(candidate, mismatch.probe)
     )
     if not found:

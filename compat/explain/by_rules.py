@@ -66,7 +66,8 @@ def _cause(
     unlisted = [c.name for c in rule.packages[1:] if not context.owners.present(c.name)]
     if unlisted and target.complete:
         return None
-    unlisted += [name] if name not in target.packages else []
+    if name not in target.packages:
+        unlisted.append(name)
     target = target.with_releases(*(Release(n, None) for n in unlisted if is_package(n)))
     constraint = instantiate(rule, target.packages[name], target, context.matrix)
     if constraint is None or (truth := constraint.truth(target)) is Truth.FALSE:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compat.explain.blame import sufferer
 from compat.explain.by_rules import limit_causes
-from compat.explain.by_symptoms import sufferer
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.explain.sizes import Overflow, find_overflow
 from compat.judge.remedies import RemedyFinder

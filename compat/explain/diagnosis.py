@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from compat.explain.blame import GPU_PARTS
 from compat.explain.by_builds import build_cause
 from compat.explain.by_dates import SuspectPair, dated_cause, leads, suspects_of
 from compat.explain.by_mismatch import mismatch_cause, other_reason
 from compat.explain.by_rules import rule_causes
 from compat.explain.by_sizes import size_causes
-from compat.explain.by_symptoms import GPU_PARTS, GPU_WORDS, matches, symptom_causes
+from compat.explain.by_symptoms import GPU_WORDS, matches, symptom_causes
 from compat.explain.context import Cause, Confidence, LogContext
 from compat.explain.verdict import Verdict, verdict_on
 from compat.knowledge.tables import Symptom
@@ -108,7 +109,7 @@ def _completed(mismatch: Mismatch, suspects: list[SuspectPair]) -> Mismatch:
 
 
 def _as_grave_as_the_log(causes: list[Cause], context: LogContext) -> Iterator[Cause]:
-    """The causes, with a warning told as one, or dropped if it is known to be wrong."""
+    """Lower causes that the log printed as warnings, and drops those that the check refutes."""
     for cause in causes:
         if cause.event.exception or not context.log.only_warns(cause.finding.evidence[:1]):
             yield cause

@@ -70,7 +70,7 @@ def described_target(log: Log, source: str, matrix: Matrix) -> Target:
     # The paths are those of the Python that failed; a list may be of any other.
     python = _python_in_paths(log)
     if python and (target.python is None or minor(target.python) != minor(python)):
-        target = replace(target, python=python)
+        target = target.on_python(python)
     packages = {name: _settled(release, matrix) for name, release in target.packages.items()}
     return replace(target, packages=packages)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from compat.explain.context import LogContext
+from compat.knowledge.gpu.codes import OF_GPU_CODE
 from compat.model.release import Release
 from compat.model.requirements import active_requirements
 from compat.model.versions import normalize_name
@@ -18,7 +19,6 @@ _OWN_KERNEL = re.compile(
     r"\btorch\.ops\.(?!aten)|\b(?:_C|(?:\w*_)?ext(?:_\w+)?|\w+_(?:cuda|gpu|kernels?|ops))\.\w+\("
 )
 _FRAMEWORKS_KERNEL = re.compile(r"\b(?:torch\.(?!ops)|F\.|jnp\.|tf\.)|\.(?:to|cuda)\(")
-_OWN_CODE_FACTS = {"extends", "accelerator", "builds_with_nvcc", "has_ptxas"}
 
 
 def failing_extension(event: Event, context: LogContext) -> str:
@@ -46,7 +46,7 @@ def failing_extension(event: Event, context: LogContext) -> str:
 
 
 def beside_sound_frameworks(others: Collection[str], context: LogContext) -> Iterator[str]:
-    """The other users of the GPU, where the frameworks are known not to have such a fault."""
+    """Yield the sole GPU extension, if every framework is known to suit the machine."""
     packages, machine = context.target.packages.values(), context.target.machine
     frameworks = [release for release in packages if context.matrix.is_framework(release.name)]
 
@@ -111,5 +111,5 @@ def lender_of(name: str, library: str, context: LogContext) -> str:
 
 
 def _has_kernels(release: Release, context: LogContext) -> bool:
-    is_tabled = context.matrix.has_any_fact(release, _OWN_CODE_FACTS)
+    is_tabled = context.matrix.has_any_fact(release, OF_GPU_CODE)
     return is_tabled or context.matrix.cuda.users.is_named(release.name)

@@ -48,11 +48,11 @@ def verdict_on(
         return Verdict(reason)
     if mismatch and mismatch.kind == "argument" and mismatch.consumer == OWN_CODE:
         return _unknown(
-            f"{context.own_code(failure)} calls {mismatch.what}, which is a slip "
+            f"{context.own_code(failure)} calls {mismatch.what}, which is a mistake "
             "unless it was written for another release of that function"
         )
     if not failure.frames:
-        return _unknown("the message is none that compat knows, and there is no traceback to read")
+        return _unknown("compat does not recognise the message, and there is no traceback to read")
     owned = [(frame, context.owners.of_frame(frame)) for frame in failure.frames]
     frame, owner = next((each for each in reversed(owned) if each[1]), owned[-1])
     file = frame.path.rpartition("/")[2]

@@ -40,7 +40,10 @@ class ResolverSettings:
         *,
         pip: bool = True,
     ) -> ResolverSettings:
-        """Read as IndexSettings are. Without `pip`, the installer is known to be uv."""
+        """Read the resolver settings from pip's and uv's files and variables.
+
+        `pip=False` skips pip's.
+        """
         of_pip, get = pip_values(prefix) if pip else {}, os.environ.get
         stated: dict[str, Any] = {
             "exclude-newer": of_pip.get("uploaded-prior-to"),

@@ -202,7 +202,10 @@ class Index:
         return [f._replace(uploaded=f.uploaded or UNDATED) for f in files] if flat else files
 
     def _dated(self, name: str, files: list[File], linked: list[File]) -> list[File]:
-        """The files that `exclude_newer` can be held against. uv takes no other."""
+        """Drop files with no upload time if a cutoff is set, as uv does.
+
+        Raises IndexUnavailable if none has one.
+        """
         if not self.before:
             return files
         dated = [file for file in files if file.uploaded is not None]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -60,8 +61,10 @@ class CondaSettings:
         return [*dict.fromkeys(map(self._url, named))]
 
     def _url(self, name: str) -> str:
-        if "://" in name or name.startswith((".", "/", "~")):
+        if "://" in name:
             return name.rstrip("/")
+        if name.startswith((".", "/", "~")) or os.path.isabs(name):
+            return Path(os.path.abspath(os.path.expanduser(name))).as_uri()
         custom = self.values.get("custom_channels", {}).get(name.partition("/")[0])
         return f"{str(custom or self.values.get('channel_alias', _ALIAS)).rstrip('/')}/{name}"
 

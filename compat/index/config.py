@@ -68,7 +68,7 @@ def _pip_key(name: str) -> str:
 
 def uv_tables(project: Path) -> Iterator[Mapping[str, Any]]:
     """uv's settings tables, the weakest first."""
-    if os.environ.get("UV_NO_CONFIG", "").lower() in TRUE:
+    if is_true(os.environ.get("UV_NO_CONFIG")):
         return
     if chosen := os.environ.get("UV_CONFIG_FILE"):
         tables = [_uv_table(Path(chosen))]
@@ -99,3 +99,8 @@ def _uv_table(path: Path) -> dict[str, Any] | None:
         tool = table.get("tool")
         table = tool.get("uv") if isinstance(tool, dict) else None
     return table if isinstance(table, dict) else None
+
+
+def is_true(text: str | None) -> bool:
+    """Whether pip and uv take a variable's value for true."""
+    return (text or "").lower() in TRUE

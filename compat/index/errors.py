@@ -7,7 +7,7 @@ from compat.model.secrets import redact
 
 
 class IndexUnavailable(CompatError):
-    """An answer could not be had. That says nothing about whether the package exists."""
+    """An index could not be read. The package may still exist."""
 
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))

@@ -13,10 +13,10 @@ from urllib.parse import unquote, urljoin
 
 from packaging.version import Version
 
-from compat.model.pythons import full_python
+from compat.model.pythons import allows_python
 from compat.model.tags import glibc_of, misfit
 from compat.model.target import Target
-from compat.model.versions import normalize_name, parse_specifier, parse_version, within
+from compat.model.versions import normalize_name, parse_version
 
 _SDIST = re.compile(r"(.+)\.(tar\.gz|tgz|tar\.bz2|tar\.xz|zip)")
 
@@ -85,12 +85,6 @@ def best_of(files: Iterable[File], target: Target) -> File | None:
 
 def first_upload(files: Iterable[File]) -> str | None:
     return min((file.uploaded for file in files if file.uploaded), default=None)
-
-
-def allows_python(requires_python: str | None, python: Version | None) -> bool:
-    """Whether Requires-Python admits a Python. Installers pass over one that is malformed."""
-    allowed = parse_specifier(requires_python or "")
-    return python is None or not allowed or within(full_python(python), allowed)
 
 
 def installable(file: File, target: Target) -> bool:

@@ -59,7 +59,10 @@ class IndexSettings:
 
     @property
     def ranks(self) -> int:
-        """How many turns the indexes take. A later one is for when no earlier one will do."""
+        """The number of priority levels among the indexes.
+
+        A later level is used only if no earlier one has a fitting file.
+        """
         in_turn = self.first_index_urls if self.strategy == "unsafe-first-match" else ()
         return len(in_turn) + 1 + bool(self.fallback_index_urls)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from compat import cache
-from compat.binary.elf import Buffer, mapped
+from compat.binary.bounded import Buffer, mapped
 from compat.index.client import Index
 from compat.index.errors import IndexUnavailable, Unusable
 from compat.index.listing import File

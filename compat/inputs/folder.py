@@ -131,7 +131,7 @@ def _walk(top: str, excluded: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             relative = ((os.path.relpath(entry.path, base), spec) for base, spec in rules)
-            if any(spec.match_file(path + "/" * is_folder) for path, spec in relative):
+            if any(spec.match_file(f"{path}/" if is_folder else path) for path, spec in relative):
                 continue
             if is_folder and _is_own(entry.name):
                 queue.append((entry.path, rules))

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from datetime import date, datetime, timezone
 
-from compat.installed.interpreter import TIMEOUT_SECONDS, run_bounded
+from compat.installed.interpreter import TIMEOUT_SECONDS
+from compat.process import run_bounded
 
 _CODE = ("*.py", "*.ipynb")
 

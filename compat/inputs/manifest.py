@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -17,7 +18,13 @@ from compat.model.machine import Machine
 from compat.model.release import CondaPackage, Location, Release
 from compat.model.requirements import marker_values
 from compat.model.target import NotChecked
-from compat.model.versions import ANY_VERSION, normalize_name, parse_requirement, parse_version
+from compat.model.versions import (
+    ANY_VERSION,
+    normalize_name,
+    parse_requirement,
+    parse_version,
+    pinned_version,
+)
 from compat.text import Document
 
 ManifestKind = Literal[
@@ -51,8 +58,7 @@ class Entry:
     @cached_property
     def pin(self) -> Version | None:
         """The one version that it allows."""
-        exact = (c.version for c in self.specifier if c.operator in ("==", "==="))
-        return next((parse_version(text) for text in exact if "*" not in text), None)
+        return pinned_version(self.specifier)
 
     @property
     def from_source(self) -> bool:
@@ -97,7 +103,7 @@ class Step:
     exact: bool = False  # It removes whatever it does not need.
     anew: bool = False  # It keeps nothing that is installed.
     is_opaque: bool = False  # It may name any package, at any version.
-    is_images: bool = False  # It stands for what the base image holds.
+    from_base_image: bool = False  # It stands for what the base image holds.
     as_of: str | None = None  # The day on which it ran, where an image holds its result.
     end: Location | None = None  # Where its last word ends, if a requirement may be added there.
 
@@ -115,7 +121,7 @@ class Recipe:
 
 @dataclass
 class Manifest:
-    """One file with those that it includes."""
+    """Lines that install packages which cannot be determined."""
 
     kind: ManifestKind
     documents: list[Document]  # The file itself first.
@@ -131,7 +137,7 @@ class Manifest:
     project: Manifest | None = None  # Of a lock or a compiled file: what it was made from.
     unreadable: list[Unreadable] = field(default_factory=list)
     misspelt: list[tuple[Location, str, str]] = field(default_factory=list)  # Written, and meant.
-    unknown: list[NotChecked] = field(default_factory=list)  # What installs who knows what.
+    unknown: list[NotChecked] = field(default_factory=list)  # Lines that install unknown packages.
     unknown_extras: dict[NotChecked, str] = field(default_factory=dict)  # With the extra, or `*`.
     channels: Channels = field(default_factory=Channels)
     conda_is_fixed: bool = False  # The other packages have to do with conda's, as they are.
@@ -162,8 +168,9 @@ class Manifest:
 def as_parts(manifests: dict[str, Manifest]) -> Manifest:
     """The first of a file's environments, with the others. Of several, each has its name."""
     first, *others = manifests.values()
-    for name, manifest in manifests.items() if others else ():
-        manifest.part = normalize_name(name)
+    if others:
+        for name, manifest in manifests.items():
+            manifest.part = normalize_name(name)
     first.other_parts = others
     return first
 
@@ -194,7 +201,7 @@ def pinned(version: object) -> SpecifierSet:
 def file_name(url: str) -> str:
     """The last part of a URL or path."""
     path = url.partition("#")[0].partition("?")[0].replace("\\", "/")
-    return path.rpartition("/")[2].replace("%2B", "+").replace("%2b", "+")
+    return unquote(path.rpartition("/")[2])
 
 
 def parse_wheel_name(url: str) -> tuple[str, str, str] | None:

@@ -10,8 +10,9 @@ from dataclasses import replace
 from packaging.version import Version
 
 from compat.inputs.formats.pipenv import read_pipfile
-from compat.inputs.formats.pyproject import add_local_project, add_uv_limits, read_pyproject
+from compat.inputs.formats.pyproject import add_local_project, read_pyproject
 from compat.inputs.formats.requirements import read_requirements
+from compat.inputs.formats.uv_tables import add_uv_limits
 from compat.inputs.manifest import Entry, Manifest
 from compat.inputs.structured import Places, parse_toml
 from compat.model.errors import CompatError
@@ -35,13 +36,15 @@ def with_project(manifest: Manifest) -> Manifest:
     if name == STDIN or not manifest.regenerate:
         return manifest
     folder, base = os.path.split(name)
+    base = re.sub(r"^pylock\.[^.]+\.toml$", "pylock.toml", base)
     source = _PROJECT_OF.get(base, "") if manifest.kind == "lock" else _compiled_from(manifest)
     project = _read(os.path.join(folder, source)) if source else None
     is_pyproject = project and source == "pyproject.toml"
     overrides = overrides_in(folder, project if is_pyproject else None)
     for path in _OVERRIDE_FILE.findall(manifest.regenerate):
         stated = _read(os.path.join(folder, os.path.basename(path))) or _read(path)
-        overrides += stated.entries if stated else ()
+        if stated:
+            overrides += stated.entries
     # They explain the pins, and choose none.
     deliberate = (
         replace(entry, specifier=ANY_VERSION, url="", constraint_only=True, overrides=True)

@@ -86,7 +86,7 @@ def _read(document: Document, matrix: Matrix, snapshots: dict[str, Target]) -> M
 
         return read_environment(document)
     if name.endswith((".yml", ".yaml")) and _YAML_KEY.search(text):
-        raise NoDependencies(f"{document}: this YAML has no `dependencies`, and is no lock")
+        raise NoDependencies(f"{document}: this YAML has no `dependencies`, and is not a lock file")
     return _from_lines(document, matrix)
 
 
@@ -167,11 +167,11 @@ def _from_json(document: Document, matrix: Matrix) -> Manifest | Target:
     is_list = isinstance(data, list) or '"build_string"' in document.text  # Or micromamba's.
     if is_list and (paste := _as_paste(document, matrix, surely=False)):
         return paste
-    raise NoDependencies(f"{document}: this JSON is no snapshot, Pipfile.lock or `pip list`")
+    raise NoDependencies(f"{document}: this JSON is not a snapshot, Pipfile.lock or `pip list`")
 
 
 def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
-    from compat.inputs.formats import pdm_lock, pipenv, poetry, pylock, pyproject, uv_lock
+    from compat.inputs.formats import pdm_lock, pipenv, poetry_lock, pylock, pyproject, uv_lock
 
     if "lock-version" in data:
         return pylock.read_pylock(document, data)
@@ -182,7 +182,7 @@ def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
 
         return read_pixi(document, data, root)
     if "content-hash" in table(data, "metadata"):
-        return poetry.read_poetry_lock(document, data)
+        return poetry_lock.read_poetry_lock(document, data)
     if isinstance(data.get("version"), int) and data.keys() & {"package", "requires-python"}:
         return uv_lock.read_uv_lock(document, data)
     if table(data, "packages") or table(data, "dev-packages") or "source" in data:
@@ -195,7 +195,7 @@ def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
         return read_setup(read_document(path))
     raise NoDependencies(
         f"{document}: has no [project], [dependency-groups] or [tool.poetry] table, "
-        "and is no lock file that compat reads"
+        "and is not a lock file file that compat reads"
     )
 
 

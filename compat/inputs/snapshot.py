@@ -12,7 +12,6 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.inputs.structured import table
-from compat.knowledge.tables import Strings
 from compat.model.constraint import Basis, Constraint, Given, Origin, PackageTerm, Severity, Truth
 from compat.model.errors import CompatError
 from compat.model.machine import ARCH, Machine
@@ -20,7 +19,7 @@ from compat.model.release import Installation, Release
 from compat.model.remedy import Bounds
 from compat.model.target import Needs, NotChecked, Target
 from compat.model.versions import ANY_VERSION, is_valid_name, normalize_name
-from compat.schema import SchemaError, convert, refuse_newer
+from compat.schema import SchemaError, Strings, convert, refuse_newer
 
 KEY = "compat_snapshot"
 FORMAT = 1

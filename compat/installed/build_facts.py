@@ -11,18 +11,18 @@ from typing import Any
 
 from packaging.version import Version
 
-from compat.binary.elf import Buffer, mapped
+from compat.binary.bounded import Buffer, mapped
 from compat.installed.gpu_code import compiled_capabilities, listed_capabilities, listed_targets
 from compat.installed.records import owned_files
 from compat.knowledge.from_metadata import PYTHON_SPECIFIC
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.rows import Reader
+from compat.model.modules import FOR_ONE_PYTHON, is_native
 from compat.model.release import Installation, Release
 from compat.model.tags import misfit
 from compat.model.target import Target
 from compat.model.versions import within
 
-_EXTENSION_FOR_ONE_PYTHON = re.compile(r"\.(cpython-\d+[^/]*\.so|cp\d+[^/]*\.pyd)$")
 _LISTS = {"sm": listed_capabilities, "gfx": listed_targets}
 
 
@@ -118,7 +118,5 @@ def _interpret(reader: Reader, text: str | None) -> dict[str, Any]:
 
 def _only_plain_libraries(installation: Installation) -> bool:
     """Whether its native code is loaded through ctypes, which works on any Python."""
-    native = [
-        path for path in owned_files(installation) if re.search(r"\.(so|pyd|dll|dylib)", path)
-    ]
-    return bool(native) and not any(map(_EXTENSION_FOR_ONE_PYTHON.search, native))
+    native = [path for path in owned_files(installation) if is_native(path)]
+    return bool(native) and not any(map(FOR_ONE_PYTHON.search, native))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from compat.binary.elf import Buffer
+from compat.binary.bounded import Buffer
 from compat.binary.gpu import gpu_code
 from compat.knowledge.gpu.from_code import kernel_facts
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from compat.installed.search_path import SearchPath, expand_search_path
 from compat.model.errors import CompatError
 from compat.model.target import Interpreter
 from compat.model.versions import minor, parse_version
+from compat.process import run_bounded
 
 TIMEOUT_SECONDS = 10
 _START = b"\0compat-probe\0"
@@ -33,29 +32,6 @@ class Probed:
     markers: Mapping[str, str]
     interpreter: Interpreter
     search_path: SearchPath
-
-
-def run_bounded(
-    command: Sequence[str], env: Mapping[str, str], seconds: float, cwd: str | None = None
-) -> subprocess.CompletedProcess[bytes]:
-    """Run a command. On a timeout or Ctrl-C its children end too, since a shim leaves them."""
-    with subprocess.Popen(
-        command,
-        env=env,
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    ) as process:
-        try:
-            out, err = process.communicate(timeout=seconds)
-        except BaseException:
-            with contextlib.suppress(OSError, AttributeError):  # Windows has no killpg.
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            raise
-    return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
 def _ask(executable: str) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 
-from compat.installed.interpreter import run_bounded
+from compat.process import run_bounded
 
 TIMEOUT_SECONDS = 30
 # In a child, since importing pip_api runs pip, and raises where there is none.

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from compat.evidence.absences import OWN_CODE
 from compat.inputs.manifest import Entry
 from compat.judge import files
-from compat.judge.evaluate import all_constraints, judge
-from compat.judge.order import OF_NUMPY, in_order
-from compat.judge.policy import UNUSED, Policy, unused_warning
+from compat.judge.evaluate import judge
+from compat.judge.order import regraded_for_recipe
+from compat.judge.policy import Policy
 from compat.judge.wording import to_finding
 from compat.knowledge.from_metadata import CONFLICT, MISSING
 from compat.knowledge.matrix import Matrix
@@ -20,7 +19,6 @@ from compat.model.constraint import Constraint, Severity, Truth
 from compat.model.finding import Finding, Report
 from compat.model.target import Target
 from compat.predict.loaded import LoadedInput
-from compat.settings.ignores import Ignore, pattern_matches
 
 if TYPE_CHECKING:
     from compat.predict.predictor import Predictor
@@ -35,7 +33,7 @@ class Checker:
     policy: Policy = Policy()
     predictor: Predictor | None = None  # Of a file.
 
-    def seeing(self, target: Target) -> Checker:
+    def with_target(self, target: Target) -> Checker:
         """The checker of the same input, now that more is known of its target."""
         return replace(self, loaded=replace(self.loaded, target=target))
 
@@ -55,11 +53,11 @@ class Checker:
         return self.policy.apply(self.ungraded(evidence), self.loaded.target)
 
     def ungraded(self, evidence: Sequence[Constraint] = ()) -> Report:
-        """The same before the policy, so that equal snapshots can share it."""
+        """Check every choice of extras and merges the reports, without applying the policy."""
         return files.merged([(c.loaded.groups, c.one_choice(evidence)) for c in self.choices])
 
     def one_choice(self, evidence: Sequence[Constraint] = ()) -> Report:
-        """The same for just the extras and groups that are loaded."""
+        """Check only the loaded extras and groups, without applying the policy."""
         report = self._judge(self.loaded.target, (*self.loaded.problems, *evidence), remedies=True)
         if self.loaded.manifest is None:
             return report
@@ -78,7 +76,7 @@ class Checker:
         finding = replace(to_finding(constraint, target), severity=constraint.severity)
         # The commands excuse what they have done, and nothing that a plan would add.
         is_done = constraint.truth(target) >= Truth.PARTLY
-        if (counted := in_order(finding, self.loaded) if is_done else finding) is None:
+        if (counted := regraded_for_recipe(finding, self.loaded) if is_done else finding) is None:
             return None
         finding = self.policy.graded(files.hedged(counted, self.loaded))
         if self._is_overridden(finding) or self.policy.suppresses(finding, target):
@@ -99,56 +97,9 @@ class Checker:
         return deliberate is not None and not deliberate.isdisjoint(finding.subjects[1:])
 
     def _judge(self, target: Target, evidence: Sequence[Constraint], remedies: bool) -> Report:
-        regrade = partial(in_order, loaded=self.loaded)
+        regrade = partial(regraded_for_recipe, loaded=self.loaded)
         report = judge(target, self.matrix, evidence, remedies=remedies, regrade=regrade)
         if self.loaded.manifest:
-            report = files.thinned(report)
+            report = files.without_old_version_findings(report)
         chosen = (finding for finding in report.findings if not self._is_overridden(finding))
         return replace(report, findings=tuple(files.hedged(f, self.loaded) for f in chosen))
-
-
-def with_unused_ignores(checked: Sequence[tuple[Checker, Report]], quick: bool) -> list[Report]:
-    """The reports with a warning, told once, for each written ignore that none of them needs."""
-    settled: set[Ignore] = set()
-    for checker, report in checked:
-        partial = checker.loaded.unresolved or (quick and checker.loaded.target.interpreter)
-        for ignore in checker.policy.ignores:
-            if ignore in settled:
-                continue
-            used = any(ignore.covers(finding, report.target) for finding in report.suppressed)
-            is_open = partial or _may_be_in_unread_files(ignore, checker, report.target)
-            if used or is_open or not ignore.location or _undecided(ignore, report, checker.matrix):
-                settled.add(ignore)
-    reports = []
-    for checker, report in checked:
-        unused = [ignore for ignore in checker.policy.ignores if ignore not in settled]
-        settled.update(unused)
-        warned = replace(report, findings=(*report.findings, *map(unused_warning, unused)))
-        reports.append(checker.policy.apply(warned, checker.loaded.target) if unused else report)
-    return reports
-
-
-def _undecided(ignore: Ignore, report: Report, matrix: Matrix) -> bool:
-    """Whether what it names could not be judged, and so may well be there."""
-    return pattern_matches(ignore.pattern, UNUSED, ()) or any(
-        pattern_matches(
-            ignore.pattern, constraint.code, [term.subject for term in constraint.terms]
-        )
-        and constraint.truth(report.target) is Truth.UNKNOWN
-        for constraint in all_constraints(report.target, matrix)
-    )
-
-
-def _may_be_in_unread_files(ignore: Ignore, checker: Checker, target: Target) -> bool:
-    """Whether it may be for what a file's wheels show, where they were not read."""
-    loaded, packages = checker.loaded, [*target.packages, OWN_CODE]
-    if loaded.manifest is None or loaded.read_for[0]:
-        return False
-    slugs = [code[4:] for code in checker.matrix.codes if code.startswith("any/")]
-    codes = [f"{name}/{slug}" for name in packages for slug in slugs]
-    untabled = (
-        name for name, release in target.packages.items() if "numpy_abi" not in release.facts
-    )
-    codes += (f"{name}/{slug}" for name in untabled for slug in OF_NUMPY)
-    codes += (code for code in checker.matrix.codes if code.startswith("install/"))
-    return any(pattern_matches(ignore.pattern, code, packages) for code in codes)

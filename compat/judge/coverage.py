@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from compat.knowledge.gpu.codes import OF_GPU_CODE
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, Given
 from compat.model.finding import Means
@@ -12,7 +13,6 @@ from compat.model.requirements import active_requirements
 from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name
 
-_JUDGED = {"accelerator", "extends", "has_ptxas", "ptxas", "builds_with_nvcc"}
 _SECTIONS = ("rules", "facts", "releases")
 
 
@@ -35,11 +35,12 @@ def unjudged_on_gpu(
     if not (target.needs.gpu or any(not card.integrated for card in target.machine.gpus or ())):
         return
     for constraint in undecided:
-        for term in constraint.terms if constraint.code.startswith("gpu/") else ():
-            if isinstance(term, Given) and term.subject in target.packages:
-                yield NotChecked(term.subject, term.text)
+        if constraint.code.startswith("gpu/"):
+            for term in constraint.terms:
+                if isinstance(term, Given) and term.subject in target.packages:
+                    yield NotChecked(term.subject, term.text)
     for release in target.packages.values():
-        if not matrix.has_any_fact(release, _JUDGED) and _uses_gpu(release, target, matrix):
+        if not matrix.has_any_fact(release, OF_GPU_CODE) and _uses_gpu(release, target, matrix):
             yield NotChecked(release.name, "it uses the GPU, and its cards and drivers are unknown")
 
 

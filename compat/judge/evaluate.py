@@ -121,7 +121,7 @@ def _unverified(target: Target, matrix: Matrix) -> Iterator[NotChecked]:
                 reason = f"{release.version} is newer than anything verified ({newest})"
                 yield NotChecked(release.name, reason)
     if unread := sum(r.requires is None or r.requires_partial for r in target.packages.values()):
-        reason = f"for {unread} of the packages, only those that the matrix holds were checked"
+        reason = f"the metadata of {unread} of the packages was not read"
         yield NotChecked("declared requirements", reason)
     if target.packages and not target.complete:
         yield NotChecked("unlisted packages", "whether they are installed, and which release")

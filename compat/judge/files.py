@@ -56,8 +56,8 @@ def _beside_rivals(
     return finding
 
 
-def thinned(report: Report) -> Report:
-    """The report without most of what only the oldest versions of open ranges would do.
+def without_old_version_findings(report: Report) -> Report:
+    """Demote or drops findings that hold only for old versions of an open range.
 
     An installer takes the newest version that a range allows. A finding that needs an old version
     of one package is a note, once for that package. One that needs two old versions is not checked.
@@ -108,14 +108,14 @@ def _spares_newest(release: Release, term: PackageTerm) -> bool:
 
 
 def hedged(finding: Finding, loaded: LoadedInput) -> Finding:
-    """An error as a warning, if a line with unknown requirements may change its versions."""
+    """Lower an error to a warning if an unread requirement could change its versions."""
     if not loaded.hedged or finding.severity != "error":
         return finding
     parties = filter(None, map(loaded.target.packages.get, finding.subjects))
     entries = [loaded.requests.get(release.name) for release in parties if not release.is_condas]
     if finding.origin == "declared" or all(entry and entry.pin for entry in entries):
         return finding
-    note = "a requirement whose own needs are unknown may hold these at other versions"
+    note = "a requirement whose dependencies could not be read may install other versions"
     return replace(finding, severity="warning", evidence=(*finding.evidence, note))
 
 
@@ -166,8 +166,8 @@ def _as_edit(remedy: Remedy, loaded: LoadedInput) -> Remedy:
     if loaded.manifest is None or name not in loaded.target.packages:
         return remedy
     entry, regenerate = loaded.requests.get(name), loaded.manifest.regenerate
-    is_images = entry and entry.outside and loaded.manifest.recipe
-    if is_images or not (entry or regenerate or loaded.resolved):
+    from_base_image = entry and entry.outside and loaded.manifest.recipe
+    if from_base_image or not (entry or regenerate or loaded.resolved):
         return remedy
     place, release = entry.location if entry else None, loaded.target.packages[name]
     if release.is_condas and not release.pulled_in_by:

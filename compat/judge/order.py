@@ -13,8 +13,11 @@ OF_NUMPY = ("numpy2-abi", "numpy-too-old")  # How the codes end that are about i
 _SETUP_FAILS = "install/setup-fails"
 
 
-def in_order(finding: Finding, loaded: LoadedInput) -> Finding | None:
-    """A finding as it counts after those commands; None if they ask for it, or mend it."""
+def regraded_for_recipe(finding: Finding, loaded: LoadedInput) -> Finding | None:
+    """Regrade a finding by the order of a recipe's commands.
+
+    Returns None if they ask for it or end it.
+    """
     history, packages = loaded.history, loaded.target.packages
     if _is_the_solvers(finding, loaded):
         return None
@@ -48,9 +51,10 @@ def in_order(finding: Finding, loaded: LoadedInput) -> Finding | None:
 
 
 def _is_the_solvers(finding: Finding, loaded: LoadedInput) -> bool:
-    """Whether it rests on how one of pixi's conda packages was built for NumPy, unsolved.
+    """Return whether a NumPy ABI finding is between unsolved pixi packages.
 
-    pixi installs no set that the builds' own metadata forbids, and only that tells which it takes.
+    pixi's solver would avoid it. pixi installs no set that the builds' own metadata forbids, and
+    only that tells which it takes.
     """
     if not (loaded.manifest and loaded.manifest.conda_is_fixed and finding.code.endswith(OF_NUMPY)):
         return False

@@ -12,8 +12,6 @@ from compat.settings.baseline import Baseline
 from compat.settings.ignores import Ignore, pattern_matches
 from compat.settings.project import FailOn
 
-UNUSED = "settings/unused-ignore"
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -64,16 +62,3 @@ class Policy:
         suppressed.sort(key=lambda finding: not self._ignores(finding, target))
         aside = (*report.suppressed, *suppressed)
         return replace(report, findings=tuple(kept), suppressed=aside, fail_on=self._threshold)
-
-
-def unused_warning(ignore: Ignore) -> Finding:
-    return Finding(
-        code=UNUSED,
-        severity="warning",
-        origin="declared",
-        basis="inspected",
-        subjects=(),
-        message=f"the ignore of {ignore.pattern} matches no finding",
-        why="Remove it, so that it cannot hide a fault that comes back.",
-        location=ignore.location,
-    )

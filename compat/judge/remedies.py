@@ -1,4 +1,4 @@
-"""Word a finding's remedies, which are derived offline from the releases that the matrix knows."""
+"""Derive a finding's remedies, as data, from the releases in the matrix."""
 
 from __future__ import annotations
 
@@ -138,7 +138,8 @@ class RemedyFinder:
                 continue
             first, last = version_of(run[0]), version_of(run[-1])
             bounds = [f">={first.public}"] if first > version_of(release) else []
-            bounds += [f"<{_short(end)}"] if end else []
+            if end:
+                bounds.append(f"<{_short(end)}")
             versions = f"=={last}" if last.is_prerelease else ",".join(bounds)
             yield Remedy.of(release.name, versions, OtherVersions(run[-1], self._target.python))
 

@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from compat.catalog.builds import known_builds
 from compat.knowledge.constraints import constraints_for, matrix_constraints
+from compat.knowledge.gpu.codes import COMPANION
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import FROM_FILES, Constraint, PackageTerm, Truth
 from compat.model.graph import DependencyGraph
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 Hold = tuple[Release, "Requirement"]  # A dependent, and what it requires of a culprit.
-_GPU, _COMPANION = "gpu/", "gpu/companion"
+_GPU = "gpu/"
 
 
 def version_of(release: Release) -> Version:
@@ -50,7 +51,7 @@ class Trials:
         return {normalize_name(requirement.name): requirement for requirement in found}
 
     def of(self, release: Release, constraint: Constraint) -> list[Release]:
-        """The builds that end the finding and leave no other; else those that bring no new one."""
+        """The builds that end the finding with no error left, or else with no new error."""
         ending = [c for c in self.known(release.name) if self.ends(c, constraint)]
         if constraint.outgrown and constraint.terms[0].subject == release.name and release.version:
             # A rule's range starts at the oldest release that was tried, not at a sound one.
@@ -93,7 +94,7 @@ class Trials:
         releases = self._target.packages.values()
         found = (c for r in releases for c in matrix_constraints(r, self._target, self._matrix))
         # A companion's build moves along with its framework's.
-        return [c for c in found if c.severity == "error" and c.code != _COMPANION]
+        return [c for c in found if c.severity == "error" and c.code != COMPANION]
 
     def _error_codes(self, candidate: Release) -> set[str]:
         """The codes of the errors, known to the matrix, in which a candidate would take part."""

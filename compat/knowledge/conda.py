@@ -24,7 +24,7 @@ _PYTHON = re.compile(r"py(?:([23])\.?(\d{1,2}))(?!\d)")
 # `cuda11.8`, `cuda10.1.243`, and without a dot `cu118`, `cuda112` and `cu92`.
 _CUDA = re.compile(r"(?<![a-z])cu(?:da)?(?:(\d{1,2}\.\d)|(1\d|[789])(\d)(?![\d.]))")
 _CUDNN = re.compile(r"cudnn(\d{1,2}(?:\.\d{1,2}){0,2})")
-_ROCM = re.compile(r"rocm(\d{1,2}\.\d)")
+_ROCM = re.compile(r"rocm(\d{1,2}\.\d{1,2})")
 _CPU = re.compile(r"(?:^|_)cpu")
 
 
@@ -71,7 +71,7 @@ def conda_requirements(package: CondaPackage, matrix: Matrix) -> Iterator[tuple[
 
 
 def overwritten(release: Release, package: CondaPackage, target: Target) -> Constraint:
-    """That pip has put a release in place of conda's. It matters most between compiled ones."""
+    """The constraint that pip has replaced a conda package: a warning if that was compiled."""
     is_grave = target.installed and not package.noarch and release.name not in INSTALLERS
     does = "has replaced" if target.installed else "replaces"
     return Constraint(
@@ -83,7 +83,9 @@ def overwritten(release: Release, package: CondaPackage, target: Target) -> Cons
         f"pip {does} conda's {package.name} {package.version} with {{{release.name}}}",
         "conda still lists its own, and has chosen the other packages to suit that one.",
         advice=(
-            "put conda's back with `compat fix`" if is_grave else "take it from one of the two",
+            "put conda's back with `compat fix`"
+            if is_grave
+            else "install it with either conda or pip, not both",
         ),
     )
 
@@ -179,7 +181,8 @@ def _with_libraries(machine: Machine, packages: Sequence[CondaPackage], matrix: 
     givers = matrix.conda.machine
     cuda, cudnn = (_version_of(givers.get(name, ()), packages) for name in ("cuda", "cudnn"))
     copies = [Library("cuda", cuda, "conda")] if cuda else []
-    copies += [Library("cudnn", cudnn, "conda")] if cudnn else []
+    if cudnn:
+        copies.append(Library("cudnn", cudnn, "conda"))
     if not copies:
         return machine
     return replace(
@@ -194,7 +197,9 @@ def _with_libraries(machine: Machine, packages: Sequence[CondaPackage], matrix: 
 def _as_selected(release: Release, packages: Sequence[CondaPackage], matrix: Matrix) -> Release:
     """A release with the CUDA that another line selects, where its build string names none."""
     selectors = matrix.conda.selectors.get(release.name, ())
-    if not release.custom_build or any(package.name == "cpuonly" for package in packages):
+    if not (selectors and release.custom_build) or any(
+        package.name == "cpuonly" for package in packages
+    ):
         return release
     is_chosen = release.conda and release.conda.depends is not None  # Its build string tells.
     if (

@@ -1,4 +1,4 @@
-"""The one door to what compat knows of a release. Every command goes through it."""
+"""Collect the constraints on a release: from its metadata, rules, wheels and GPU facts."""
 
 from __future__ import annotations
 

@@ -11,9 +11,8 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.tables import Strings
 from compat.model.release import Facts
-from compat.schema import SchemaError, convert
+from compat.schema import SchemaError, Strings, convert
 
 
 class BuildFacts(Struct, frozen=True):

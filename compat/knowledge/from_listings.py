@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from compat.knowledge.matrix import Matrix
 from compat.knowledge.releases import Published
 from compat.model.constraint import Basis, Constraint, Given, PackageTerm, Truth
+from compat.model.pythons import allows_python
 from compat.model.release import Release
 from compat.model.target import Target
 from compat.model.versions import minor
@@ -48,7 +49,7 @@ def wheel_constraints(release: Release, target: Target, matrix: Matrix) -> Itera
     subject = published.misfit(target) if published and published.wheels else None
     if published is None or subject is None:
         return
-    if target.python and not published.allows(target.python):
+    if target.python and not allows_python(published.python, target.python):
         return  # Requires-Python says so already.
     here, offered = _describe(subject, published, target)
     built = ", so it will be built from source" if published.sdist else ""

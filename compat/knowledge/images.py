@@ -75,7 +75,8 @@ def _image(name: str, facts: ImageFacts, matrix: Matrix) -> Image:
     if facts.system_cuda is False:
         cuda = None
     copies = [Library("cuda", cuda, "system")] if cuda else []
-    copies += [Library("cudnn", cudnn, "system")] if cudnn else []
+    if cudnn:
+        copies.append(Library("cudnn", cudnn, "system"))
     machine = Machine(
         cuda=cuda,
         cudnn=cudnn,

@@ -177,14 +177,16 @@ class Matrix:
         return bool(known) or self.provider_of(module) in self.entries("releases")
 
     def is_front_door(self, module: str, name: str) -> bool:
-        """Whether a module is one by which a distribution is known, and no tool that it ships."""
+        """Whether the module is the distribution's main import, and not a tool that it ships."""
         top, known = module.partition(".")[0], self.families.modules
         owners = known.get(module), known.get(top, normalize_name(top)), normalize_name(module)
         return self.family(name) in owners
 
     def is_well_known(self, name: str) -> bool:
         """Whether a distribution is one that the matrix names, and so is no stranger's."""
-        return name in self.entries("releases") or name in self._providers.values()
+        return name in self.entries("releases") or name in self.remember(
+            "providers", "", lambda: {*self._providers.values()}
+        )
 
     def _known_provider(self, module: str) -> str | None:
         parts = module.split(".")
@@ -193,7 +195,10 @@ class Matrix:
 
     @cached_property
     def _providers(self) -> dict[str, str]:
-        """By module. Of two that install one, families.toml or else the same name decides."""
+        """Map each module to its distribution.
+
+        families.toml wins, then the distribution with the module's name.
+        """
         pairs = [(m, name) for name, text in self.providers.modules.items() for m in text.split()]
         namesakes = {module: name for module, name in pairs if normalize_name(module) == name}
         return dict(pairs) | namesakes | self.families.modules
@@ -247,10 +252,11 @@ class Matrix:
         return self._of_family("readers", name, lambda path: load_readers(path, self.skip))
 
     def releases(self, name: str) -> ReleaseTable:
-        paths = self.files("releases", name)
-        return self.remember(
-            "releases", name, lambda: ReleaseTable(paths[-1] if paths else None, self.skip)
-        )
+        def load() -> ReleaseTable:
+            paths = self.files("releases", name)
+            return ReleaseTable(paths[-1] if paths else None, self.skip)
+
+        return self.remember("releases", name, load)
 
     def with_facts(self, release: Release, target: Target) -> Release:
         """The release with the facts of its label and of the tables, below its own."""

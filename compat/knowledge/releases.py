@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,15 +11,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from compat.knowledge.files import Skip, convert_rows, parse_toml, read_text
-from compat.model.pythons import full_python
+from compat.model.pythons import allows_python
 from compat.model.target import Target
 from compat.model.versions import (
     minor,
     normalize_name,
     parse_requirement,
-    parse_specifier,
     parse_version,
-    within,
 )
 from compat.schema import Table, Text
 
@@ -37,6 +36,9 @@ class Published(Table, frozen=True):
     sdist: bool = False
     yanked: bool = False
 
+    def __post_init__(self) -> None:
+        datetime.date.fromisoformat(self.date)
+
     def misfit(self, target: Target) -> str | None:
         """What leaves the target without a wheel: `platform`, `python` or `glibc`."""
         offered = [
@@ -47,7 +49,8 @@ class Published(Table, frozen=True):
         if not offered:
             return "platform"
         if target.python and not (
-            self.allows(target.python) and any(_serves(p, target.python) for p in offered)
+            allows_python(self.python, target.python)
+            and any(_serves(p, target.python) for p in offered)
         ):
             return "python"
         floor = self.glibc.get(target.platform or "")
@@ -55,17 +58,13 @@ class Published(Table, frozen=True):
             return "glibc"
         return None
 
-    def allows(self, python: Version) -> bool:
-        versions = parse_specifier(self.python or "")
-        return versions is None or within(full_python(python), versions)
-
     def usable_on(self, target: Target) -> bool:
         """Whether an installer would take it without compiling anything that others get built."""
         if self.yanked:
             return False
         if self.wheels:
             return self.misfit(target) is None
-        return self.sdist and (target.python is None or self.allows(target.python))
+        return self.sdist and (target.python is None or allows_python(self.python, target.python))
 
 
 def _serves(pythons: str, python: Version) -> bool:

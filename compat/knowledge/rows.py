@@ -11,12 +11,11 @@ from packaging.specifiers import SpecifierSet
 
 from compat.knowledge.facts import BuildFacts
 from compat.knowledge.files import Skip, convert_rows, pattern_problem, read_toml
-from compat.knowledge.tables import Strings
 from compat.model.pythons import full_python
 from compat.model.release import Release
 from compat.model.target import PLATFORMS, Platform, Target
 from compat.model.versions import ANY_VERSION, final, within
-from compat.schema import SchemaError, Table, Text, Violation, convert
+from compat.schema import SchemaError, Strings, Table, Text, Violation, convert
 
 _SELECTORS = ("versions", "distributions", "post", "variants", "platforms", "pythons", "any_build")
 _ROW_KEYS = {*_SELECTORS, "read", "source"}

@@ -9,13 +9,12 @@ from typing import Any, Literal
 from packaging.specifiers import SpecifierSet
 
 from compat.knowledge.files import MatrixError, read_toml
-from compat.knowledge.tables import Strings
 from compat.model.constraint import FactTest, Severity
 from compat.model.machine import MACHINE_VERSIONS
 from compat.model.remedy import Bounds, Remedy
 from compat.model.target import Platform
 from compat.model.versions import ANY_VERSION, normalize_name
-from compat.schema import SchemaError, Table, Text, convert
+from compat.schema import SchemaError, Strings, Table, Text, convert
 
 ANY_PACKAGE = "any"
 _BOUNDS = re.compile(r" ?([\w-]+)((?:,?[<>=!]=?[\d.]*\d)+)")

@@ -10,9 +10,8 @@ from packaging.version import Version
 from compat.knowledge.files import pattern_problem
 from compat.model.constraint import Severity
 from compat.model.versions import ANY_VERSION
-from compat.schema import Table, Text
+from compat.schema import Strings, Table, Text
 
-Strings = tuple[str, ...]
 SymptomKind = Literal["cause", "not-versions", "noise", "echo", "build"]
 
 

@@ -9,9 +9,8 @@ from typing import TypeVar
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from compat.knowledge.tables import Strings
 from compat.model.versions import ANY_VERSION, within
-from compat.schema import Table, Text
+from compat.schema import Strings, Table, Text
 
 
 class Toolkit(Table, frozen=True):

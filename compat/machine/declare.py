@@ -70,7 +70,11 @@ def _card(text: str, matrix: Matrix) -> Gpu:
 
 
 def _with_cards(machine: Machine, cards: tuple[Gpu, ...]) -> Machine:
-    """The machine with stated cards. Other cards mean another machine, but for conda's part."""
+    """Return the machine with the `--gpu` cards.
+
+    If they differ from those detected, the driver and system libraries are dropped; conda's CUDA
+    and cuDNN versions stay.
+    """
     seen = {gpu.arch: gpu for gpu in machine.gpus or ()}
     seen |= {gpu.native_arch: gpu for gpu in machine.gpus or () if gpu.native_arch}
     unnamed = {gpu.vendor for gpu in machine.gpus or () if gpu.arch is None}

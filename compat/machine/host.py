@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from compat.model.target import NotChecked
+from compat.process import kill_tree
 
 T = TypeVar("T")
 _LARGEST_READ = 2**20
@@ -90,9 +89,7 @@ class Host:
             output = within(self.patience, process.communicate)[0]
         except BaseException:
             # It is not waited for: a process that is stuck in a driver outlives SIGKILL.
-            with contextlib.suppress(OSError, AttributeError):  # Windows has no killpg.
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
+            kill_tree(process)
             raise
         finally:
             self.patience -= time.monotonic() - started

@@ -36,7 +36,7 @@ _FOLDER_VERSION = re.compile(r"[\\/](?:v|cuda-)(\d{1,2}\.\d{1,2})(?=[\\/])")
 class Loader:
     """NVIDIA's files in the order in which the system's loader meets them."""
 
-    def __init__(self, host: Host, conda_prefix: str | None = None) -> None:
+    def __init__(self, host: Host, conda_prefix: str | None) -> None:
         self.files = list(_in_order(host, conda_prefix))
 
     def first(self, name: str) -> str | None:
@@ -111,7 +111,7 @@ def _library(path: str, real: str, place: Place) -> Library | None:
 
 
 def stray_toolkit(host: Host) -> str | None:
-    """The folder of a toolkit that is installed, for when the loader meets none."""
+    """The folder of a toolkit that is installed, for when the loader finds none."""
     for variable in ("CUDA_HOME", "CUDA_PATH", None):
         home = host.env.get(variable) if variable else "/usr/local/cuda"
         if home and any(map(_SO.fullmatch, host.listing(f"{home}/lib64"))):

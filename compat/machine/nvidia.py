@@ -155,11 +155,11 @@ def _compat_driver(
     if named is None or (library := Version(named[1])) == driver:
         return _offered_by_image(host, gpus, driver)
     if library < driver:
-        reason = f"the loader meets libcuda {named[1]} first, which is older than the driver"
+        reason = f"the loader finds libcuda {named[1]} first, which is older than the driver"
     elif any(_FOR_DESKTOPS.search(gpu.name or "") for gpu in gpus):
-        reason = f"the loader meets libcuda {named[1]} first, and GeForce cards cannot use it"
+        reason = f"the loader finds libcuda {named[1]} first, and GeForce cards cannot use it"
     elif any(_FOR_WORKSTATIONS.search(gpu.name or "") for gpu in gpus):
-        reason = f"the loader meets libcuda {named[1]} first, which few workstation cards can use"
+        reason = f"the loader finds libcuda {named[1]} first, which few workstation cards can use"
     else:
         return library
     host.doubt("driver", f"{reason}; CUDA may refuse to start")
@@ -175,7 +175,7 @@ def _offered_by_image(host: Host, gpus: tuple[Gpu, ...], driver: Version) -> Ver
         return None
     is_container = host.exists("/.dockerenv") or host.exists("/run/.containerenv")
     reason = (
-        f"{_COMPAT_FOLDER} has libcuda {newest}, which serves only if the loader meets it first"
+        f"{_COMPAT_FOLDER} has libcuda {newest}, which serves only if the loader finds it first"
     )
     host.doubt("driver", reason)
     return newest if is_container and not _FOR_WORKSTATIONS.search(cards) else None

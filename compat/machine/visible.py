@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from compat.machine.host import Host
 from compat.model.machine import Gpu
+from compat.model.text import count
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def visible(devices: Sequence[Device], variable: str, host: Host) -> list[Device
             break
         chosen[named[0]] = devices[named[0]]
     if hidden := len(devices) - len(chosen):
-        host.remarks.append(f"{variable} hides {hidden} GPU{'s' * (hidden > 1)}")
+        host.remarks.append(f"{variable} hides {count(hidden, 'GPU')}")
     return list(chosen.values())
 
 

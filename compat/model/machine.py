@@ -67,7 +67,7 @@ class Machine:
 
     gpus: tuple[Gpu, ...] | None = None  # Those that CUDA_VISIBLE_DEVICES and its like leave.
     driver: Version | None = None  # NVIDIA's.
-    cuda: Version | None = None  # The toolkit that the loader meets first, pip's wheels aside.
+    cuda: Version | None = None  # The toolkit that the loader finds first, pip's wheels aside.
     cudnn: Version | None = None  # Likewise.
     rocm: Version | None = None
     glibc: Version | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from compat.model.versions import LONGEST_TEXT, parse_specifier, parse_version
 
@@ -16,16 +17,29 @@ def spanning_specifier(text: str) -> SpecifierSet | None:
     choices = alternatives(text)
     if not choices or len(choices) == 1:
         return choices[0] if choices else None
-    choices.sort(key=lambda choice: min((_bound(c.version) for c in choice), default=()))
-    bounds = [f">={c.version.rstrip('.*')}" for c in choices[0] if c.operator[0] in ">=~"]
-    bounds += [str(c) for c in choices[-1] if c.operator[0] == "<"]
-    bounds += [f"<={c.version}" for c in choices[-1] if c.operator == "==" and "*" not in c.version]
+    floors, caps = zip(*map(_ends, choices), strict=True)
+    bounds = [f">={min(floors)}"] if None not in floors else []
+    if None not in caps:
+        version, is_included = max(caps)
+        bounds.append(f"{'<=' if is_included else '<'}{version}")
     return parse_specifier(",".join(bounds))
 
 
-def _bound(text: str) -> tuple[int, ...]:
-    version = parse_version(text.rstrip(".*"))
-    return version.release if version else ()
+def _ends(choice: SpecifierSet) -> tuple[Version | None, tuple[Version, bool] | None]:
+    """A range's lower bound, and its upper bound with whether that is included."""
+    floors, caps = [], []
+    for clause in choice:
+        if (version := parse_version(clause.version.rstrip(".*"))) is None:
+            continue
+        version, operator = Version(version.public), clause.operator
+        if operator in (">", ">=", "==", "~="):
+            floors.append(version)
+        if operator == "~=" or (operator == "==" and "*" in clause.version):
+            *kept, raised = version.release[: -1 if operator == "~=" else None]
+            caps.append((Version(".".join(map(str, (*kept, raised + 1)))), False))
+        elif operator in ("<", "<=", "=="):
+            caps.append((version, operator != "<"))
+    return max(floors, default=None), min(caps, default=None)
 
 
 def alternatives(text: str) -> list[SpecifierSet] | None:

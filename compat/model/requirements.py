@@ -71,13 +71,21 @@ def marker_truth(marker: Marker | None, target: Target, extras: Iterable[str] = 
     return Truth.of(answers.pop() if len(answers) == 1 else None)
 
 
+def _may_hold_without_extra(line: str) -> bool:
+    """Whether a marker has an `or` outside brackets, with a side that names no extra."""
+    sides = (
+        re.sub(r"\([^()]*\)", "", line.partition(";")[2]).split(" or ") if " or " in line else ()
+    )
+    return len(sides) > 1 and any("extra" not in side for side in sides)
+
+
 def declared_requirements(
     release: Release, target: Target
 ) -> Iterator[tuple[str, Requirement | None, Truth]]:
     """Each line that may apply, parsed (None if malformed), and whether its marker holds."""
     for line in release.requires or ():
         # Most lines belong to extras, and parsing them is most of the cost of a quick check.
-        if not release.extras and _NEEDS_EXTRA.search(line):
+        if not release.extras and _NEEDS_EXTRA.search(line) and not _may_hold_without_extra(line):
             continue
         requirement = parse_requirement(line)
         if requirement is None:

@@ -50,6 +50,11 @@ class Interpreter:
     kind: str  # `venv`, `conda` or `system`.
     frozen_modules: frozenset[str] = frozenset()
 
+    @property
+    def site_packages(self) -> str:
+        """Where packages are installed. On Windows the first site folder is the prefix itself."""
+        return next((site for site in self.site_dirs if site != self.prefix), self.prefix)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -78,6 +83,10 @@ class Target:
         stated = machine.gpus is None and (machine.cuda or machine.cudnn or machine.rocm)
         cards = [card for card in machine.gpus or () if card.vendor != "apple"]
         return bool(self.needs.gpu or cards or machine.driver or stated)
+
+    def on_python(self, python: Version | None) -> Target:
+        """This target on another Python, without what its own interpreter said of itself."""
+        return replace(self, python=python, markers=None, abi=None)
 
     def with_releases(self, *releases: Release) -> Target:
         """This target with those releases added, or put in place of their namesakes."""

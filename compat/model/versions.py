@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 ANY_VERSION = SpecifierSet()
+OPPOSITES = {">=": "<", ">": "<=", "<": ">=", "<=": ">", "!=": "==", "==": "!="}
 LONGEST_TEXT = 4096
 
 _SEPARATORS = re.compile(r"[-_.]+")
@@ -108,9 +109,8 @@ def within(version: Version, versions: SpecifierSet) -> bool:
 
 def opposite_bounds(versions: SpecifierSet) -> list[str]:
     """The bounds on either side of a range, the upper side first: `>=3`, `<2` for `>=2,<3`."""
-    opposites = {"<": ">=", "<=": ">", ">=": "<", ">": "<="}
     clauses = sorted(versions, key=lambda clause: clause.operator)
-    return [f"{opposites[c.operator]}{c.version}" for c in clauses if c.operator in opposites]
+    return [f"{OPPOSITES[c.operator]}{c.version}" for c in clauses if c.operator[0] in "<>"]
 
 
 def disjoint(first: SpecifierSet, second: SpecifierSet) -> bool:
@@ -135,3 +135,9 @@ def series(version: Version) -> tuple[int, ...]:
 def api_of(version: Version) -> tuple[int, ...]:
     """What only a major change moves: the first number, or before 1.0 the second."""
     return (version.epoch, version.major, version.minor if version.major == 0 else 0)
+
+
+def pinned_version(specifier: SpecifierSet) -> Version | None:
+    """The one version that a range allows. `==2.*` is no pin."""
+    exact = (c.version for c in specifier if c.operator in ("==", "==="))
+    return next((parse_version(text) for text in exact if "*" not in text), None)

@@ -15,10 +15,10 @@ from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import normalize_name, within
 from compat.plan.clauses import identity
-from compat.plan.goal import required_names
 from compat.plan.outcome import Change
 from compat.plan.search import Choice, Search
 from compat.plan.space import Clause
+from compat.plan.start import required_names
 
 _CUDA_SUFFIX = re.compile(r"-cu\d+$")
 

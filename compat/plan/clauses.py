@@ -22,8 +22,9 @@ from compat.model.requirements import active_requirements
 from compat.model.versions import normalize_name, within
 from compat.plan.costs import DOUBT, GRAVE_DOUBT, NUDGE
 from compat.plan.devices import devices_to_keep, is_of_cards, vouching_build
-from compat.plan.goal import Request, Start, required_names
+from compat.plan.goal import Request
 from compat.plan.space import Clause, Option, Package, Price, Space
+from compat.plan.start import Start, required_names
 
 # The kinds of group. A proof drops the earlier kinds first.
 ASSUMED, RULE, EDGE, UNAVAILABLE, LIMIT, ROOT, KEEP, WANT = KINDS = (
@@ -43,7 +44,7 @@ FindingKey = tuple[str, frozenset[str]]
 
 
 def identity(constraint: Constraint) -> FindingKey:
-    """What stays the same of a conflict while the versions move."""
+    """Return a constraint's code and subjects, which identify it across versions."""
     return constraint.code, frozenset(term.subject for term in constraint.terms)
 
 
@@ -217,7 +218,7 @@ class Clauses:
         return not likely
 
     def _as_whole(self, release: Release, is_new: bool) -> Release:
-        """The table's part of the requirements, made to count for what must be present too."""
+        """Treat the matrix's partial requirements as complete, so that a missing one counts."""
         lines = (
             str(requirement)
             for requirement in active_requirements(release, self._target)

@@ -12,8 +12,9 @@ from compat.catalog.candidates import Candidate
 from compat.model.pythons import python_year
 from compat.model.release import Release
 from compat.model.versions import minor, series, within
-from compat.plan.goal import Faults, Request, Start
+from compat.plan.goal import Faults, Request
 from compat.plan.space import Package, Price
+from compat.plan.start import Start
 
 # Levels, the weightiest first. What is added comes last, by its depth, as an installer has it.
 LAST_RESORT, DOWNGRADES, AGE, CHANGES, DISTANCE, FOLLOWERS, NEWEST, ADDITIONS = (

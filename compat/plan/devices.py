@@ -1,4 +1,4 @@
-"""What a plan owes to the GPU, beyond ending the findings about it."""
+"""Keep a plan from giving up the GPU, and note what is unchecked of new GPU builds."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def devices_to_keep(was: Release, target: Target, matrix: Matrix) -> tuple[str, 
         return ()
     # Nobody installs `onnxruntime-gpu` by chance, so its card counts though none is stated.
     chosen = target.machine.gpus is None and was.name != matrix.family(was.name)
-    if build.cards if target.machine.gpus else build.in_play or chosen:
+    if build.cards if target.machine.gpus else build.gpu_matters or chosen:
         return (build.accelerator,)
     return tuple(VENDORS) if build.wanted_cards else ()  # Another maker's card needs its build.
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from packaging.version import Version
 
@@ -34,14 +35,16 @@ GUESSED = "plan/guessed-name"
 _DAYS_TO_REACT = 45  # For a project to catch up with a change. Doubled each time that it had not.
 _MOST_NAMES = 4
 _MOST_STEPS = 8
+_MOST_SAMPLED = 16  # Minor versions that are read before none is taken to have a name.
 
 
 class Learner:
     """Adds to the search the clauses learned from plans that failed their recheck."""
 
-    def __init__(self, search: Search, matrix: Matrix, provides: Provides | None) -> None:
+    def __init__(self, search: Search, matrix: Matrix, provides: Provides) -> None:
         self._search, self._matrix, self._provides = search, matrix, provides
         self._strikes: Counter[frozenset[str]] = Counter()
+        self._hopeless: set[str] = set()  # Packages of which no release has what the code uses.
 
     def forbid(self, constraint: Constraint, state: Target) -> list[PackageTerm]:
         """Rule out a conflict that holds in `state`. Returns its terms as the search tests them."""
@@ -105,8 +108,25 @@ class Learner:
         return History(release.name, release.version, candidates.usable)
 
     def _for_own_code(self, constraint: Constraint, provider: History) -> Iterator[Guess]:
-        then = provider.current_on(provider.day)
-        if then and (lacking := self._lacking(provider, then, constraint.missing[:_MOST_NAMES])):
+        then, names = provider.current_on(provider.day), constraint.missing[:_MOST_NAMES]
+        if then is None or provider.name in self._hopeless:
+            return
+        lacking = self._lacking(provider, then, names)
+        if lacking is None:
+            # Stepping back a patch at a time would take a scan for each, and end undecided.
+            has_all = partial(self._has_all, names)
+            for candidate in provider.spread(_MOST_SAMPLED):
+                if (answer := has_all(candidate)) is None:
+                    return
+                if answer and candidate.version != provider.version:
+                    lacking = provider.bisected(candidate, has_all)
+                    break
+                if answer:  # So the name is not what this release lacks.
+                    return
+        if lacking is None:
+            self._hopeless.add(provider.name)
+            yield [PackageTerm((provider.name,))], None
+        else:
             yield [lacking[0]], None
             # The code was hardly written for a major version before the last that suits it.
             suiting = [o for o in provider.candidates if o.version < lacking[1].version]
@@ -123,7 +143,7 @@ class Learner:
             yield [own.before(f"{year + strikes}")], DOUBT
         else:
             yield [own.term(">=")], None
-            if strikes > 2 and (opener := own.opener_of(own.version)):
+            if strikes > 2 and (opener := own.first_in_minor_of(own.version)):
                 yield [own.term(">=", opener.version)], DOUBT
 
     def _for_pair(
@@ -154,27 +174,31 @@ class Learner:
             yield [early, bad], DOUBT
             if not bounded and then:
                 # Nothing tells when it broke, so each minor version since is a further risk.
-                since = [o for o in provider.openers() if then.version < o.version < edge.version]
+                since = [
+                    o
+                    for o in provider.first_of_each_minor()
+                    if then.version < o.version < edge.version
+                ]
                 for opener in since[:_MOST_STEPS]:
                     yield [early, provider.term(">=", opener.version)], (CHANGES, 2)
         else:
             yield [consumer.term(">="), bad], None
             if (old := consumer.current_on(edge.day)) and old.version < consumer.version:
                 yield [consumer.term(">", old.version), bad], DOUBT
-            if not bounded and then and (first := provider.opener_of(then.version)):
+            if not bounded and then and (first := provider.first_in_minor_of(then.version)):
                 yield [consumer.term(">="), provider.term("<", first.version)], DOUBT
 
     def _lacking(self, provider: History, then: Candidate, names: Sequence[str]) -> Bound | None:
         """Find a release with the names, starting from the likeliest, and bisect to the edge."""
-        provides = self._provides
-        if provides is None or not names:
-            return None
+        return provider.find_bound(then, partial(self._has_all, names)) if names else None
 
-        def has_all(candidate: Candidate) -> bool | None:
-            answers = [provides(candidate, name) for name in names]
-            return False if False in answers else None if None in answers else True
-
-        return provider.lacking(then, has_all)
+    def _has_all(self, names: Sequence[str], candidate: Candidate) -> bool | None:
+        is_known = True
+        for name in names:
+            if (answer := self._provides(candidate, name)) is False:
+                return False
+            is_known &= answer is True
+        return is_known or None
 
 
 def _bounded(provider: History, term: PackageTerm) -> Bound | None:
@@ -199,6 +223,6 @@ def _by_dates(provider: History, then: Candidate | None, too_new: bool) -> Bound
         return provider.term("<="), next(
             (o for o in provider.candidates if o.version > here.version), here
         )
-    opener = provider.opener_of(provider.version)
+    opener = provider.first_in_minor_of(provider.version)
     edge = opener if opener and then and then.version < opener.version <= here.version else here
     return provider.term(">=", edge.version), edge

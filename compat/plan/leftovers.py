@@ -1,11 +1,11 @@
-"""Hold an outcome to the whole check, which also sees what the solver has no clause for."""
+"""Reject a plan after which `compat check` would still fail on what the solver cannot see."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from compat.judge.checker import Checker
-from compat.judge.policy import unused_warning
+from compat.judge.unused import unused_warning
 from compat.model.constraint import FROM_FILES
 from compat.model.finding import Finding, Report
 from compat.plan.outcome import Alternative, Outcome, Plan

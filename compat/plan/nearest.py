@@ -11,7 +11,7 @@ from packaging.version import Version
 from compat.judge.checker import Checker
 from compat.model.constraint import Given
 from compat.model.machine import MACHINE_VERSIONS
-from compat.model.pythons import MODERN_PYTHONS
+from compat.model.pythons import MODERN_PYTHONS, nearest_first
 from compat.model.target import Target
 from compat.model.versions import minor
 from compat.plan.clauses import GIVES_UP_GPU, KEEP, WANT
@@ -109,6 +109,6 @@ def _on_another_python(failed: Planner) -> Iterator[Alternative]:
     if python is None or "python" in failed.request.keep or not failed.python_matters():
         return
     others = (other for other in MODERN_PYTHONS if minor(other) != minor(python))
-    nearest = sorted(others, key=lambda other: (abs(other.minor - python.minor), -other.minor))
+    nearest = nearest_first(python, others)
     for other in nearest[:_MOST_PYTHONS]:
         yield from _attempt(failed, f"with Python {other}", python=other)

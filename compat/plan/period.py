@@ -47,12 +47,12 @@ def last_suitable(
 
     Only the last of each minor version is read, in growing steps back and then by halves.
     """
-    closers = {
+    last_of_each_minor = {
         version.release[:2]: Candidate(listing.name, version, listing.released(version))
         for version, files in listing.releases.items()
         if version < below and not (version.is_prerelease or all(f.yanked for f in files))
     }
-    newest_first = list(closers.values())[::-1]
+    newest_first = list(last_of_each_minor.values())[::-1]
     start, step = 0, 1
     while start < len(newest_first):
         end = min(start + step, len(newest_first)) - 1

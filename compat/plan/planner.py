@@ -18,22 +18,22 @@ from compat.knowledge.from_listings import RIVALS
 from compat.knowledge.gpu.codes import COMPANION
 from compat.model.constraint import FROM_FILES, Constraint, Given, PackageTerm, Truth
 from compat.model.finding import Finding
-from compat.model.release import Release
+from compat.model.release import INSTALLERS, Release
 from compat.model.target import Target
 from compat.plan import proof
 from compat.plan.changes import changed_target, describe_changes, held_back, losing_files
 from compat.plan.clauses import identity
 from compat.plan.engine import OutOfTime
-from compat.plan.goal import Faults, Request, read_start, required_names
+from compat.plan.goal import Faults, Request
 from compat.plan.learning import Learner
 from compat.plan.notes import notes_on
 from compat.plan.outcome import Outcome, Plan
 from compat.plan.search import Choice, Search
 from compat.plan.space import Clause, Option
+from compat.plan.start import read_start, required_names
 
 SMALLEST, FORWARD = ROUTES = ("smallest", "forward")
 TIME_LIMIT = 240.0
-_SEEDS = ("pip", "setuptools", "wheel")
 _MOST_ATTEMPTS = 12
 _MOST_DETOURS = 3  # Further plans that are tried to avoid a call that ordinary use would fail on.
 
@@ -141,7 +141,8 @@ class Planner:
         if FORWARD in routes[1:] and not self._only_warnings:
             with contextlib.suppress(OutOfTime, GaveUp):  # It is a second offer, no more.
                 forward = self._plan(self._to_renew(smallest), thorough=False)
-                plans += [forward] if forward and _is_ahead(forward, smallest) else []
+                if forward and _is_ahead(forward, smallest):
+                    plans.append(forward)
         distinct = plans[:1] if _moves(plans[0]) == _moves(plans[-1]) else plans
         return replace(base, kind="plan", plans=tuple(distinct))
 
@@ -158,8 +159,8 @@ class Planner:
 
     def _without_plan(self, base: Outcome) -> Outcome:
         self.conflict = self._search.conflict()
-        lacks = {**self._start.lacks, **self._search.lacks}
-        if lacking := [name for name in proof.parties(self.conflict) if name in self._search.lacks]:
+        lacks = self._search.lacks
+        if lacking := [name for name in proof.parties(self.conflict) if name in lacks]:
             failures = (f"Could not read all of {name}: {lacks[name]}." for name in lacking)
             return replace(base, kind="undecided", reasons=tuple(failures))
         reasons, scope = (
@@ -169,7 +170,7 @@ class Planner:
         return replace(base, kind="impossible", reasons=tuple(reasons), scope=scope)
 
     def _to_renew(self, smallest: Plan) -> set[str]:
-        """What the way forward takes to its newest: those that suffer, and the user's own."""
+        """The packages that the forward route upgrades: those with errors, and requested ones."""
         errors = filter(self._blocks, self._findings)
         names = {finding.subjects[0] for finding in errors if finding.subjects}
         names |= {change.name for change in smallest.changes if change.name in self._start.roots}
@@ -210,7 +211,7 @@ class Planner:
             held = held_back(self._search, after)
             return Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
         last = f"; the last: {errors[0].message}" if errors else ""
-        raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault of its own{last}.")
+        raise GaveUp(f"Each of the plans that were tried had a fault of its own{last}.")
 
     def _new_call_faults(
         self, findings: Sequence[Finding], evidence: Sequence[Constraint], after: Target
@@ -327,9 +328,9 @@ class Planner:
 def _on_python(target: Target, python: Version) -> Target:
     """The same packages, yet to be installed for another Python."""
     releases = (replace(r, installation=None) for r in target.packages.values())
-    moved = replace(target, python=python, markers=None, interpreter=None, shadowed=())
+    moved = replace(target.on_python(python), interpreter=None, shadowed=())
     # A new environment has installers of its own, and these would be too old for it.
-    seeds = (r.name for r in target.packages.values() if r.name in _SEEDS and not r.allowed)
+    seeds = (r.name for r in target.packages.values() if r.name in INSTALLERS and not r.allowed)
     return moved.with_releases(*releases).without(*seeds)
 
 
@@ -338,7 +339,7 @@ def _moves(plan: Plan) -> set[tuple[str, Version | None, Version | None]]:
 
 
 def _is_ahead(plan: Plan, other: Plan) -> bool:
-    """Whether it takes back fewer packages or none, and none further than the other does."""
+    """Whether a plan downgrades fewer packages than the other, or none, and none further."""
     own, others = (
         {name: new for name, old, new in _moves(p) if old and new and new < old}
         for p in (plan, other)

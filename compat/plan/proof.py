@@ -99,7 +99,7 @@ def _group(search: Search, clauses: Sequence[Clause]) -> str:
     known = [clause for clause in clauses if not clause.assumed] or list(clauses)
     sentence = _edge(known) if EDGE in clauses[0].group[:2] else _rule(search, known)
     if any(clause.assumed for clause in clauses):
-        sentence += "; the releases further from a cure are taken to be no better"
+        sentence += "; releases that were not read are assumed to be no different"
     return sentence
 
 

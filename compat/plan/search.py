@@ -19,8 +19,9 @@ from compat.model.release import Release
 from compat.plan import engine
 from compat.plan.clauses import KINDS, UNAVAILABLE, Clauses, FindingKey
 from compat.plan.costs import CHANGES, GRAVE_DOUBT, Prices
-from compat.plan.goal import Faults, Request, Start
+from compat.plan.goal import Faults, Request
 from compat.plan.space import Clause, Option, Package, Price, Space
+from compat.plan.start import Start
 
 Choice = dict[str, Option]  # The packages that are present.
 
@@ -38,16 +39,16 @@ class Search:
         checker: Checker,
         *,
         deadline: float,
-        warned: Collection[FindingKey] = (),
+        warned: Collection[FindingKey],
         end_warnings: bool = False,
-        faults: Faults | None = None,
+        faults: Faults,
     ) -> None:
         self.start, self.request = start, request
         self.space = Space(start.target)
         self.clauses = Clauses(self.space, start, request, checker, warned, end_warnings)
         self.lacks: dict[str, str] = {}  # Failed fetches, by package.
         self._catalog, self.matrix, self._deadline = catalog, checker.matrix, deadline
-        self.faults = faults or Faults()
+        self.faults = faults
         self._batch: dict[str, int] = {}
         self.clauses.add_request()
         for package in list(self.space.packages.values()):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from dataclasses import replace
 from functools import cache
@@ -12,16 +11,16 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compat.inputs.manifest import Manifest
+from compat.inputs.python_version import python_version_in
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor, pythons_in
 from compat.model.target import Target
 from compat.model.text import STDIN, spelled
 from compat.model.versions import ANY_VERSION, minor, parse_specifier
-from compat.text import read_document
 
 
-def on_its_system(target: Target, manifest: Manifest) -> Target:
+def with_file_platform(target: Target, manifest: Manifest) -> Target:
     """The target on a platform that the file is for. An image or a lock may fix the Python."""
     platforms, remarks = manifest.platforms, target.remarks
     is_locked = manifest.kind == "lock" and any(p.name == "python" for p in manifest.conda)
@@ -47,7 +46,7 @@ def with_stated_python(target: Target, manifest: Manifest) -> Target:
         return target
     name = manifest.documents[0].name
     beside = os.path.join(os.path.dirname(name), ".python-version")
-    python = None if name == STDIN else _version_in(beside, r"\A\s*(?:cpython-)?")
+    python = None if name == STDIN else python_version_in(beside)
     if python is None or not allows_minor(manifest.requires_python, python):
         return target
     return replace(target, python=python, remarks=(*target.remarks, "Python from .python-version"))
@@ -56,10 +55,11 @@ def with_stated_python(target: Target, manifest: Manifest) -> Target:
 def pythons_of_pins(manifest: Manifest, matrix: Matrix) -> SpecifierSet:
     """The Pythons that a generated file can be for: those that its pins in the matrix allow."""
     allowed = SpecifierSet()
-    for entry in manifest.entries if manifest.regenerate else ():
-        if entry.pin and not (entry.marker or entry.group):
-            published = matrix.releases(entry.name).get(entry.pin)
-            allowed &= parse_specifier((published and published.python) or "") or ANY_VERSION
+    if manifest.regenerate:
+        for entry in manifest.entries:
+            if entry.pin and not (entry.marker or entry.group):
+                published = matrix.releases(entry.name).get(entry.pin)
+                allowed &= parse_specifier((published and published.python) or "") or ANY_VERSION
     return allowed
 
 
@@ -98,7 +98,7 @@ def _interpreter(chosen: str | None) -> tuple[Version, str]:
         return _probe(executable)
     # The working folder's .venv may have come with an untrusted project, so it is not started.
     python, platform = _probe(sys.executable)
-    return _version_in(".venv/pyvenv.cfg", r"(?m)^version(?:_info)? *= *") or python, platform
+    return python_version_in(".venv/pyvenv.cfg", r"(?m)^version(?:_info)? *= *") or python, platform
 
 
 @cache
@@ -107,9 +107,3 @@ def _probe(executable: str) -> tuple[Version, str]:
 
     probed = probe(executable)
     return probed.version, probed.platform
-
-
-def _version_in(path: str, before: str) -> Version | None:
-    text = read_document(path, 2**16).text if os.path.isfile(path) else ""
-    found = re.search(before + r"([23]\.\d{1,2}(?:\.\d{1,3})?)\b", text, re.ASCII)
-    return Version(found[1]) if found else None

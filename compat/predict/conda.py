@@ -18,7 +18,7 @@ from compat.inputs.manifest import Channels, Manifest
 from compat.knowledge.conda import distribution_name, with_conda_packages
 from compat.knowledge.matrix import Matrix
 from compat.machine.detect import own_glibc
-from compat.model.conda import match_spec
+from compat.model.conda import SUBDIRS, match_spec
 from compat.model.constraint import Constraint
 from compat.model.graph import chains
 from compat.model.pythons import PYTHONS
@@ -29,7 +29,7 @@ from compat.predict import problems
 from compat.predict.assume import with_interpreter
 from compat.predict.loaded import LoadedInput, Solution
 
-CONDA = "conda's choices"  # What was not checked, where there is no solution.
+CONDA = "conda's dependencies"  # What was not checked, where there is no solution.
 _BY_PLATFORM = "whether its line applies depends on --platform"
 _MOST_TRIED_ALONE = 10
 _SMALLEST_EXPORT = 15  # Python alone brings about as many.
@@ -75,7 +75,10 @@ class CondaSolver:
                 if CUDA in virtual or CUDA not in str(error) or target.machine.gpus is not None:
                     raise
                 virtual[CUDA] = newest_cuda(target, self.matrix)
-                chosen, remarks = solve(specs, virtual), ("a GPU assumed for conda",)
+                chosen, remarks = (
+                    solve(specs, virtual),
+                    ("solved as if there were a GPU, since a package needs CUDA",),
+                )
         except NoSolution as error:
             problem = _refusal(asked, str(error), target, partial(index.solve, virtual=virtual))
             return replace(
@@ -91,7 +94,7 @@ class CondaSolver:
     def _index(self, channels: Channels, target: Target) -> CondaIndex | None:
         settings = CondaSettings.discover()
         names = (*channels.names, *(settings.channels if channels.with_users else ()))
-        if not (names and target.platform):
+        if not (names and target.platform and target.platform in SUBDIRS):
             return None
         before = cutoff(self.exclude_newer) if self.exclude_newer else None
         return CondaIndex(settings, names, target.platform, channels.strict, before)
@@ -183,6 +186,8 @@ def _refusal(
         except NoSolution as error:
             is_absent = CUDA not in str(error)
             return problems.unsolvable([line], str(error), target, lacked=is_absent)
+        except IndexUnavailable:
+            break  # The proof for them all stands.
     return problems.unsolvable(lines, proof, target, lacked=False)
 
 

@@ -118,7 +118,7 @@ def with_seed(target: Target, requests: Requests, matrix: Matrix) -> Target:
 
 
 def with_overwritten(loaded: LoadedInput, before: Target) -> LoadedInput:
-    """The input after pip has run on what conda left, with what it replaced marked so."""
+    """Mark each conda package that pip replaced as overwritten, and records that pip ran last."""
     target = loaded.target
     replaced = (
         replace(new, conda=replace(old.conda, overwritten=True))

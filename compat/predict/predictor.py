@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 from compat.inputs.manifest import Entry, Manifest, Step
@@ -19,8 +18,8 @@ from compat.model.target import NotChecked, Target
 from compat.model.text import spelled
 from compat.predict import problems
 from compat.predict.assume import (
-    on_its_system,
     pythons_of_pins,
+    with_file_platform,
     with_interpreter,
     with_stated_python,
 )
@@ -73,7 +72,7 @@ class Predictor:
             raise CompatError(
                 f"{base.source}: no extra or group is called {group} (there are: {known})"
             )
-        base = on_its_system(base, manifest)
+        base = with_file_platform(base, manifest)
         if self.python and not (manifest.recipe and manifest.platforms):
             base = with_interpreter(base, manifest, self.python)
         base = with_stated_python(base, manifest)
@@ -112,7 +111,7 @@ class Predictor:
         names = {entry.name for entry in entries}
         return bool(
             join_lines(selection.certain).contradictions
-            or any(first[0] == second[0] for first, second in combinations(sources, 2))
+            or len({name for name, _ in sources}) < len(sources)
             or len({self.matrix.family(name) for name in names}) < len(names)
         )
 

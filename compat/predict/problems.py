@@ -91,14 +91,17 @@ def stale(manifest: Manifest, line: Entry, locked: Sequence[Version]) -> Constra
 def contradiction(first: Entry, second: Entry) -> Constraint:
     message = f"{second} contradicts {first} ({first.location})"
     if second.outside:  # It belongs to this machine, and the file may be meant for another.
-        why = "The installer's settings here name this constraint, so it refuses the file."
+        why = (
+            "This machine's settings for pip or uv add that constraint, so the install fails here."
+        )
         return _problem(CONTRADICTION, "warning", [first.name], message, second.location, why)
     why = "No version meets both, so nothing will be installed."
     return _problem(CONTRADICTION, "error", [first.name], message, second.location, why)
 
 
 def empty_range(entry: Entry) -> Constraint:
-    return _problem(CONTRADICTION, "error", [entry.name], f"no version is {entry}", entry.location)
+    message = f"no version can satisfy {entry}"
+    return _problem(CONTRADICTION, "error", [entry.name], message, entry.location)
 
 
 def unsatisfiable(entries: Sequence[Entry], proof: str, target: Target) -> Constraint:
@@ -114,7 +117,9 @@ def unsolvable(
     lines: Sequence[CondaPackage], proof: str, target: Target, *, lacked: bool
 ) -> Constraint:
     """That conda's solver refuses some lines together, or that its channels have `lacked` one."""
-    named = " and ".join(map(str, lines[:_MOST_NAMED])) + (" and more" * (len(lines) > _MOST_NAMED))
+    named = " and ".join(map(str, lines[:_MOST_NAMED])) + (
+        " and more" if lines[_MOST_NAMED:] else ""
+    )
     together = " together" if len(lines) > 1 else ""
     message = f"conda cannot install {named}{together} for {describe(target)}"
     place = next((p.location for p in lines if p.name != "python"), lines[0].location)
@@ -132,7 +137,7 @@ def abridged_proof(text: str) -> str:
 
 
 def misquoted(place: Location, text: str) -> Constraint:
-    message = f"the shell takes a part of {text} for a redirection, so the installer gets no range"
+    message = f"the shell reads the < or > in {text} as a redirection, so the range is lost"
     found = _problem(MISQUOTED, "warning", (), message, place)
     return replace(found, advice=(f'put it in quotes: "{text}"',))
 

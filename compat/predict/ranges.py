@@ -34,7 +34,8 @@ def with_ranges_narrowed(target: Target, requests: Requests, matrix: Matrix) -> 
             name = normalize_name(requirement.name)
             if name not in packages and (limit := requests.limits.get(name)):
                 packages[name] = Release(name, limit.pin, limit.specifier, location=limit.location)
-                pinned += [packages[name]] if limit.pin else []
+                if limit.pin:
+                    pinned.append(packages[name])
             needed = packages.get(name)
             if needed is None or needed.version or needed.custom_build:
                 continue

@@ -36,7 +36,7 @@ def replay(
     if not manifest.platforms and base.python in (None, manifest.python):
         state.unsure.add("python")  # A notebook only records the one that it last ran on.
     for step in recipe.steps:
-        if step.manifest.entries and not step.is_images:
+        if step.manifest.entries and not step.from_base_image:
             step = replace(
                 step, manifest=replace(step.manifest, entries=[*step.manifest.entries, *limits])
             )
@@ -86,7 +86,7 @@ class _State:
         if not (step.upgrades or step.anew):  # The installer keeps a copy that the image has.
             held = {name for earlier in self.steps for name in earlier.may_hold} - before.keys()
             self.unsure |= held.intersection(changed) - {e.name for e in manifest.entries if e.pin}
-        if step.is_images:
+        if step.from_base_image:
             self.unsure |= (
                 {*changed}
                 - {r.name for r in step.supplied}
@@ -98,10 +98,10 @@ class _State:
         target = loaded.target
         if not (loaded.resolved or target.complete or step.no_deps):
             target = self._as_required(target, loaded.requests)
-        if not step.is_images:
+        if not step.from_base_image:
             self.loads.append(loaded)
         self.not_checked += (
-            item for item in target.not_checked if item.needed or not step.is_images
+            item for item in target.not_checked if item.needed or not step.from_base_image
         )
         self.target = replace(target, not_checked=(), complete=False, remarks=self.target.remarks)
         self.last = loaded
@@ -109,7 +109,10 @@ class _State:
         self.overridden |= loaded.requests.overridden
 
     def _as_required(self, target: Target, requests: Requests) -> Target:
-        """With no resolver: an earlier version that a new pin is known to refuse is replaced."""
+        """Replace each earlier version that a new pin excludes by the required range.
+
+        Used when nothing was resolved.
+        """
         for name in requests.wanted.keys() & target.packages.keys():
             for needed in active_requirements(
                 enrich(target.packages[name], target, self.matrix), target

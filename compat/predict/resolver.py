@@ -19,10 +19,11 @@ from compat.model.release import Release
 from compat.model.target import NotChecked, Target
 from compat.model.versions import parse_requirement
 from compat.predict import problems
+from compat.predict.indexes import PackageIndexes
 from compat.predict.installer import InstallerSettings
 from compat.predict.loaded import Present, Requests
 from compat.predict.uv import Unsatisfiable, choose
-from compat.predict.view import PackageIndexes, View
+from compat.predict.view import View
 
 
 @dataclass
@@ -77,7 +78,9 @@ class Resolver:
             unknown = sorted(words & view.absent - requests.wanted.keys())
             result.lacked = tuple(unknown)
             if self._lacks_an_index():
-                result.not_checked.append(_unresolved("the other indexes do not meet them"))
+                result.not_checked.append(
+                    _unresolved("the indexes that could be reached cannot satisfy them")
+                )
             elif unknown and not self._sources.vendor_answers:
                 # A vendor's index, which is not asked, may have it.
                 needed = not view.vendors.may_serve("")
@@ -163,7 +166,7 @@ class Resolver:
         )
 
     def _review(self, view: View, result: Resolution, target: Target) -> None:
-        """What is worth saying of the chosen files."""
+        """Note the chosen releases that have no fitting wheel, or unknown requirements."""
         for release in result.releases or ():
             if view.installed(release.name, release.version):
                 continue
@@ -179,7 +182,10 @@ class Resolver:
 
 
 def _from_elsewhere(requests: Requests, result: Resolution) -> set[str]:
-    """The pins of pre-releases that no index here has. Their companions are beside them."""
+    """Return the pinned nightly or tagged pre-releases that no index has.
+
+    Their dependencies are probably on the same missing index.
+    """
     pins = ((name, requests.wanted[name].pin) for name in result.absent)
     return {name for name, pin in pins if pin and pin.is_prerelease and (pin.local or pin.dev)}
 

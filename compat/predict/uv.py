@@ -54,12 +54,14 @@ def choose(
     """Each package's version and extras. Raises Unsatisfiable, or IndexUnavailable."""
     try:
         with tempfile.TemporaryDirectory() as folder, serving(view, progress) as server:
-            Path(folder, "wanted.txt").write_text("".join(f"{entry}\n" for entry in wanted))
-            Path(folder, "limits.txt").write_text(
-                "".join(f"{e.name}{e.specifier}\n" for e in limits)
-            )
-            # uv keeps the versions of an earlier result while they will do, as installers do.
-            Path(folder, "chosen.txt").write_text("".join(f"{pin}\n" for pin in view.preferred))
+            files: dict[str, Iterable[object]] = {
+                "wanted.txt": wanted,
+                "limits.txt": [f"{e.name}{e.specifier}" for e in limits],
+                # uv keeps the versions of an earlier result while they will do, as installers do.
+                "chosen.txt": view.preferred,
+            }
+            for name, lines in files.items():
+                Path(folder, name).write_text("".join(f"{x}\n" for x in lines), encoding="utf-8")
             done = subprocess.run(
                 [*_command(target, pre, installer.resolver), *(["--no-deps"] if no_deps else [])],
                 cwd=folder,

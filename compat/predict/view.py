@@ -4,76 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from packaging.version import Version
 
 from compat.catalog.candidates import Candidate, listed_candidates, read_metadata
-from compat.index.client import Index
-from compat.index.errors import IndexUnavailable, Unreachable
+from compat.index.errors import IndexUnavailable
 from compat.index.listing import Listing
 from compat.index.metadata import Metadata
 from compat.index.options import IndexOptions, label_of
-from compat.inputs.manifest import Entry, Manifest
+from compat.inputs.manifest import Entry
 from compat.knowledge.matrix import Matrix
 from compat.model.release import Release
-from compat.model.target import NotChecked, Target
+from compat.model.target import Target
 from compat.model.versions import disjoint, normalize_name, parse_requirement, parse_specifier
-from compat.predict.installer import InstallerSettings, signed
+from compat.predict.indexes import PackageIndexes
 from compat.predict.loaded import Present, Requests
-
-
-class PackageIndexes:
-    """The index for each of a file's packages."""
-
-    def __init__(
-        self, manifest: Manifest, installer: InstallerSettings, exclude_newer: str | None
-    ) -> None:
-        self._manifest, self._exclude_newer = manifest, exclude_newer
-        self.installer, self._settings = installer, installer.general
-        self._indexes: dict[str, Index] = {}
-        self._vendor = Index(replace(installer.indexes, retries=1), exclude_newer=exclude_newer)
-        self.unasked: dict[str, NotChecked] = {}  # The indexes that were done without, by URL.
-
-    def index_for(self, entry: Entry | None) -> Index:
-        own = entry.index if entry and not label_of(entry.index) else ""
-        if own not in self._indexes:
-            settings = self._settings
-            if own:
-                first = (signed(own, self._manifest),)
-                settings = replace(settings, first_index_urls=first, strategy="first-index")
-            self._indexes[own] = Index(
-                settings, exclude_newer=self._exclude_newer, passed_over=self._pass_over
-            )
-        return self._indexes[own]
-
-    def _pass_over(self, url: str, error: IndexUnavailable) -> bool:
-        """Go on without an extra index, as pip does. What it has is then unknown."""
-        is_extra = url in (*self._settings.extra_index_urls, *self._settings.find_links)
-        if is_extra:
-            reason = f"an index was left out, and it may change what is installed: {error}"
-            self.unasked.setdefault(url, NotChecked("an index", reason, needed=True))
-        return is_extra
-
-    @property
-    def vendor_answers(self) -> bool:
-        """Whether a vendor's index is the only one, and has not failed."""
-        return self.installer.sole_vendor not in (None, *self.unasked)
-
-    def listing(self, name: str, entry: Entry | None) -> Listing:
-        """A project's releases. Where a vendor's index is the only one, just those that it has."""
-        url = self.installer.sole_vendor
-        if not url or url in self.unasked or (entry and (entry.url or entry.index)):
-            return self.index_for(entry).listing(name)
-        try:
-            return self._vendor.listing(name)
-        except Unreachable as error:
-            reason = f"it is taken to have the builds that the matrix knows, and all else: {error}"
-            self.unasked.setdefault(url, NotChecked("the vendor's index", reason))
-            return self.index_for(entry).listing(name)
-
-    def close(self) -> None:
-        for index in (self._vendor, *self._indexes.values()):
-            index.close()
 
 
 class View:
@@ -174,12 +120,16 @@ class View:
         if {name, ":all:"} & options.only_binary or (options.prefer_binary and allowed):
             usable = wheels
         confined = self.vendors.is_confined(name, own_index)
-        pins = (each.pin for each in self._requests.wanted.values() if not each.url)
-        implied = [pin.local or "" for pin in pins if pin and label_of(f"/whl/{pin.local}")]
         for candidate in usable:
-            build = self.vendors.build(name, candidate.version, own_index, implied)
+            build = self.vendors.build(name, candidate.version, own_index, self._implied)
             if build.local or not confined:
                 yield _described_by_wheel(candidate).tagged(build)
+
+    @cached_property
+    def _implied(self) -> list[str]:
+        """The labels of the vendors' builds that the file pins."""
+        pins = (each.pin for each in self._requests.wanted.values() if not each.url)
+        return [pin.local or "" for pin in pins if pin and label_of(f"/whl/{pin.local}")]
 
     def metadata(self, name: str, version: Version) -> Metadata:
         if release := self.installed(name, version):
@@ -195,10 +145,10 @@ class View:
             return Metadata(None, candidate.file.requires_python)  # Damaged, or too large.
 
     def headers(self, name: str, version: Version) -> list[str]:
-        """A release's METADATA for the resolver.
+        """Return a release's METADATA lines for uv.
 
-        A pin's quarrel with another line of the file is left out. The check then reports it
-        exactly, and with the rest, where the resolver would only give up.
+        A pin's requirement that conflicts with another line loses its range, so that the check
+        reports the conflict and uv does not fail.
         """
         found = self.metadata(name, version)
         entry = self._requests.get(name)

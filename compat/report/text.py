@@ -10,7 +10,7 @@ from compat.model.text import abridged, count, file_label
 from compat.report.styled import SEVERITY_STYLES, Line, line
 from compat.report.summary import depth, gpu_caveat, tally
 
-BASES = {
+_BASES = {
     "reproduced": "reproduced with real installs",
     "inspected": "read from the packages' files",
     "documented": "documented, not reproduced",
@@ -104,7 +104,7 @@ def finding_lines(group: Sequence[Finding], *, verbose: bool = False) -> Iterato
         yield line("  ways out", "bold")
         yield from (line(f"    {number}. {way}") for number, way in enumerate(ways, 1))
     if first.origin != "declared":
-        how = "read from the log" if first.origin == "log" else BASES[first.basis]
+        how = "read from the log" if first.origin == "log" else _BASES[first.basis]
         yield line(f"  {how}; see `compat explain {first.code}`", "dim")
     elif first.code.startswith("declared/"):
         yield line("  declared in the package's metadata", "dim")

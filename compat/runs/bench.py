@@ -15,7 +15,7 @@ from compat.apply.running import uv_path
 from compat.model.errors import CompatError
 from compat.model.release import SEED, Release
 from compat.model.target import Target
-from compat.runs.command import RunResult, run_in, words_of
+from compat.runs.command import RunResult, is_python, run_in, words_of
 from compat.runs.resolving import Pins, resolve_pins
 from compat.runs.venv import CannotInstall, Throwaway
 from compat.text import read_document
@@ -35,7 +35,7 @@ class Script:
     def of(cls, command: str) -> Script | None:
         """The source of `python FILE` or `python -c CODE`; None for any other command."""
         words = words_of(command)
-        at = next((i for i, word in enumerate(words) if re.fullmatch(r"python[\d.]*", word)), None)
+        at = next((i for i, word in enumerate(words) if is_python(word)), None)
         if at is None or any(_OF_THE_SHELL.fullmatch(word) for word in words[:at]):
             return None
         before = (*(["env"] if "=" in words[0] else []), *words[: at + 1])

@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from functools import partial
 
 from compat.model.errors import CompatError
 from compat.model.target import Target
+from compat.process import kill_tree
 from compat.runs.venv import Throwaway
 from compat.tracebacks.stream import excerpt
 
@@ -59,18 +59,9 @@ def run_in(
         except subprocess.TimeoutExpired:
             status = None
         finally:
-            _end_all(process)
+            kill_tree(process)
         reader.join(_SECONDS_FOR_LAST_WORDS)
     return RunResult(status, venv.without_its_path("".join(kept)))
-
-
-def _end_all(process: subprocess.Popen[bytes]) -> None:
-    if os.name == "posix":
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    elif process.poll() is None:
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    process.kill()
 
 
 def _activated(venv: Throwaway) -> dict[str, str]:
@@ -93,7 +84,12 @@ def words_of(command: str) -> list[str]:
         raise CompatError(f"--run: {str(error).lower()}") from error
     if not words:
         raise CompatError("--run needs a command, such as 'pytest -x'")
-    return words
+    # Without POSIX rules, which would take backslashes away, shlex leaves the quotes on.
+    return words if os.name == "posix" else [re.sub(r'(?s)\A"(.*)"\Z', r"\1", w) for w in words]
+
+
+def is_python(program: str) -> bool:
+    return re.fullmatch(r"python[\d.]*(?:\.exe)?", program) is not None
 
 
 def refuse_if_elsewhere(command: str, venv: Throwaway, target: Target) -> None:
@@ -107,9 +103,8 @@ def refuse_if_elsewhere(command: str, venv: Throwaway, target: Target) -> None:
             raise CompatError(f"--run: {word} is in the environment itself, so {advice}")
     program = words[0] if words else ""
     found = shutil.which(program, path=_activated(venv)["PATH"])
-    is_python = re.fullmatch(r"python[\d.]*(?:\.exe)?", os.path.basename(program))
     is_outside = found and os.path.dirname(found) != str(venv.scripts)
-    if found and is_outside and (is_python or _is_of_a_python(found)):
+    if found and is_outside and (is_python(os.path.basename(program)) or _is_of_a_python(found)):
         raise CompatError(
             f"--run: {program} is not in {target.source}, and {found} runs in another Python; "
             "start the command with python, or add its package with --want"
@@ -118,8 +113,17 @@ def refuse_if_elsewhere(command: str, venv: Throwaway, target: Target) -> None:
 
 def _is_of_a_python(program: str) -> bool:
     """Whether a script names its Python by a path. Poetry and its kind only start another."""
-    if os.path.basename(program) in ("poetry", "pdm", "pipenv", "hatch"):
+    if os.path.basename(program).lower().removesuffix(".exe") in (
+        "poetry",
+        "pdm",
+        "pipenv",
+        "hatch",
+    ):
         return False
     with contextlib.suppress(OSError), open(program, "rb") as file:
-        return bool(re.match(rb"#!\S*/python[\d.]*\s", file.readline(1000)))
+        if program.lower().endswith(".exe"):  # A launcher, with the path inside.
+            return bool(re.search(rb"#![^\n\0]*pythonw?\.exe", file.read(2**20)))
+        # For a long path, or one with a space, installers write a line for /bin/sh.
+        start = rb"#!(?:\S*/python[\d.]*\s|/bin/sh\n'''exec' [^\n]*/python)"
+        return bool(re.match(start, file.read(5000)))
     return False

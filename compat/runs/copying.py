@@ -35,7 +35,7 @@ def copy_distribution(release: Release, into: Target) -> None:
     """Copy its files, with its scripts pointed at the other Python."""
     source, python = release.installation, into.interpreter
     assert source and python
-    site, prefix = Path(python.site_dirs[0]), Path(python.prefix)
+    site, prefix = Path(python.site_packages), Path(python.prefix)
     try:
         if not os.path.isfile(os.path.join(source.metadata, "RECORD")):
             (site / f"{release.name}.pth").write_text(f"{source.site}\n", encoding="utf-8")

@@ -15,7 +15,7 @@ from compat.model.versions import series
 _MAJOR, _MINOR, _PATCH = 16, 5, 1
 
 
-class Showing(enum.Enum):
+class TrialResult(enum.Enum):
     """What a trial shows of one fault."""
 
     FAULT = "fails in the same way"
@@ -35,7 +35,7 @@ class Edge:
 
 def find_edge(
     row: Sequence[Version],
-    trial: Callable[[Version], Showing],
+    trial: Callable[[Version], TrialResult],
     hints: Collection[Version] = (),
     *,
     end: Version | None = None,
@@ -60,16 +60,16 @@ def find_edge(
         index = left.index(version)
         showing = trial(version)
         trials += 1
-        if version in hints or showing is Showing.NO_INSTALL:
-            step = 1 if showing is Showing.FAULT else -1
+        if version in hints or showing is TrialResult.NO_INSTALL:
+            step = 1 if showing is TrialResult.FAULT else -1
             guesses[:0] = left[index + step : index + step + 1] if guesses else []
-        if showing is Showing.NO_INSTALL:
+        if showing is TrialResult.NO_INSTALL:
             del left[index]
-        elif showing is Showing.FAULT:
+        elif showing is TrialResult.FAULT:
             left = left[index:]
         else:
             left, end = left[:index], version
-            works = version if showing is Showing.WORKS else None
+            works = version if showing is TrialResult.WORKS else None
     following = row[row.index(left[0]) + 1 :]
     return Edge(left[0], following[0] if following else None, works)
 
@@ -95,25 +95,27 @@ def between(first: Version, last: Version, versions: list[Version]) -> list[Vers
 
 def nearest_pass(
     row: list[Version],
-    trial: Callable[[Version], Showing],
-    shown: dict[Version, Showing],
+    trial: Callable[[Version], TrialResult],
+    shown: dict[Version, TrialResult],
     is_hinted: bool,
 ) -> tuple[Version, Version]:
     """The two releases around an edge: where the command passes, or else where the fault ends."""
 
-    def passes(version: Version) -> Showing:
-        return Showing.FAULT if trial(version) is Showing.OTHER else trial(version)
+    def passes(version: Version) -> TrialResult:
+        return TrialResult.FAULT if trial(version) is TrialResult.OTHER else trial(version)
 
-    def nearest(*showings: Showing) -> Version | None:
+    def nearest(*showings: TrialResult) -> Version | None:
         return next((version for version in row if shown.get(version) in showings), None)
 
-    if nearest(Showing.WORKS) is None:
+    if nearest(TrialResult.WORKS) is None:
         last = find_edge(row, trial, end=row[-1]).last
-    if works := nearest(Showing.WORKS):
-        failing = [v for v in row[: row.index(works)] if v in shown and passes(v) is Showing.FAULT]
+    if works := nearest(TrialResult.WORKS):
+        failing = [
+            v for v in row[: row.index(works)] if v in shown and passes(v) is TrialResult.FAULT
+        ]
         rest = row[row.index(failing[-1]) : row.index(works) + 1]
-        last = find_edge(rest, passes, [works] * is_hinted, end=works).last
-    good = nearest(Showing.WORKS) or nearest(Showing.OTHER)
+        last = find_edge(rest, passes, [works] if is_hinted else [], end=works).last
+    good = nearest(TrialResult.WORKS) or nearest(TrialResult.OTHER)
     assert good
     return last, good
 

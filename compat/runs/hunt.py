@@ -9,11 +9,11 @@ from packaging.version import Version
 
 from compat.explain.diagnosis import Diagnosis
 from compat.plan.outcome import Culprit, Plan
-from compat.runs.edges import Showing, between, fewest, nearest_pass, odds_of_a_change
+from compat.runs.edges import TrialResult, between, fewest, nearest_pass, odds_of_a_change
 from compat.runs.failure import RunFailure
 from compat.runs.lab import Lab, OutOfRuns
 from compat.runs.moves import Move, Moves, Shift
-from compat.runs.proposals import Proposer, Wishes
+from compat.runs.proposals import Proposer, VersionRanges
 
 Differences = dict[str, tuple[Version, Version]]  # The old and the new version, by package.
 
@@ -29,13 +29,16 @@ class Attempt:
     """A plan, the versions that were asked of it, and the packages that were found at fault."""
 
     plan: Plan
-    wishes: Wishes
+    wishes: VersionRanges
     culprits: tuple[Culprit, ...] = ()
     failing: Plan | None = None  # The plan just across the last culprit's edge.
 
 
-class Hunt:
-    """`diagnose` reads a failure while the lab holds its plan. Raises OutOfRuns and Flaky."""
+class CulpritSearch:
+    """Search by real runs for the smallest change that makes the command pass.
+
+    Raises OutOfRuns and Flaky.
+    """
 
     def __init__(
         self, lab: Lab, proposer: Proposer, diagnose: Callable[[Plan, RunFailure], Diagnosis]
@@ -179,30 +182,30 @@ class Hunt:
             culprits = (*start.culprits, Culprit(move.name))
             return Attempt(plan, added, culprits, start.plan) if plan and is_gone else None
         own = history.version
-        shown = {own: Showing.FAULT}
+        shown = {own: TrialResult.FAULT}
         keep = [move.other] if move.other and move.other not in start.wishes else []
 
-        def wishes(version: Version) -> Wishes:
+        def wishes(version: Version) -> VersionRanges:
             return {**start.wishes, move.name: f"=={version}"}
 
         def plan_for(version: Version) -> Plan | None:
             return start.plan if version == own else self._proposer.plan(wishes(version), keep)
 
-        def trial(version: Version) -> Showing:
+        def trial(version: Version) -> TrialResult:
             if version not in shown:
-                is_hopeless = [*shown.values()].count(Showing.NO_INSTALL) >= _MOST_UNPLANNED
+                is_hopeless = [*shown.values()].count(TrialResult.NO_INSTALL) >= _MOST_UNPLANNED
                 shown[version] = self._lab.showing(
                     None if is_hopeless else plan_for(version), fault
                 )
             return shown[version]
 
         for guess in move.guesses:
-            faulty = [version for version in shown if shown[version] is Showing.FAULT]
+            faulty = [version for version in shown if shown[version] is TrialResult.FAULT]
             if min(faulty) <= guess <= max(faulty):
                 continue
             if most is not None and len((plan_for(guess) or start.plan).changes) > most:
                 continue
-            if trial(guess) not in (Showing.WORKS, Showing.OTHER):
+            if trial(guess) not in (TrialResult.WORKS, TrialResult.OTHER):
                 continue
             last = min(faulty) if guess < own else max(faulty)
             row = between(last, guess, moves.row(move.name, move.other))
@@ -227,7 +230,7 @@ class Hunt:
     def _unconfounded(
         self, start: Attempt, found: Attempt, fault: RunFailure, moves: Moves
     ) -> Attempt:
-        """The move, unless what it took along across its edge ends the fault without it."""
+        """Narrow to a package that moved along, if that and not the suspect ended the failure."""
         name = found.culprits[-1].name
         across = _differences(found.failing or start.plan, found.plan).keys() - {name}
         along = {n: pair for n, pair in _differences(start.plan, found.plan).items() if n in across}
@@ -247,7 +250,7 @@ class Hunt:
         """Of a plan that ends the fault, the moves that matter. A single one goes to its edge."""
         odds = {n: odds_of_a_change(*pair) * moves.notoriety(n) for n, pair in moved.items()}
 
-        def wishes(names: list[str]) -> Wishes:
+        def wishes(names: list[str]) -> VersionRanges:
             return {**start.wishes, **{name: f"=={moved[name][1]}" for name in names}}
 
         def helps(names: list[str]) -> bool:
@@ -266,7 +269,7 @@ class Hunt:
         return found or self._moved(start, replace(move, other=""), fault, moves)
 
     def _is_gone(self, plan: Plan | None, fault: RunFailure) -> bool:
-        return self._lab.showing(plan, fault) in (Showing.WORKS, Showing.OTHER)
+        return self._lab.showing(plan, fault) in (TrialResult.WORKS, TrialResult.OTHER)
 
 
 def _differences(first: Plan, second: Plan) -> Differences:

@@ -49,7 +49,9 @@ class ImportTest:
             if _is_of_versions(event, name, changed, Owners(built, self.matrix)):
                 return result
             error = quote(event.headline)
-            notes.append(f"in --verify `import {module}` failed, not for a version: {error}")
+            notes.append(
+                f"in --verify `import {module}` failed for a reason other than versions: {error}"
+            )
         return RunResult(0, "")
 
     def unverified(self, plan: Plan) -> list[str]:

@@ -10,7 +10,7 @@ from compat.apply.running import gist
 from compat.knowledge.matrix import Matrix
 from compat.plan.outcome import Plan, Run
 from compat.runs.command import RunResult
-from compat.runs.edges import Showing
+from compat.runs.edges import TrialResult
 from compat.runs.failure import RunFailure, failure_of, failure_to_install
 from compat.runs.journal import RunJournal
 from compat.runs.leftovers import Leftovers
@@ -61,9 +61,9 @@ class Lab:
                 self.passing.append(plan)
         return self._known[key]
 
-    def showing(self, plan: Plan | None, fault: RunFailure) -> Showing:
+    def showing(self, plan: Plan | None, fault: RunFailure) -> TrialResult:
         """What a plan shows of a fault. None stands for versions that no plan can have."""
-        return _showing(self.failure(plan, fault), fault) if plan else Showing.NO_INSTALL
+        return _showing(self.failure(plan, fault), fault) if plan else TrialResult.NO_INSTALL
 
     def is_recalled(self, plan: Plan) -> bool:
         """Whether its result is from an earlier search."""
@@ -95,7 +95,7 @@ class Lab:
         self._known.clear()
         self.passing.clear()
 
-    def note(self, packages: str, showing: Showing, error: str) -> None:
+    def note(self, packages: str, showing: TrialResult, error: str) -> None:
         """Tell of a run that was made beside the search. Only the limit of time binds those."""
         seconds = time.monotonic() - self._last
         if self.leftovers:
@@ -146,11 +146,11 @@ class Lab:
         again: bool = False,
     ) -> None:
         showing = _showing(failure, like or failure)
-        words = "fails" if showing is Showing.FAULT and not like else showing.value
-        is_news = failure and (showing is not Showing.FAULT or not like)
+        words = "fails" if showing is TrialResult.FAULT and not like else showing.value
+        is_news = failure and (showing is not TrialResult.FAULT or not like)
         error = failure.headline if failure and is_news else ""
         is_real = seconds is not None and not (failure and failure.kind == "install")
-        what = self.describe(plan) + ", again" * again
+        what = self.describe(plan) + (", again" if again else "")
         self._add(Run(len(self.runs) + 1, what, words, error, seconds, is_real))
 
 
@@ -159,9 +159,9 @@ def key_of(plan: Plan) -> frozenset[str]:
     return frozenset((*map(str, plan.after.packages.values()), *(c.name for c in plan.changes)))
 
 
-def _showing(failure: RunFailure | None, fault: RunFailure | None) -> Showing:
+def _showing(failure: RunFailure | None, fault: RunFailure | None) -> TrialResult:
     if failure is None:
-        return Showing.WORKS
+        return TrialResult.WORKS
     if fault and fault.is_like(failure):
-        return Showing.FAULT
-    return Showing.NO_INSTALL if failure.kind == "install" else Showing.OTHER
+        return TrialResult.FAULT
+    return TrialResult.NO_INSTALL if failure.kind == "install" else TrialResult.OTHER

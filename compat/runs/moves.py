@@ -19,7 +19,7 @@ from compat.model.graph import DependencyGraph
 from compat.model.remedy import Install, SameDay, Untried
 from compat.model.target import Target
 from compat.model.versions import api_of, normalize_name, parse_requirement, series, within
-from compat.runs.proposals import Wishes
+from compat.runs.proposals import VersionRanges
 from compat.tracebacks.owners import is_package
 
 _MOST_NOTORIOUS = 7
@@ -42,7 +42,7 @@ class Move:
 class Shift:
     """Many packages at once. If that helps, they are halved."""
 
-    wishes: Wishes = field(default_factory=dict)
+    wishes: VersionRanges = field(default_factory=dict)
     newest: bool = False
 
 
@@ -198,7 +198,8 @@ class Moves:
         installs = (r for f in findings for r in f.remedies if isinstance(r.reason, Install))
         missed = self.diagnosis.mismatch
         names = [remedy.bounds[0].subject for remedy in installs]
-        names += [missed.provider] if missed and missed.kind == "module" else []
+        if missed and missed.kind == "module":
+            names.append(missed.provider)
         users = (self.state.packages.get(name) for name in self.diagnosis.in_frames)
         lines = (parse_requirement(line) for r in users if r for line in r.requires or ())
         optional = {normalize_name(wanted.name) for wanted in lines if wanted}

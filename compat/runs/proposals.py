@@ -17,12 +17,15 @@ from compat.model.constraint import Constraint, Severity
 from compat.plan.changes import changed_target, describe_changes, held_back
 from compat.plan.clauses import FindingKey, identity
 from compat.plan.engine import OutOfTime
-from compat.plan.goal import Faults, Request, read_start
+from compat.plan.goal import Faults, Request
 from compat.plan.notes import notes_on
 from compat.plan.outcome import Plan
 from compat.plan.search import Choice, Search
+from compat.plan.start import read_start
 
-Wishes = Mapping[str, str]  # A range of versions for each of some packages, as `==1.2` or `<=3`.
+VersionRanges = Mapping[
+    str, str
+]  # A range of versions for each of some packages, as `==1.2` or `<=3`.
 
 _SECONDS_TO_SOLVE = 45
 _DAYS_TOO_DEEP = 3 * 365
@@ -70,7 +73,9 @@ class Proposer:
         is_editable = release and release.installation and release.installation.editable
         return not (is_editable or name in (*self._request.keep, *self._request.unmovable))
 
-    def plan(self, wishes: Wishes, keep: Collection[str] = (), newest: bool = False) -> Plan | None:
+    def plan(
+        self, wishes: VersionRanges, keep: Collection[str] = (), newest: bool = False
+    ) -> Plan | None:
         """None if there is none. With `newest`, all packages go as far forward as they can."""
         key = (frozenset(wishes.items()), frozenset(keep), newest)
         if key not in self._plans:
@@ -79,7 +84,7 @@ class Proposer:
                 self._plans[key] = self._solve(wishes, keep, newest)
         return self._plans[key]
 
-    def _solve(self, wishes: Wishes, keep: Collection[str], newest: bool) -> Plan | None:
+    def _solve(self, wishes: VersionRanges, keep: Collection[str], newest: bool) -> Plan | None:
         wants = (Requirement(f"{name}{versions}") for name, versions in wishes.items())
         request = self._request
         request = replace(request, wants=(*request.wants, *wants), keep=(*request.keep, *keep))
@@ -102,7 +107,7 @@ class Proposer:
         step = Plan("", changes, self.first.after, after, unneeded, held_back(search, after))
         return _followed_by(self.first, replace(step, notes=notes))
 
-    def _digs_too_deep(self, choice: Choice, wishes: Wishes) -> bool:
+    def _digs_too_deep(self, choice: Choice, wishes: VersionRanges) -> bool:
         """Whether a package goes back years further than was wished, to when it had no caps."""
         taken = {name: option.candidate for name, option in choice.items() if option.candidate}
         oldest = min((each.day for name, each in taken.items() if name in wishes), default="")

@@ -12,7 +12,7 @@ from packaging.version import Version
 from compat.catalog.history import History, days_later
 from compat.knowledge.matrix import Matrix
 from compat.runs.command import RunResult
-from compat.runs.edges import Edge, Showing, find_edge
+from compat.runs.edges import Edge, TrialResult, find_edge
 from compat.runs.failure import RunFailure, failure_of
 from compat.runs.resolving import Pins
 from compat.runs.venv import CannotInstall
@@ -48,22 +48,22 @@ class Experiment:
     others: Sequence[str]
     bench: Bench
     matrix: Matrix
-    tell: Callable[[str, Showing, str], None]
+    tell: Callable[[str, TrialResult, str], None]
     symptoms: list[str] = field(default_factory=list)  # By default, those of the first failure.
     fault: RunFailure | None = None  # The first.
     installs: dict[Pair, WitnessInstall] = field(default_factory=dict)
-    _shown: dict[Pair, Showing] = field(default_factory=dict)
+    _shown: dict[Pair, TrialResult] = field(default_factory=dict)
 
-    def trial(self, pair: Pair) -> Showing:
+    def trial(self, pair: Pair) -> TrialResult:
         if pair not in self._shown:
             try:
                 result = self.bench.run(self._resolved(pair))
             except CannotInstall as error:
-                showing, detail = Showing.NO_INSTALL, " ".join(str(error).split())[:200]
+                showing, detail = TrialResult.NO_INSTALL, " ".join(str(error).split())[:200]
             else:
                 failure = failure_of(result, self.matrix)
-                showing = self._showing(failure) if failure else Showing.WORKS
-                detail = failure.headline if failure and showing is Showing.OTHER else ""
+                showing = self._showing(failure) if failure else TrialResult.WORKS
+                detail = failure.headline if failure and showing is TrialResult.OTHER else ""
             self._shown[pair] = showing
             names = self.consumer.name, self.provider.name
             self.tell(" and ".join(map("{} {}".format, names, pair)), showing, detail)
@@ -82,12 +82,12 @@ class Experiment:
             return False
         self.tell(
             f"{name} {bad} among what {passing[1]} brought",
-            Showing.WORKS if passes else Showing.FAULT,
+            TrialResult.WORKS if passes else TrialResult.FAULT,
             "",
         )
         return passes
 
-    def _showing(self, failure: RunFailure) -> Showing:
+    def _showing(self, failure: RunFailure) -> TrialResult:
         """A release may word the same failure differently, which is then a symptom too."""
         is_shown = any(re.search(s, failure.output, re.MULTILINE) for s in self.symptoms)
         is_like = self.fault.is_like(failure) if self.fault else not self.symptoms
@@ -96,7 +96,7 @@ class Experiment:
             is_shown = True
         if is_shown and self.fault is None:
             self.fault = failure
-        return Showing.FAULT if is_shown else Showing.OTHER
+        return TrialResult.FAULT if is_shown else TrialResult.OTHER
 
     def _resolved(self, pair: Pair) -> Pins:
         """On the experiment's day if that can be; a later release may need those of its own."""
@@ -153,20 +153,20 @@ def find_region(
     older, newer = _rows(provider, start[1])
     guesses = hints.get(provider.name, ())
 
-    def with_provider(version: Version) -> Showing:
+    def with_provider(version: Version) -> TrialResult:
         return trial((start[0], version))
 
-    is_too_old = any(v > start[1] and with_provider(v) is Showing.WORKS for v in guesses)
+    is_too_old = any(v > start[1] and with_provider(v) is TrialResult.WORKS for v in guesses)
     few = _TRIALS_FOR_AN_OLD_END
     since = find_edge(older, with_provider, guesses, most=few if is_too_old else None)
     until = Edge(newer[-1], None, None)
-    if is_too_old or not since.works or with_provider(newer[-1]) is not Showing.FAULT:
+    if is_too_old or not since.works or with_provider(newer[-1]) is not TrialResult.FAULT:
         until = find_edge(newer, with_provider, guesses)
     edge = until if until.works and (is_too_old or not since.works) else since
     if not edge.works or experiment.is_confounded((start[0], edge.works), edge.last):
         return None
 
-    def with_consumer(version: Version) -> Showing:
+    def with_consumer(version: Version) -> TrialResult:
         return trial((version, edge.last))
 
     older, newer = _rows(consumer, start[0])
@@ -177,7 +177,8 @@ def find_region(
     last = find_edge(newer, with_consumer, guesses)
 
     fails = [(first.last, edge.last), (start[0], since.last), (last.last, edge.last)]
-    fails += [(start[0], until.last)] if until.beyond else []
+    if until.beyond:
+        fails.append((start[0], until.last))
     passes = [(each.works, edge.last) for each in (first, last) if each.works]
     passes += [(start[0], each.works) for each in (since, until) if each.works]
     # The next release of the consumer may well be the one that mends it.
@@ -185,7 +186,7 @@ def find_region(
     providers = _range(since, until) if until.beyond else f">={since.last}"
     # The two were bisected apart. A later consumer may be at peace with a provider further off.
     far = since.last if edge is until else until.last
-    if last.last != start[0] and trial((last.last, far)) is Showing.WORKS:
+    if last.last != start[0] and trial((last.last, far)) is TrialResult.WORKS:
         providers = f"=={edge.last}"
         fails = [pair for pair in fails if pair[1] == edge.last]
     return Region(consumers, providers, [*dict.fromkeys(fails)], passes, edge, last.works)

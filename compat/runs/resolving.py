@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from compat.model.versions import normalize_name
@@ -18,10 +18,6 @@ def parse_pins(text: str) -> Pins:
     """The version of each `name==version` line."""
     pairs = re.findall(r"^([\w.-]+)(?:\[[^\]]*\])?==([^\s*]+)(?:\s|$)", text, re.MULTILINE)
     return {normalize_name(name): version for name, version in pairs}
-
-
-def as_lines(pins: Mapping[str, str]) -> list[str]:
-    return [f"{name}=={version}" for name, version in pins.items()]
 
 
 def resolve_pins(

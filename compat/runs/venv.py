@@ -70,7 +70,7 @@ class Throwaway:
                 self._copied.add(release.name)
             others = [release for release in coming if release.name not in copies]
             self.left_out = [
-                r.name for r in others if not (r.name in fresh or self._is_to_be_had(r))
+                r.name for r in others if not (r.name in fresh or self._is_available(r))
             ]
             self._install([r for r in others if r.name not in self.left_out], whole, built_last)
         finally:
@@ -92,9 +92,12 @@ class Throwaway:
             raise CompatError(f"cannot make a throwaway environment: {gist(failure)}")
 
     def _is_copied(self, release: Release) -> bool:
-        """Conda's builds look for their libraries in conda's folders, so a wheel is better."""
+        """Return whether to copy the installed files.
+
+        conda's builds are reinstalled from wheels where possible.
+        """
         is_condas = installed_by(release) == "conda"
-        return can_copy(release) and not (is_condas and self._is_to_be_had(release))
+        return can_copy(release) and not (is_condas and self._is_available(release))
 
     def _staying(self, wanted: Target, copies: Collection[str]) -> set[str]:
         """Those that are right as they are, and share no file with one that leaves."""
@@ -125,7 +128,7 @@ class Throwaway:
         is_listed = not self._index.offline and release.version in self._listed(release)
         return None if is_listed else release.index
 
-    def _is_to_be_had(self, release: Release) -> bool:
+    def _is_available(self, release: Release) -> bool:
         if release.origin.startswith("file:"):  # It may be long gone.
             return os.path.exists(url2pathname(urlsplit(release.origin).path))
         if release.index or release.origin or self._index.offline:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from compat.explain.diagnosis import Diagnosis
+from compat.model.text import abridged, count
 from compat.plan.outcome import Change, Culprit, Outcome, Plan
-from compat.runs.edges import Showing
+from compat.runs.edges import TrialResult
 from compat.runs.failure import RunFailure
 from compat.runs.hunt import Attempt
 from compat.runs.lab import Lab
@@ -26,8 +27,7 @@ def difference(first: Plan, plan: Plan) -> str:
 
 
 def _some(items: list[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return abridged(items, _MOST_NAMED)
 
 
 def edge(culprit: Culprit) -> str:
@@ -64,10 +64,10 @@ def found(attempt: Attempt, lab: Lab) -> tuple[str, ...]:
 
 
 def passes_already(outcome: Outcome, venv: Throwaway) -> tuple[str, ...]:
-    errors = sum(finding.severity == "error" for finding in outcome.findings)
-    others = ["`compat check` finds errors all the same, which `compat fix` plans for."]
-    missing = (f"Note that {text}." for text in left_out(venv))
-    return ("The command passes as it is, in a throwaway environment.", *others[:errors], *missing)
+    lines = ["The command passes as it is, in a throwaway environment."]
+    if any(finding.severity == "error" for finding in outcome.findings):
+        lines.append("`compat check` finds errors all the same, which `compat fix` plans for.")
+    return (*lines, *(f"Note that {text}." for text in left_out(venv)))
 
 
 def left_out(venv: Throwaway) -> list[str]:
@@ -86,7 +86,7 @@ def set_aside(flaky: str, lab: Lab) -> str:
 
 def stopped(limit: str, failure: RunFailure) -> tuple[str, ...]:
     return (
-        f"Nothing had passed when {limit}; the same command goes on from here.",
+        f"Nothing had passed when {limit}. Run it again to continue: results are cached.",
         f"The failure: {failure.headline}",
     )
 
@@ -97,7 +97,7 @@ def no_cure(
     """Why there is no plan. `is_stuck`: the declared requirements cannot all be met."""
     if is_stuck:
         return ("The declared requirements cannot all be met; `compat fix` says why.",)
-    others = [run for run in lab.runs if run.result == Showing.OTHER.value]
+    others = [run for run in lab.runs if run.result == TrialResult.OTHER.value]
     lines = [
         f"It fails with every version that was tried, in {_runs(lab)}"
         + (
@@ -116,4 +116,4 @@ def no_cure(
 
 
 def _runs(lab: Lab) -> str:
-    return f"{len(lab.runs)} run{'s' * (len(lab.runs) != 1)}"
+    return count(len(lab.runs), "run")

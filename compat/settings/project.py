@@ -12,10 +12,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, structs
 
 from compat.inputs.structured import Places, parse_toml, table
-from compat.knowledge.tables import Strings
 from compat.model.constraint import Severity
 from compat.model.errors import CompatError
-from compat.schema import SchemaError, Table, convert, refuse_newer
+from compat.schema import SchemaError, Strings, Table, convert, refuse_newer
 from compat.settings.baseline import Baseline
 from compat.settings.ignores import Ignore
 from compat.text import Document, read_document

@@ -37,6 +37,12 @@ class Contents:
     opaque: set[str] = field(default_factory=set)  # Modules that are there, and cannot be read.
     unread: set[str] = field(default_factory=set)  # Distributions whose files are not known.
 
+    @property
+    def site_packages(self) -> str:
+        """The folder into which a wheel would be installed."""
+        python = self.interpreter
+        return os.path.realpath(python.site_packages if python.site_dirs else self.path[-1])
+
     def add(self, name: str, files: Mapping[str, str]) -> None:
         code = {k: v for k, v in files.items() if k.endswith(".py") or is_binary(k)}
         self.files[name] = code
@@ -44,7 +50,7 @@ class Contents:
 
     def put_in(self, name: str, wheel: Wheel) -> None:
         """Show a distribution's files as if it were installed."""
-        site = os.path.realpath(next(iter(self.interpreter.site_dirs), self.path[-1]))
+        site = self.site_packages
         paths = {
             member: f"{site}{os.sep}{member.replace('/', os.sep)}"
             for member in (*wheel.sources, *wheel.natives, *wheel.others)
@@ -103,7 +109,7 @@ def replace_contents(
     same -= wheels.keys()
     if same == old.packages.keys() == new.packages.keys():
         return
-    site = os.path.realpath(next(iter(contents.interpreter.site_dirs), contents.path[-1]))
+    site = contents.site_packages
     removed = [
         p for name in old.packages.keys() - same for p in contents.files.pop(name, {}).values()
     ]

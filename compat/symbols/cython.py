@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from compat.binary.elf import Buffer
+from compat.binary.bounded import Buffer
 
 _IN_EVERY_TABLE = b"cline_in_traceback"
 # It has `from ... import *`, a `__getattr__` that may be the module's, or `globals()`.

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from compat.binary.elf import Buffer, mapped
+from compat.binary.bounded import Buffer, mapped
 from compat.cache import FileIdentity, file_identity
 from compat.model.modules import is_extension
 

@@ -101,7 +101,8 @@ class Finder:
             if found := found or self._file(name, folder, last, ()):
                 in_stdlib = folder in self._stdlib
                 return Spec(name, "stdlib", found.path, found.folders) if in_stdlib else found
-            portions += [package] if package else []
+            if package:
+                portions.append(package)
         # A stub inside a package, with no file of its own, is of a module that native code makes.
         stubs = [(f, f"{last}.pyi") for f in folders] + [(p, "__init__.pyi") for p in portions]
         if "." in name and any(stub in self._disk.listing(folder) for folder, stub in stubs):

@@ -143,7 +143,7 @@ class Names(Modules):
         return not unsure or (complete and self._nowhere_spelled(name, spec, unsure))
 
     def _may_compose(self, spec: Spec, name: str) -> bool:
-        """Whether a module that fills itself from tables has a name, or a part of it, to hand."""
+        """Whether a module that builds names from tables quotes this name, or a part of it."""
         cuts = [at for at, letter in enumerate(name) if letter == "_"]
         parts = {name, *(name[:at] for at in cuts), *(name[at + 1 :] for at in cuts)} - {""}
         sources = self.takes_names_from(spec)

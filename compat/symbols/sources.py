@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 from packaging.version import Version
 
 from compat import cache
-from compat.installed.interpreter import TIMEOUT_SECONDS, run_bounded
+from compat.installed.interpreter import TIMEOUT_SECONDS
 from compat.model.target import Target
+from compat.process import run_bounded
 from compat.symbols.contents import Contents
 from compat.symbols.source.hooks import Hook, Vocabulary, read_hook, vocabulary
 from compat.symbols.source.instructions import Python

@@ -40,7 +40,8 @@ def missing_member(stack: Stack) -> Mismatch | None:
     looked_up = last.function.strip("_").startswith("getattr") and is_package(stack.raiser)
     provider = stack.raiser if looked_up else definer(kind, last, owners)
     found = None if "." in kind else locate(kind, stack.down_to(last), owners)
-    probe = f"{found.dotted}.{name}" if found else f"{kind}.{name}" * ("." in kind)
+    home = found.dotted if found else kind
+    probe = f"{home}.{name}" if found or "." in kind else ""
     dropper = member_dropper(kind, name, owners)
     if dropper and (found.owner if found else provider) in (dropper, NOBODY):
         return Mismatch("name", stack.caller(dropper), dropper, what, probe=probe)

@@ -18,12 +18,14 @@ def unwrapped(lines: Iterable[str]) -> Iterator[str]:
         boxed = _BOXED.match(line)
         if boxed and (start or re.match(r"\S*[/\\]", boxed[1])):
             is_cut = not boxed[2] and not re.search(r":\d+(?: in)?$", boxed[1])
-            start += boxed[1] + " " * (not is_cut)
+            start += boxed[1] if is_cut else f"{boxed[1]} "
             continue
-        yield from [f"  {start.rstrip()}"] if start else ()
+        if start:
+            yield f"  {start.rstrip()}"
         yield line
         start = ""
-    yield from [start] if start else ()
+    if start:
+        yield start
 
 
 def as_python_prints_it(lines: Iterable[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from itertools import groupby
 from packaging.version import Version
 
 from compat import cache
-from compat.binary.elf import MalformedBinary
+from compat.binary.bounded import MalformedBinary
 from compat.binary.numpy_abi import NumpyUse, combined_abi, numpy_use
 from compat.index.client import Index
 from compat.index.listing import File, Listing

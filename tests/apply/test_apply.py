@@ -42,7 +42,7 @@ def user(env, rules):
                 [planned] = fix_all([], self.options, FixOptions(**asked))
                 meanwhile()
                 if planned.outcome.plans:
-                    applying.apply(planned, journal, self.options, self.itself)
+                    applying.apply(planned, journal, self.itself)
 
         def undo(self):
             self.said.clear()
@@ -143,7 +143,7 @@ def test_the_next_apply_shows_the_difference_and_asks(cut_short, broken, user):
     user.answer, present = False, tree(broken)
     user.apply()
     assert "  put back beta 2.0 in place of 1.1" in user.said
-    assert "What came later stays: later 1.0." in user.said
+    assert "Kept, since they changed after that apply: later 1.0." in user.said
     assert tree(broken) == present
     user.answer = True
     user.undo()

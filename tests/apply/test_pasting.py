@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from compat.apply.printed import Printing
+from compat.apply.printed import PlanCommands
 from compat.apply.shell import shell_line
 from compat.predict.loaded import LoadedInput
 from tests.apply.state import versions
@@ -96,7 +96,7 @@ def test_a_managed_python_gets_a_venv(fix, broken, matrix, tmp_path, monkeypatch
     plan = fix().plans[0]
     managed = replace(plan.before.interpreter, kind="system", stdlib=str(tmp_path))
     plan = replace(plan, before=replace(plan.before, interpreter=managed))
-    made, installed = Printing(plan, LoadedInput(plan.before), matrix, []).lines()
+    made, installed = PlanCommands(plan, LoadedInput(plan.before), matrix, []).lines()
     assert "venv --system-site-packages" in made
     assert installed.endswith("--python .venv/bin/python --no-deps beta==1.1")
 

@@ -8,7 +8,8 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from compat.binary.elf import Elf, MalformedBinary, mapped
+from compat.binary.bounded import MalformedBinary, mapped
+from compat.binary.elf import Elf
 from compat.binary.numpy_abi import numpy_use
 from tests.binary.elf_builder import C_API_1, damaged, library
 

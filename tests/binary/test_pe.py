@@ -3,8 +3,8 @@ import struct
 
 import pytest
 
+from compat.binary.bounded import MalformedBinary
 from compat.binary.digests import SymbolNames, linkage, symbol_names
-from compat.binary.elf import MalformedBinary
 from compat.binary.pe import Pe
 
 START = 0x200  # Of the one section, in the file and in memory.

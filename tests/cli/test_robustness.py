@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import tomli
 
 ROOT = Path(__file__).parents[2]
 
@@ -80,12 +79,6 @@ def test_a_closed_pipe_changes_no_exit_status(env):
 
 def test_the_version_names_the_matrix(run_compat, matrix):
     assert f"(matrix {matrix.version})" in run_compat("--version").stdout
-
-
-def test_a_wheel_would_hold_every_package():
-    listed = tomli.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = (path.parent.relative_to(ROOT) for path in (ROOT / "compat").rglob("__init__.py"))
-    assert set(listed) == {"compat._matrix", *(".".join(path.parts) for path in found)}
 
 
 def test_the_hook_passes_over_files_about_something_else(tmp_path, run_compat):

@@ -165,7 +165,7 @@ def test_pixi_lets_pip_replace_nothing(environment, write, channel, index):
 def test_unsolved_lines_of_pixi_are_left_to_its_solver(write):
     text = '[project]\nchannels = ["c"]\n[dependencies]\npandas = "2.0.3.*"\nnumpy = "2.1.*"'
     report = compat.check(write("pixi.toml", text), offline=True)
-    assert (report.findings, report.not_checked[0].subject) == ((), "conda's choices")
+    assert (report.findings, report.not_checked[0].subject) == ((), "conda's dependencies")
 
 
 URL = "https://example.invalid/c/{}/{}-py311_0.conda"

@@ -107,3 +107,17 @@ def test_a_repeat_judges_nothing_until_an_option_or_a_rule_changes(env, tmp_path
     assert codes(matrix=tmp_path / "team") == []
     (tmp_path / "team/rules/app/ours.toml").write_text(RULE)
     assert codes(matrix=tmp_path / "team") == ["app/ours"]
+
+
+def test_a_link_from_another_environment_is_no_change(env, check, monkeypatch, tmp_path):
+    os.link(env.site / "lib/__init__.py", tmp_path / "in-the-installers-cache")
+    first = check()
+    os.link(env.site / "lib/__init__.py", tmp_path / "in-another-environment")
+    monkeypatch.delattr(scan, "scan")
+    assert check() == first
+
+
+def test_quick_and_full_checks_keep_each_other_s_reports(check, monkeypatch):
+    first = check(), check(quick=True)
+    monkeypatch.delattr(checker, "judge")
+    assert (check(), check(quick=True)) == first

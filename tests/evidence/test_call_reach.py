@@ -30,9 +30,9 @@ def test_from_the_user_s_code_it_is_an_error_at_their_line(install, verdicts):
     assert str(found.location) == "script0.py:3"
     assert found.evidence == (
         "app/__init__.py:9: lib.Client(proxies=...)",
-        "by script0.py:3 > Session.__init__ > _connect",
+        "called through script0.py:3 > Session.__init__ > _connect",
     )
-    assert "take lib down to a release that takes `proxies`" in found.remedies[0].text
+    assert "downgrade lib to a release that accepts `proxies`" in found.remedies[0].text
 
 
 def test_ordinary_use_makes_it_a_warning(install, found):
@@ -116,3 +116,11 @@ def test_a_scan_that_asked_about_classes_is_kept(install, check, monkeypatch):
     asked.clear()
     check(code=["main.py"])
     assert not asked
+
+
+def test_a_fault_that_nothing_reaches_waits_for_verbose(env, install, run_compat):
+    install("steady", "def call(): pass")
+    install("unused", "import steady\ndef _never():\n    steady.call(gone=1)", ["steady"])
+    short, long = (run_compat("check", "--python", env.python, *v).stdout for v in ([], ["-v"]))
+    assert "No problems found. -v shows 1 note" in short and "note[" not in short
+    assert "note[unused/call-arguments]" in long

@@ -37,7 +37,7 @@ def test_the_file_the_line_and_the_chain_are_given(env, check):
     assert finding.subjects == ("mid", "lib")
     assert (finding.origin, finding.basis) == ("imports", "inspected")
     assert finding.message == "mid 3.0 uses lib.gone, which lib 2.0 does not have"
-    assert finding.evidence == ("mid/_core.py:2: lib.gone", "by mid > mid._core")
+    assert finding.evidence == ("mid/_core.py:2: lib.gone", "imported through mid > mid._core")
     assert finding.why == "This breaks `import mid` and `import app`."
 
 

@@ -149,3 +149,11 @@ def test_a_folder_stands_for_the_models_in_it(install, judged):
 def test_a_bad_file_is_named_with_its_cause(judged, data, cause):
     with pytest.raises(compat.CompatError, match=f"--model model.pkl: .*{cause}"):
         judged(data)
+
+
+def test_an_environment_inside_a_folder_of_models_is_left_out(check):
+    Path("venv/lib").mkdir(parents=True)
+    Path("venv/pyvenv.cfg").write_text("")
+    Path("venv/lib/precedence.pth").write_text("import os")
+    Path("model.pkl").write_bytes(pickle.dumps([1]))
+    assert not [f for f in check(model=".").findings if f.origin == "model"]

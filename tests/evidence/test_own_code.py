@@ -97,3 +97,19 @@ def test_environments_and_hidden_folders_are_not_the_user_s_code(found):
 def test_a_wrong_path_is_named(check):
     with pytest.raises(CompatError, match=r"--code nowhere\.py: no such file"):
         check(code=["nowhere.py"])
+
+
+@pytest.mark.parametrize("name", ["conversion", "is_train", "sha256"])
+def test_a_parameter_is_no_test_of_what_is_installed(install, found, name):
+    install("steady", "")
+    Path("run.py").write_text(
+        f"import steady\ndef main({name}):\n    if {name}:\n        steady.gone\n"
+    )
+    assert found(code="run.py") == ["warning code/missing-name"]
+
+
+def test_odd_keywords_and_minimums_are_survived(install, found):
+    install("steady", "def call(a=1): pass")
+    install("picky", "_MIN_VERSIONS = {'steady': '1.0+cpu'}", ["steady"])
+    Path("run.py").write_text("import picky, steady\nsteady.call(**{'a(b': 1})\n")
+    assert found(code="run.py") == ["error code/call-arguments"]

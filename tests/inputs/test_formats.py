@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import compat
+from compat.inputs.python_version import python_version_in
 from compat.model.ranges import spanning_specifier
 
 LOCKS = Path(__file__).parent / "locks"
@@ -188,3 +189,19 @@ def test_equal_snapshots_keep_their_own_names(write, env, run_compat):
         ("b", True),
         ("c", False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("poetry", "standard"),
+    [("^1.0 || 1.5.0", "<2,>=1.0"), ("<3 | >=1,<2", "<3"), ("1.* | 3.*", "<4,>=1")],
+)
+def test_alternatives_are_spanned_whatever_their_order(poetry, standard):
+    assert str(spanning_specifier(poetry)) == standard
+
+
+@pytest.mark.parametrize(
+    "text", ["3.12\n3.9\n", "# Ours.\n3.12", "cpython-3.12\r\n", "\ufeff 3.12"]
+)
+def test_the_first_version_of_a_python_version_file_counts(tmp_path, text):
+    (tmp_path / ".python-version").write_text(text, encoding="utf-8")
+    assert str(python_version_in(str(tmp_path / ".python-version"))) == "3.12"

@@ -1,7 +1,11 @@
 import random
 
 import pytest
+from packaging.version import Version
 
+from compat.model.release import Release
+from compat.model.requirements import active_requirements
+from compat.model.target import Target
 from compat.model.versions import parse_requirement, parse_specifier, parse_version
 
 
@@ -57,3 +61,18 @@ def test_whatever_is_parsed_parses_again_to_itself():
                 parsed += 1
                 assert parse(str(value)) == value, text
     assert parsed > 500
+
+
+@pytest.mark.parametrize(
+    ("marker", "applies"),
+    [
+        ('python_version < "3.12" or extra == "x"', True),
+        ('(python_version < "3.12" or os_name == "nt") and extra == "x"', False),
+        ('extra == "x" or extra == "y"', False),
+    ],
+)
+def test_a_requirement_may_apply_without_its_extra(marker, applies):
+    release = Release("a", Version("1"), requires=(f"b; {marker}",))
+    assert (
+        bool(active_requirements(release, Target("", Version("3.11"), "linux-x86_64"))) == applies
+    )

@@ -1,5 +1,7 @@
 """Faults that no rule knows, which only the packages' own files show."""
 
+import sys
+
 import pytest
 
 USES_OLD = {"user/__init__.py": "from lib import old\n"}
@@ -87,3 +89,53 @@ def test_a_leftover_that_wrote_over_a_library_goes_and_the_library_is_installed_
     outcome = fix()
     assert first_moves(outcome) == {"nvidia-nccl-cu13": "2.0", "nvidia-nccl-cu12": None}
     assert "--reinstall" in outcome.plans[0].commands[-1]
+
+
+def test_a_name_that_no_release_has_is_not_sought_patch_by_patch(fix, env, index, tmp_path):
+    for minor in range(6):
+        for patch in range(4):
+            index.add(
+                "lib", f"1.{minor}.{patch}", files=lib("new"), day=f"202{minor}-0{patch + 1}-01"
+            )
+    env.add("lib", "1.5.3", files=lib("new"))
+    (tmp_path / "train.py").write_text("from lib import old\n")
+    outcome = fix(code=str(tmp_path / "train.py"))
+    assert outcome.kind == "impossible"
+    assert any("lib.old" in reason and "assumed" in reason for reason in outcome.reasons)
+
+
+def test_a_name_that_only_one_old_minor_version_has_is_found(fix, env, index, tmp_path):
+    for minor in range(9):
+        files = lib("old" if minor == 2 else "new")
+        index.add("lib", f"1.{minor}", files=files, day=f"201{minor}-01-01")
+    env.add("lib", "1.8", files=lib("new"))
+    (tmp_path / "train.py").write_text("from lib import old\n")
+    assert first_moves(fix(code=str(tmp_path / "train.py"))) == {"lib": "1.2"}
+
+
+def test_compiled_packages_move_to_another_python(fix, env, index):
+    own, other = sys.version_info.minor, 12 if sys.version_info.minor == 13 else 13
+    for minor in own, other:
+        index.add("native", "1.0", tag=f"cp3{minor}-cp3{minor}-any")
+    env.add("native", "1.0", files={"native/__init__.py": ""}, tag=f"cp3{own}-cp3{own}-any")
+    assert fix(want=f"python==3.{other}").kind == "plan"
+
+
+def test_the_projects_offline_setting_keeps_a_plan_from_the_index(
+    fix, env, history, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    env.add("user", "1.0", ["lib"], USES_OLD)
+    env.add("lib", "1.6.1", files=lib("new"))
+    (tmp_path / "pyproject.toml").write_text("[tool.compat]\noffline = true\n")
+    assert not fix().plans
+    (tmp_path / "pyproject.toml").unlink()
+    assert fix().plans
+
+
+def test_a_later_upgrade_in_a_dockerfile_is_pinned_too(history, run_compat, tmp_path):
+    commands = "RUN pip install user==1.0 lib==1.3.1\nRUN pip install -U lib\n"
+    (file := tmp_path / "Dockerfile").write_text(f"FROM python:3.11-slim\n{commands}")
+    assert run_compat("check", "Dockerfile").returncode == 1
+    assert run_compat("fix", "Dockerfile", "--keep", "user", "--write").returncode == 0
+    assert file.read_text().endswith("RUN pip install -U lib==1.3.1\n")

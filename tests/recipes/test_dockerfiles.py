@@ -259,3 +259,34 @@ def test_what_an_image_may_hold_is_a_guess_until_it_is_pinned(check, index):
     start = "FROM pytorch/pytorch:2.0.1-cuda11.7-cudnn8-runtime\nRUN pip install torchaudio"
     assert "warning torchaudio/older-torch" in graded(check(start))
     assert "error torchaudio/older-torch" in graded(check(f"{start}==2.11.0"))
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "names"),
+    [
+        ("uv sync", "", "a dev"),
+        ("uv sync --all-extras", "", "a dev extra"),
+        ("uv sync --all-groups", "", "a dev docs"),
+        ("uv sync --all-groups --no-dev", "", "a docs"),
+        ("UV_NO_DEV=0 uv sync", "", "a dev"),
+        ("UV_NO_DEV=1 uv sync", "", "a"),
+        ("uv sync", "[tool.uv]\ndefault-groups = ['docs']", "a docs"),
+        ("poetry install", "", "a dev docs"),
+        ("poetry install", "[tool.poetry.group.docs]\noptional = true", "a dev"),
+    ],
+)
+def test_a_projects_tool_installs_its_own_choice_of_groups(read, write, command, settings, names):
+    write(
+        "pyproject.toml",
+        "[project]\nname = 'p'\ndependencies = ['a']\noptional-dependencies.x = ['extra']\n"
+        f"[dependency-groups]\ndev = ['dev']\ndocs = ['docs']\n{settings}",
+    )
+    entries = read(f"{SLIM}COPY . .\nRUN {command}").recipe.steps[-1].manifest.entries
+    assert sorted(entry.name for entry in entries) == names.split()
+
+
+def test_what_a_file_lists_is_uninstalled(read, write):
+    write("old.txt", "pandas==2.0.3\n")
+    assert read(f"{SLIM}COPY . .\nRUN pip uninstall -y -r old.txt").recipe.steps[-1].removed == (
+        "pandas",
+    )

@@ -10,6 +10,9 @@ from tests.recipes.conftest import SLIM
     ("text", "expected"),
     [
         ("RUN pip install -U --no-cache-dir --timeout 60 'a>=1' b[x]", ["a>=1 b[x]"]),
+        ("RUN timeout -k 5 600 pip install a && sudo -n pip install b", ["a", "b"]),
+        ("RUN cd venv && pip install a", ["a"]),
+        ("RUN retry pip install a && echo pip install b", ["?"]),
         ("run pip3 install a \\  \n  # why\n\n  b; python -m pip install c", ["a b", "c"]),
         ("RUN pip install --no-build-isolation a --extra-index https://example.invalid", ["a"]),
         ('RUN ["pip", "install", "a==1"]', ["a==1"]),

@@ -2,7 +2,7 @@ import random
 
 from packaging.version import Version
 
-from compat.runs.edges import Edge, Showing, find_edge
+from compat.runs.edges import Edge, TrialResult, find_edge
 
 ROW = [Version(str(number)) for number in range(40)]
 
@@ -14,17 +14,17 @@ def search(showings, hints=(), row=ROW, **options):
 
 
 def faulty_until(last, row=ROW):
-    return {v: Showing.FAULT if v <= Version(str(last)) else Showing.WORKS for v in row}
+    return {v: TrialResult.FAULT if v <= Version(str(last)) else TrialResult.WORKS for v in row}
 
 
 def test_the_edge_is_exact_whatever_the_hints_and_gaps():
     rng = random.Random(3)
     for _ in range(500):
         showings = faulty_until(rng.randrange(len(ROW)))
-        showings |= dict.fromkeys(rng.sample(ROW[1:], rng.randrange(12)), Showing.NO_INSTALL)
+        showings |= dict.fromkeys(rng.sample(ROW[1:], rng.randrange(12)), TrialResult.NO_INSTALL)
         edge, tried = search(showings, rng.sample(ROW, rng.randrange(4)))
-        assert edge.last == [v for v in ROW if showings[v] is Showing.FAULT][-1]
-        assert edge.works == next((v for v in ROW if showings[v] is Showing.WORKS), None)
+        assert edge.last == [v for v in ROW if showings[v] is TrialResult.FAULT][-1]
+        assert edge.works == next((v for v in ROW if showings[v] is TrialResult.WORKS), None)
         assert len(tried) == len(set(tried))
 
 
@@ -39,7 +39,7 @@ def test_a_wrong_hint_does_not_start_a_walk():
 
 
 def test_another_failure_ends_the_range_but_is_no_pass():
-    assert search(faulty_until(5) | {ROW[6]: Showing.OTHER})[0] == Edge(ROW[5], ROW[6], None)
+    assert search(faulty_until(5) | {ROW[6]: TrialResult.OTHER})[0] == Edge(ROW[5], ROW[6], None)
 
 
 def test_a_fault_that_never_ends_has_nothing_beyond():

@@ -28,7 +28,7 @@ from compat.plan.period import pythons_for
 # How pins are taken, each way where the one before leaves nothing to install. Until 2020 pip
 # put a file's pins above what other packages require. After the first way, releases that have
 # since been yanked count too.
-Heed = Literal["as they are", "above all", "as caps"]
+PinMode = Literal["as they are", "above all", "as caps"]
 
 _CODE = Location("your code", 1)
 
@@ -93,7 +93,7 @@ class WrittenFile:
         days = (first_upload(file for files in each for file in files) for each in listings)
         return max(filter(None, days), default="")[:10]
 
-    def resolved(self, python: Version, day: str, heed: Heed) -> Checker:
+    def resolved(self, python: Version, day: str, heed: PinMode) -> Checker:
         manifest, own = self._predictor.manifest, self._system
         Index.all(self._index.listing, {e.name for e in manifest.entries if not (e.pin or e.url)})
         entries = [each for entry in manifest.entries for each in self._lines_for(entry, heed)]
@@ -113,7 +113,7 @@ class WrittenFile:
                 raise IndexUnavailable(gap.reason)
         return replace(self._checker, loaded=loaded, predictor=predictor)
 
-    def _lines_for(self, entry: Entry, heed: Heed) -> Iterator[Entry]:
+    def _lines_for(self, entry: Entry, heed: PinMode) -> Iterator[Entry]:
         """A line, less a pin that the index lacks; nothing if it lacks the whole package."""
         if entry.url or entry.index or entry.constraint_only:
             yield entry

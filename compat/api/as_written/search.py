@@ -10,11 +10,11 @@ from typing import get_args
 
 from packaging.version import Version
 
-from compat.api.as_written.file import Heed, WrittenFile
-from compat.api.as_written.trial import DayTrial, is_of_own_code
+from compat.api.as_written.file import PinMode, WrittenFile
+from compat.api.as_written.trial import DayTrial
 from compat.api.candidates import CandidateFiles
 from compat.catalog.candidates import Candidate
-from compat.evidence.absences import absences, absent_provider
+from compat.evidence.absences import absences, absent_provider, is_of_own_code
 from compat.judge.checker import Checker
 from compat.model.constraint import PackageTerm
 from compat.model.pythons import MODERN_PYTHONS
@@ -47,7 +47,7 @@ class AsWritten:
         """None if no day's packages can be installed and imported."""
         self._deadline = time.monotonic() + _SECONDS
         trials: list[DayTrial] = []
-        for heed in get_args(Heed):
+        for heed in get_args(PinMode):
             trials += self._trials(heed)
             if any(not self._badness(trial)[1] for trial in trials):
                 break
@@ -58,8 +58,8 @@ class AsWritten:
         lacking = self._file.added.keys() - trial.target.packages.keys()
         return trial.is_broken, len(lacking), len(trial.errors)
 
-    def _trials(self, heed: Heed) -> Iterator[DayTrial]:
-        """Each in turn, until one has no fault that another Python could end."""
+    def _trials(self, heed: PinMode) -> Iterator[DayTrial]:
+        """Yield a trial for each Python and day, until another Python would not help."""
         day, tried, scanned = self._file.day, set[Version](), 0
         has_fallback = False
         for _ in range(_MOST_ROUNDS + len(MODERN_PYTHONS)):
@@ -143,7 +143,7 @@ class AsWritten:
         if unknown := lacking - self._file.added.keys():
             notes.append(
                 f"nothing was added for {spelled(sorted(unknown))}, since anyone can publish "
-                "under a module's name; name each package with --want"
+                "under a module's name; name each with --want, and --route as-written"
             )
         return Plan(
             AS_WRITTEN,

@@ -8,9 +8,10 @@ from functools import cache, cached_property
 
 from compat.api.candidates import CandidateFiles
 from compat.catalog.candidates import IndexCatalog
-from compat.evidence.absences import OWN_CODE
+from compat.evidence.absences import is_of_own_code
 from compat.evidence.building import SETUP_FAILS, builds_in
 from compat.judge.checker import Checker
+from compat.judge.policy import Policy
 from compat.knowledge.from_listings import NO_WHEEL
 from compat.knowledge.from_metadata import CONFLICT
 from compat.model.constraint import Constraint, Severity
@@ -21,10 +22,6 @@ from compat.plan.planner import SMALLEST, Planner, PlannerServices
 from compat.predict.problems import NOT_ON_INDEX
 
 _SECONDS_TO_MEND = 90.0
-
-
-def is_of_own_code(found: Constraint | Finding) -> bool:
-    return found.code.startswith(f"{OWN_CODE}/")
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class DayTrial:
             if finding.code == CONFLICT and _pinned(checker) >= set(finding.subjects)
         }
         policy = replace(checker.policy, severities={**checker.policy.severities, **quarrels})
-        checker = replace(checker.seeing(seen), policy=policy)
+        checker = replace(checker.with_target(seen), policy=policy)
         unchanged = (
             problem
             for problem in checker.loaded.problems
@@ -99,9 +96,13 @@ class DayTrial:
             if finding.origin == "rule" and finding.severity == "warning"
             if (target.packages.keys() & finding.subjects) - pinned
         }
-        tries = [(replace(lenient, severities={**ruled, **lenient.severities}), kept)] * bool(ruled)
-        tries += [(lenient, kept)] * (len(hopeless) < len(self.errors))
-        tries += [(lenient, ())] * bool(kept and self.is_broken)
+        tries: list[tuple[Policy, tuple[str, ...]]] = []
+        if ruled:
+            tries.append((replace(lenient, severities={**ruled, **lenient.severities}), kept))
+        if len(hopeless) < len(self.errors):
+            tries.append((lenient, kept))
+        if kept and self.is_broken:
+            tries.append((lenient, ()))
         catalog = IndexCatalog(self.files.reader.index.as_of(self.day), checker.matrix)
         files, has_modules = replace(self.files, target=target), cache(catalog.has_modules)
         ranges = {entry.name: entry.specifier for entry in checker.loaded.wanted}

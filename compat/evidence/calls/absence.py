@@ -55,10 +55,10 @@ class Absence:
             for each in self._classes.known(cls)
         )
 
-    def sole_losers(
+    def classes_that_dropped_method(
         self, name: str, alike: Sequence[Class], user: Namespace, modules: Namespaces
     ) -> list[Class]:
-        """The classes that have lost a method, if an unknown object can hardly be of another.
+        """The classes that dropped this method, if an unknown object is almost surely of one.
 
         That is so where one of them is also the argument, as in `frame.append(other_frame)`, or
         where the file imports their package and nobody near defines the name any more.
@@ -90,10 +90,10 @@ class Absence:
             if self.was_dropped(cls, name) and self.lacks(cls, name, True, True, str(user.owner))
         ]
 
-    def keyword_losers(
+    def classes_that_dropped_keyword(
         self, name: str, keywords: Iterable[str], user: Namespace, modules: Namespaces
     ) -> list[Class]:
-        """The classes with a method that has lost one of these keywords, if only they have one."""
+        """The classes whose method dropped one of these keywords, if no nearby class has it."""
         losers = {p for each in keywords for p in once_took_keyword([name], each, self._matrix)}
         if len(losers) != 1 or name in EVERYDAY:
             return []
@@ -217,14 +217,17 @@ class Absence:
 
     def may_take(self, routine: Routine, keyword: str) -> bool:
         """Whether a class's decorator or metaclass may take a keyword that its method does not."""
-        for cls in self._classes.known(routine.home) if routine.home else ():
-            metaclass = self._classes.metaclass(cls)
-            decorators = " ".join(map(cls.module.outline.text_of, cls.node.decorator_list))
-            if keyword in decorators:
-                return True
-            maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
-            if maker and re.search(rf"""["']{re.escape(keyword)}["']""", maker.module.outline.text):
-                return True
+        if routine.home:
+            for cls in self._classes.known(routine.home):
+                metaclass = self._classes.metaclass(cls)
+                decorators = " ".join(map(cls.module.outline.text_of, cls.node.decorator_list))
+                if keyword in decorators:
+                    return True
+                maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
+                if maker and re.search(
+                    rf"""["']{re.escape(keyword)}["']""", maker.module.outline.text
+                ):
+                    return True
         return False
 
     def is_enum(self, cls: Class) -> bool:

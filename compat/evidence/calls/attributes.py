@@ -135,12 +135,16 @@ class Attributes:
                     and name != "__init__"
                 ):
                     self._run.call(frame, method, arguments, False)
-        homes = self._absence.keyword_losers(name, arguments.keywords, frame.module, self._modules)
+        homes = self._absence.classes_that_dropped_keyword(
+            name, arguments.keywords, frame.module, self._modules
+        )
         if homes:
             self.call_each(frame, Either(tuple(map(Object, homes))), name, arguments)
         if name in self.dropped and not is_tested_for(frame, name):
             alike = [value.of for value in arguments.values if isinstance(value, Object) and wanted]
-            for cls in self._absence.sole_losers(name, alike, frame.module, self._modules)[:1]:
+            for cls in self._absence.classes_that_dropped_method(
+                name, alike, frame.module, self._modules
+            )[:1]:
                 what, parties = (
                     f"{public_name(self._modules, cls)}.{name}",
                     (str(site.owner), str(cls.module.owner)),
@@ -209,7 +213,7 @@ class Attributes:
         site: Site,
         called: bool,
     ) -> None:
-        """Meet the lack of a member, if it is certain and lies between two parties."""
+        """Record a fault, if the member is surely absent and the class is another package's."""
         if frame.mode != "judge" or is_tested_for(frame, name):
             return
         faults = [self._fault(frame, owner, name, site, called) for owner in owners]
@@ -249,7 +253,7 @@ class Attributes:
         return Fault("member", *parties, site, what, "", what, error="AttributeError")
 
     def _unfit_bases(self, owner: Super, name: str, provider: str) -> Fault | None:
-        """The provider's mix-in hands on to a base that the consumer's class lacks after it."""
+        """The fault where a mix-in calls `super().name`, and no later base defines it."""
         cls = _class_of(owner)
         if any("__getattr__" in each.names for each in self._classes.known(cls)):
             return None

@@ -48,7 +48,7 @@ class CallSites:
         if (
             frame.mode != "judge"
             or node.attr.startswith("__")
-            or not self._walk.is_curious(node.attr)
+            or not self._walk.should_ask_ty(node.attr)
         ):
             return owner
         is_dropped = node.attr in self._attributes.dropped or node.attr in self._walk.suspected
@@ -122,7 +122,8 @@ class CallSites:
             if not isinstance(argument, ast.Starred):
                 value = self._argument(frame, argument)
                 arguments.forwarded |= isinstance(value, Dictionary) and value.origin is not None
-                arguments.positional += () if arguments.more_positional else (value,)
+                if not arguments.more_positional:
+                    arguments.positional += (value,)
                 continue
             spread = self._run.evaluate(frame, argument.value)
             if isinstance(spread, Items) and spread.origin and not arguments.more_positional:

@@ -112,7 +112,8 @@ class Findings:
             *(PackageTerm.exactly(r) for r in [consumer or through] if r),
             provider,
         ]
-        terms += [PackageTerm.exactly(through)] if consumer and through else []
+        if consumer and through:
+            terms.append(PackageTerm.exactly(through))
         subject = f"{{{consumer.name}}}" if consumer else self._shown(fault.site).rpartition(":")[0]
         ways = ways_out(fault, self._target, self._matrix)
         way = f", through {{{through.name}}}" if through else ""
@@ -142,7 +143,10 @@ class Findings:
         requested: Collection[str],
         imported: Collection[str],
     ) -> Iterator[Constraint]:
-        """An error if the user's code imports the provider, and leads to its refusal."""
+        """Return a constraint for each unmet optional bound.
+
+        It is an error if the user's code reaches the version check.
+        """
         for bound in {(bound.consumer, bound.provider): bound for bound in bounds}.values():
             consumer, provider = parties = bound[:2]
             declined = (

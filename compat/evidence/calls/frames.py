@@ -153,4 +153,7 @@ class CallRunner(Protocol):
         """Do work with fuel of its own. If it raises or runs out, its value is unknown."""
 
     def fail(self, frame: CallFrame, fault: Fault, at: Site) -> None:
-        """Meet a fault at a line of the frame. Raises `Raised` if a handler is there for it."""
+        """Record a fault at a line.
+
+        Raises `Raised` instead if a handler would catch it, or only a value is being computed.
+        """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from compat.evidence.calls import containers
@@ -257,7 +256,7 @@ def _first(arguments: Arguments) -> Value:
 def _variable(frame: CallFrame, arguments: Arguments) -> Value:
     """A package's own switch in the environment is taken to be left at its stated default."""
     match arguments.positional:
-        case [Known(str(name)), Known(str()) as default] if name not in os.environ:
+        case [Known(str()), Known(str()) as default]:
             return default if frame.module.owner != USER else None
     return None
 

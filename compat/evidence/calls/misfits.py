@@ -162,6 +162,6 @@ def _spelled(arguments: Arguments, wrong: Misfit, skipped: bool) -> str:
     if wrong.kind == "keyword":
         return f"*_, {wrong.name}=_, **_"
     count = len(arguments.positional) - skipped
-    parts = ["_"] * count + ["*_"] * arguments.more_positional
+    parts = ["_"] * count + (["*_"] if arguments.more_positional else [])
     parts += (f"{name}=_" for name in arguments.keywords if name.isidentifier())
-    return ", ".join([*parts, *["**_"] * arguments.more_keywords])
+    return ", ".join([*parts, *(["**_"] if arguments.more_keywords else [])])

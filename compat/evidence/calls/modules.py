@@ -90,12 +90,13 @@ class Namespaces:
             frame = CallFrame(module, module.scope, "define")
             self._run.quietly(partial(self._run.block, frame, statements or ()))
             summary = self.importer.names.summary(module.spec) if module.owner != USER else None
-            for name in summary.volatile if summary else ():
-                # A function may put off an import until it is needed, and then keep the module.
-                late = re.search(rf"\n\s+import (?:([\w.]+) as )?{name}\s", module.outline.text)
-                module.scope.names[name] = (
-                    self.resolve(module, 0, late[1] or name) if late else None
-                )
+            if summary:
+                for name in summary.volatile:
+                    # A function may put off an import until it is needed, and then keep the module.
+                    late = re.search(rf"\n\s+import (?:([\w.]+) as )?{name}\s", module.outline.text)
+                    module.scope.names[name] = (
+                        self.resolve(module, 0, late[1] or name) if late else None
+                    )
         return module.scope
 
     def lookup(self, scope: Scope | None, name: str) -> tuple[Value] | None:

@@ -98,10 +98,11 @@ class PlaceIndex:
         naming: dict[Place, None] = {}
         for module in modules:
             text, line, position = module.outline.text, 1, 0
-            for found in pattern.finditer(text) if word in text else ():
-                line += text.count("\n", position, found.start())
-                position = found.start()
-                naming[self.at(module, line)] = None
+            if word in text:
+                for found in pattern.finditer(text):
+                    line += text.count("\n", position, found.start())
+                    position = found.start()
+                    naming[self.at(module, line)] = None
         return [place for place in naming if place.called_as]
 
 

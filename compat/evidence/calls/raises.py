@@ -38,7 +38,7 @@ def run_raise(run: CallRunner, frame: CallFrame, node: ast.Raise | ast.Assert) -
 def check_refused_keyword(
     run: CallRunner, frame: CallFrame, test: ast.expr, taken: Sequence[ast.stmt]
 ) -> None:
-    """Meet a `raise` that a decided test of another party's `**kwargs` has led to."""
+    """Record a fault where a function tests its `**kwargs` for a keyword, and raises."""
     last = taken[-1] if taken and frame.mode == "judge" and not frame.level else None
     if not (isinstance(last, ast.Raise) and (called := _crossing(frame))):
         return

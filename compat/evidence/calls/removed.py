@@ -15,7 +15,7 @@ def says_removed(statement: str) -> bool:
     return _SAYS.search(statement) is not None
 
 
-def may_be_remnant(routine: Routine) -> bool:
+def may_be_removal_stub(routine: Routine) -> bool:
     """Whether a function is short, and speaks of removal without just warning."""
     node = routine.node
     if (node.end_lineno or 0) - node.lineno > 4 * _LONGEST:

@@ -80,10 +80,11 @@ class FaultSearch:
                 continue
             if uses.tables:
                 self.tables[module] = uses.tables
-            for at in uses.checks if module.spec.name.count(".") < 3 else ():
-                self._on_import.setdefault(module, set()).add(
-                    module.outline.text.count("\n", 0, at) + 1
-                )
+            if module.spec.name.count(".") < 3:
+                for at in uses.checks:
+                    self._on_import.setdefault(module, set()).add(
+                        module.outline.text.count("\n", 0, at) + 1
+                    )
             for suspect in self._sweep.suspects(module, uses, module.owner in requested):
                 place = places.at(suspect.module, suspect.line)
                 if place.function:
@@ -120,12 +121,13 @@ class FaultSearch:
         for index, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
             share = left // (len(sizes) - index)
             modules = sorted(self._by_owner.get(name, ()), key=lambda m: m.spec.name.count("."))
-            for module in modules if self._graph.dependencies.get(name) else ():
-                chosen = self._places.all_in(module)[:share]
-                yield from chosen
-                left, share = left - len(chosen), share - len(chosen)
-                if share <= 0:
-                    break
+            if self._graph.dependencies.get(name):
+                for module in modules:
+                    chosen = self._places.all_in(module)[:share]
+                    yield from chosen
+                    left, share = left - len(chosen), share - len(chosen)
+                    if share <= 0:
+                        break
 
     def _start(self, routine: Routine, first: Sequence[Value], by_default: bool) -> None:
         site = Site(routine.module.owner, routine.module.spec.path, routine.node.lineno)

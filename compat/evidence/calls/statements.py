@@ -277,8 +277,9 @@ def _assigned(body: Sequence[ast.AST]) -> Iterator[str]:
             yield from (name for target in node.targets for name in stored_names(target))
         elif isinstance(node, ast.AugAssign | ast.AnnAssign | ast.For):
             yield from stored_names(node.target)
-        for part in ("body", "orelse", "handlers") if not hasattr(node, "args") else ():
-            yield from _assigned(getattr(node, part, ()))
+        if not hasattr(node, "args"):
+            for part in ("body", "orelse", "handlers"):
+                yield from _assigned(getattr(node, part, ()))
 
 
 def _is_about_software(node: ast.expr) -> bool:

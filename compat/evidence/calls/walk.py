@@ -30,7 +30,7 @@ from compat.evidence.calls.objects import (
     unknown_arguments,
 )
 from compat.evidence.calls.odds import CALLBACK, GUESS, PLAUSIBLE
-from compat.evidence.calls.removed import may_be_remnant
+from compat.evidence.calls.removed import may_be_removal_stub
 from compat.evidence.imports.values import Known
 from compat.symbols.signatures import keyword_names
 
@@ -73,7 +73,9 @@ class Route:
         is_passed_on = routine.node.args.kwarg and any(
             name not in keyword_names(routine.node.args) for name in arguments.keywords
         )
-        return bool(is_passed_on or routine.wraps or arguments.forwarded) or may_be_remnant(routine)
+        return bool(is_passed_on or routine.wraps or arguments.forwarded) or may_be_removal_stub(
+            routine
+        )
 
     def is_urgent(self, routine: Routine) -> bool:
         """Whether a function is followed even when the walk has had its share of time."""
@@ -115,7 +117,10 @@ class Walk:
         return len(self._tasks)
 
     def tasks(self, budget: int) -> Iterator[Task]:
-        """What is waiting, and what comes to wait meanwhile. The user's functions cost nothing."""
+        """Yield queued calls, likeliest first, until the budget is spent.
+
+        The user's own functions do not count against it.
+        """
         while self._tasks:
             task = heapq.heappop(self._tasks)
             is_own = task.routine.module.owner == USER
@@ -215,7 +220,7 @@ class Walk:
             self.guarding.add(frame.module.spec.path)
 
     def unguarded(self) -> list[Met]:
-        """What was met, but for the user's functions that are only seen called under a guard."""
+        """The faults met, less those in functions that the user calls only under a guard."""
         guarded, pending = set[Routine](), list(self.guarded)
         for name in pending:
             for routine in self._assumed.get(name, ()):
@@ -241,7 +246,7 @@ class Walk:
             for name, (caller, arguments) in list(self._unanswered.items()):
                 self._guess_in(caller, cls, name, arguments)
 
-    def is_curious(self, name: str) -> bool:
+    def should_ask_ty(self, name: str) -> bool:
         return self.route.is_thorough or name in self.suspected or bool(self.route.named(name))
 
     def guess(self, frame: CallFrame, name: str, arguments: Arguments, on: Value) -> None:

@@ -42,7 +42,7 @@ class Activation:
                 self.failures.setdefault(failure, through + chain)
 
     def settle(self, first: int, about: frozenset[str]) -> None:
-        """Name the reason for each new `raise`: the version that the test around it was about."""
+        """Classify each `raise` from `first` on: a refusal if it tested another's version."""
         if len(self.failures) <= first:
             return
         settled: Failures = {}

@@ -258,7 +258,7 @@ class Importer:
                 frame.fail("name", line, error, spec.owner, f"{spec.name}.{name}")
                 return None
             if not (lazy or spec.folders) and (provider := _left_empty_by(module, name)):
-                words = f"{error}: {spec.name} has no branch for this release, so it lacks `{name}`"
+                words = f"{error}: {spec.name} lacks `{name}`: no version check in it matches"
                 frame.fail("refusal", line, error, provider, words)
                 return None
         frame.doubts += 1
@@ -276,7 +276,7 @@ class Importer:
             if found is None and module.partition(".")[0] not in sys.stdlib_module_names:
                 frame.fail("absent", line, error, self._matrix.provider_of(module), module)
             elif found and found.owner not in (None, spec.owner):
-                words = f"{error}: it passes over its import of {module}, and then uses `{name}`"
+                words = f"{error}: it ignores a failed import of {module}, and then uses `{name}`"
                 frame.fail("refusal", line, error, found.owner, words)
             return
 
@@ -374,7 +374,7 @@ class Importer:
 
 
 def _left_empty_by(module: Module, name: str) -> str | None:
-    """Whose version kept a module from every `import *` that could have given it a name."""
+    """The package whose version made a module skip each `import *` that could define the name."""
     summary = module.summary
     if summary is None or summary.traits or name in summary.bound or name.startswith("__"):
         return None

@@ -38,7 +38,7 @@ def gencode_failure(
     compiled = any(map(is_native, contents.files.get(runtime.name, ())))
     if within(final(runtime.version), allowed) or not compiled:
         return None
-    if os.environ.get(BACKEND_VARIABLE) == "python":
+    if contents.interpreter.executable and os.environ.get(BACKEND_VARIABLE) == "python":
         return None
     return ImportFailure(
         "gencode", spec.owner, spec.path, line, "TypeError", runtime.name, OLD_GENCODE, str(allowed)

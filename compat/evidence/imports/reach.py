@@ -83,7 +83,7 @@ def spare_unused(
     requested: Collection[str],
     contents: Contents,
 ) -> Iterator[ReachedFailure]:
-    """Make warnings of the errors in a mere dependency that its dependents' code never names."""
+    """Lower errors to warnings in an indirect dependency whose module no dependent mentions."""
 
     @cache
     def is_unused(owner: str, module: str) -> bool:

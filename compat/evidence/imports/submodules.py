@@ -124,9 +124,10 @@ def _may_import(text: bytes, name: str) -> bool:
 def _imports(spec: Spec, names: Names) -> Iterator[Spec]:
     """The modules that one imports in any branch, with the packages above them."""
     summary = names.summary(spec)
-    for origin in summary.imports if summary else ():
-        module = f"{spec.absolute(origin.level, origin.module)}.{origin.name or ''}"
-        while module:
-            if found := names.finder.find(module):
-                yield found
-            module = module.rpartition(".")[0]
+    if summary:
+        for origin in summary.imports:
+            module = f"{spec.absolute(origin.level, origin.module)}.{origin.name or ''}"
+            while module:
+                if found := names.finder.find(module):
+                    yield found
+                module = module.rpartition(".")[0]

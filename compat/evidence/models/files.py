@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import bz2
 import gzip
 import io
 import json
-import lzma
 import os
 import re
 import struct
@@ -14,13 +12,16 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from typing import IO, Literal
 
-from compat.binary.elf import mapped
+from compat.binary.bounded import mapped
 from compat.evidence.models import hdf5
 from compat.evidence.models.pickles import MOST_BYTES, Pickled, read_pickle
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
+from compat.model.modules import is_environment
 
 Format = Literal["pickle", "joblib", "torch", "keras", "hdf5", "saved-model", "safetensors"]
 
@@ -36,7 +37,7 @@ _DAMAGE = (
     struct.error,
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
+    RuntimeError,  # A zip that is encrypted, or packed in a way that Python does not read.
 )
 
 
@@ -73,11 +74,20 @@ class _Forward(io.BufferedReader):
         return 0
 
 
+def _open_with(module: str, file: IO[bytes]) -> IO[bytes]:
+    """Unpack with `bz2` or `lzma`, which a Python may have been built without."""
+    try:
+        stream: IO[bytes] = import_module(module).open(file)
+    except ImportError:
+        raise ValueError(f"compat's own Python has no {module} to unpack it with") from None
+    return stream
+
+
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], IO[bytes]]] = {
     b"\x1f\x8b": gzip.open,  # type: ignore[dict-item]
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x5d\x00\x00": lzma.open,
+    b"BZh": partial(_open_with, "bz2"),
+    b"\xfd7zXZ": partial(_open_with, "lzma"),
+    b"\x5d\x00\x00": partial(_open_with, "lzma"),
     b"\x78": lambda file: _Forward(_Inflated(file)),
 }
 _LZ4 = b"\x04\x22\x4d\x18"
@@ -97,7 +107,9 @@ def read_models(paths: Sequence[str], matrix: Matrix) -> list[SavedModel]:
         for path in found:
             try:
                 models.append(_read(path, keys))
-            except _DAMAGE as error:
+            except Exception as error:
+                if not isinstance(error, _DAMAGE) and type(error).__name__ != "LZMAError":
+                    raise
                 raise CompatError(
                     f"--model {path}: {getattr(error, 'strerror', 0) or error}"
                 ) from None
@@ -106,6 +118,9 @@ def read_models(paths: Sequence[str], matrix: Matrix) -> list[SavedModel]:
 
 def _below(folder: str) -> Iterator[str]:
     for top, folders, files in os.walk(folder):
+        if top != folder and (is_environment([*files, *folders]) or top.endswith("site-packages")):
+            folders.clear()  # Their .pth files are no models.
+            continue
         is_model = _SAVED_MODEL in files
         folders[:] = [] if is_model else sorted(name for name in folders if name[0] != ".")
         names = (n for n in sorted(files) if n.endswith((*_SUFFIXES, ".safetensors", "model.bin")))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from compat.binary.elf import Buffer
+from compat.binary.bounded import Buffer
 
 MAGIC = b"\x89HDF\r\n\x1a\n"
 _FIXED_STRING = 3  # A datatype's class. The other kind of string lies in a global heap.

@@ -44,7 +44,7 @@ class ModelImports:
         for module, name in model.pickled.imports:
             if not all(map(str.isidentifier, module.split("."))) or module.startswith(_SCRIPTED):
                 continue
-            for failure, chain in list(self._failures(model, module, name).items())[:1]:
+            for failure, chain in list(self._failures(module, name).items())[:1]:
                 if failure.path:
                     place = Location(model.path, 1)
                     further.append(
@@ -56,7 +56,8 @@ class ModelImports:
                     own.append(f"{module}.{name}")
                 elif moved:
                     direct.setdefault(moved, []).append(failure._replace(kind="module"))
-            own += [f"{module}.{name}"] if module == "__main__" else ()
+            if module == "__main__":
+                own.append(f"{module}.{name}")
         yield from (self._lacking(model, provider, each) for provider, each in direct.items())
         contents, graph = self._symbols.contents, DependencyGraph(self._target)
         yield from import_constraints(further, self._target, contents, graph)
@@ -65,9 +66,9 @@ class ModelImports:
             reason = (
                 f"it needs {listed(own)}, which no installed package has; your code must supply it"
             )
-            self.not_checked.append(NotChecked(model.path, reason, needed=False))
+            self.not_checked.append(NotChecked(model.path, reason))
 
-    def _failures(self, model: SavedModel, module: str, name: str) -> Failures:
+    def _failures(self, module: str, name: str) -> Failures:
         frame = Activation(Module(Spec("__main__", "opaque")), ({},))
         found = self._linker.import_module(frame, module, 0)
         if not frame.failures:
@@ -101,7 +102,9 @@ class ModelImports:
             release = self._target.packages.get(provider)
             if release and release.version and release.version != version:
                 # No other release is known to load it, so a plan goes to the one that saved it.
-                beyond = SpecifierSet(f"{'>' if release.version > version else '<'}{version}")
+                beyond = SpecifierSet(
+                    f"{'>' if release.version > version else '<'}{version.public}"
+                )
                 found = replace(found, terms=(PackageTerm((provider,), beyond),))
             return replace(found, remedies=(remedy,))
         advice = f"a release of {provider} that has {missing[0]}; `compat fix --model` finds one"

@@ -16,7 +16,7 @@ from compat.index.wheels import Wheel
 from compat.model.graph import DependencyGraph
 from compat.model.modules import is_extension
 from compat.model.target import Target
-from compat.model.versions import normalize_name
+from compat.model.versions import normalize_name, pinned_version
 from compat.symbols.contents import Contents
 from compat.symbols.disk import Member
 
@@ -39,11 +39,12 @@ def fetched_linkages(
             group.setdefault(member.wheel, {})[member.name] = path
     owners = {wheel: name for name, wheel in wheels.items()}
     numpy, graph = target.packages.get("numpy"), DependencyGraph(target)
-    for wheel, found in large.items() if "torch" in target.packages else ():
-        # One of its large modules is enough to tell which torch it was built for.
-        name = min(found, key=lambda name: wheel.natives[name].packed_size)
-        if is_extension(name) and _takes_any_torch(owners[wheel], graph, contents):
-            paths.setdefault(wheel, {})[name] = found[name]
+    if "torch" in target.packages:
+        for wheel, found in large.items():
+            # One of its large modules is enough to tell which torch it was built for.
+            name = min(found, key=lambda name: wheel.natives[name].packed_size)
+            if is_extension(name) and _takes_any_torch(owners[wheel], graph, contents):
+                paths.setdefault(wheel, {})[name] = found[name]
     linkable = {name for name, wheel in wheels.items() if _has_libraries(wheel)}
     linkable |= target.packages.keys() - wheels.keys()
 
@@ -70,7 +71,7 @@ def fetched_linkages(
 def _takes_any_torch(name: str, graph: DependencyGraph, contents: Contents) -> bool:
     """Whether a package requires torch or starts with it, and does not pin it."""
     own = graph.requirements.get(name, ())
-    is_pinned = any(r.name.lower() == "torch" and "==" in str(r.specifier) for r in own)
+    is_pinned = any(r.name.lower() == "torch" and pinned_version(r.specifier) for r in own)
     wants = "torch" in graph.dependencies[name] or starts_with("torch", name, contents)
     return name != "torch" and wants and not is_pinned
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from compat.binary.elf import Buffer
+from compat.binary.bounded import Buffer
 from compat.binary.gpu import GpuCode, assembler, gpu_digest
 from compat.evidence.native.libraries import IN_TESTS
 from compat.evidence.native.loaders import always_required, does_without, is_on_the_side

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from compat.binary.bounded import MalformedBinary, mapped
 from compat.binary.digests import Linkage, linkage
-from compat.binary.elf import Elf, MalformedBinary, mapped
+from compat.binary.elf import Elf
 from compat.binary.numpy_abi import NumpyUse
 from compat.model.modules import FOR_ONE_PYTHON, is_extension, is_native
 from compat.model.target import NotChecked, Target

@@ -44,7 +44,7 @@ def starts_with(module: str, owner: str, contents: Contents) -> bool:
 
 def always_required(release: Release) -> set[str]:
     """The names that a release requires without an extra, on any platform."""
-    lines = (line for line in release.requires or () if "extra" not in line)
+    lines = (line for line in release.requires or () if "extra" not in line.partition(";")[2])
     return {normalize_name(re.split(r"[^\w.-]", line)[0]) for line in lines}
 
 

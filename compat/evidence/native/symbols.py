@@ -11,8 +11,9 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from compat.binary.bounded import MalformedBinary
 from compat.binary.digests import SymbolNames, symbol_names
-from compat.binary.elf import Elf, MalformedBinary, gnu_hash
+from compat.binary.elf import Elf, gnu_hash
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.evidence.native.loaders import does_without, is_on_the_side, loaded_lazily
@@ -20,7 +21,7 @@ from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint, PackageTerm
 from compat.model.graph import DependencyGraph
 from compat.model.target import NotChecked, Target
-from compat.model.versions import minor, normalize_name, within
+from compat.model.versions import minor, normalize_name, pinned_version, within
 
 # A C++ name in a namespace other than std, or that class's virtual table or type information.
 _NAMESPACED = re.compile(r"_Z(?:T[VIS])?NK?(?=\d)")
@@ -222,9 +223,10 @@ def _pinned_sets(target: Target) -> Iterator[set[str]]:
         found = [first]
         for requirement in (each for name in found for each in requirements[name]):
             other = target.packages.get(normalize_name(requirement.name))
-            is_pin = any(clause.operator == "==" for clause in requirement.specifier)
-            if is_pin and other and other.version and other.name not in found:
-                found += [other.name] if within(other.version, requirement.specifier) else []
+            is_pin = pinned_version(requirement.specifier)
+            is_met = other and other.version and within(other.version, requirement.specifier)
+            if is_pin and is_met and other and other.name not in found:
+                found.append(other.name)
         yield set(found)
 
 

@@ -8,7 +8,8 @@ from functools import cache
 
 from packaging.version import Version
 
-from compat.binary.elf import Elf, MalformedBinary
+from compat.binary.bounded import MalformedBinary
+from compat.binary.elf import Elf
 from compat.evidence.native.failures import MOST_EVIDENCE, NativeFailure
 from compat.evidence.native.libraries import NativeFile, NativeFiles
 from compat.model.constraint import Constraint, Given, PackageTerm, Truth

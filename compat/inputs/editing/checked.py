@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from compat.inputs.editing.edits import Edits, Pin, cannot_edit
+from compat.inputs.editing.edits import CannotEdit, Edits, Pin
 from compat.inputs.editing.lines import edit_environment, edit_requirements
 from compat.inputs.formats.pyproject import add_local_project, read_pyproject, read_setup_alone
 from compat.inputs.formats.requirements import SETUP_FILES, read_requirements
@@ -39,7 +39,7 @@ def edited(manifest: Manifest, edits: Edits) -> dict[Document, bytes]:
         try:
             after = read(Document(document.name, content, document.encoding))
         except CompatError as error:
-            raise cannot_edit("the planned lines", document.name) from error
+            raise CannotEdit("the planned lines", document.name) from error
         added = [*share.additions, *share.constraints] if is_main else []
         _compare(read(document), after, share, added)
         if content != document.data:
@@ -56,7 +56,7 @@ def _format(manifest: Manifest | None, document: Document) -> tuple[Editor, Read
     """How to edit a manifest's own file, or with None one that is included."""
     kind = manifest.kind if manifest else ""
     if kind == "lock" or document.name.endswith(".sh"):
-        raise cannot_edit("the planned lines", document.name)
+        raise CannotEdit("the planned lines", document.name)
     if manifest and manifest.read_again:
         from compat.inputs.editing.in_place import edit_commands, edit_strings
         from compat.inputs.editing.pixi import edit_pixi
@@ -118,7 +118,7 @@ def _compare(before: Manifest, after: Manifest, edits: Edits, added: list[Pin]) 
         ),
     ]
     if wrong or len(after.unreadable) > len(before.unreadable):
-        raise cannot_edit(next(iter(wrong), "the planned lines"), file)
+        raise CannotEdit(next(iter(wrong), "the planned lines"), file)
 
 
 def _meaning(entry: Entry) -> tuple[object, ...]:

@@ -87,10 +87,14 @@ def repinned(text: str, entry: Entry, pin: Pin) -> str:
     """A requirement with its extras, marker and comment as they were."""
     match = _REQUIREMENT.match(text)
     if match is None:
-        raise cannot_edit(entry.name, entry.location.file)
+        raise CannotEdit(entry.name, entry.location.file)
     name = match["name"] if pin.name == entry.name else pin.name
     return f"{match['indent']}{name}{match['extras']}{pin.specifier}{text[match.end() :]}"
 
 
-def cannot_edit(name: str, file: str) -> CompatError:
-    return CompatError(f"cannot edit {name} in {file}, so nothing was changed")
+class CannotEdit(CompatError):
+    """A file is written in a way that compat cannot change safely."""
+
+    def __init__(self, what: str, file: str) -> None:
+        self.reason = f"cannot edit {what} in {file}"
+        super().__init__(f"{self.reason}, so nothing was changed; make the change by hand")

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from compat.inputs.editing.edits import Edits, Pin, cannot_edit, repinned
+from compat.inputs.editing.edits import CannotEdit, Edits, Pin, repinned
 from compat.inputs.editing.lines import LINE, index_lines, successors
 from compat.inputs.manifest import Entry, Manifest, Step
 from compat.inputs.recipes.words import raw_words
@@ -47,32 +47,33 @@ def edit_commands(document: Document, manifest: Manifest, edits: Edits) -> str:
 def edit_strings(document: Document, manifest: Manifest, edits: Edits) -> str:
     """The new text of a setup.py, a setup.cfg or a script. What is added goes before a line."""
     if any(edits.indexes.values()) and document is manifest.documents[0]:
-        raise cannot_edit("the index of a vendor's build", document.name)
+        raise CannotEdit("the index of a vendor's build", document.name)
     is_cfg = document.name.lower().endswith(".cfg")
     splices = []
     for entry, pin in edits.at(document.name).items():
         if pin is None:
-            raise cannot_edit(entry.name, document.name)
+            raise CannotEdit(entry.name, document.name)
         splices.append(_Splice(entry.location, lambda rest, e=entry, p=pin: repinned(rest, e, p)))  # type: ignore[misc]
     own = [e.location for e in manifest.entries if not (e.group or e.marker or e.constraint_only)]
-    for pin in edits.additions if document is manifest.documents[0] else ():
-        place = next((place for place in own if place.file == document.name), None)
-        before = document.lines[place.line - 1][: place.column - 1] if place else ""
-        if place is None or not (is_cfg or before.endswith(("'", '"'))):
-            raise cannot_edit(pin.name, document.name)
-        quote, indent = before[-1:], before if before.isspace() else "    "
-        joint = document.newline + indent if is_cfg else f"{quote}, {quote}"
-        splices.append(_Splice(place, lambda rest, added=f"{pin}{joint}": added + rest))  # type: ignore[misc]
+    if document is manifest.documents[0]:
+        for pin in edits.additions:
+            place = next((place for place in own if place.file == document.name), None)
+            before = document.lines[place.line - 1][: place.column - 1] if place else ""
+            if place is None or not (is_cfg or before.endswith(("'", '"'))):
+                raise CannotEdit(pin.name, document.name)
+            quote, indent = before[-1:], before if before.isspace() else "    "
+            joint = document.newline + indent if is_cfg else f"{quote}, {quote}"
+            splices.append(_Splice(place, lambda rest, added=f"{pin}{joint}": added + rest))  # type: ignore[misc]
     return _spliced(document, splices)
 
 
 def _last_end(steps: list[Step], is_conda: bool, document: Document) -> Location:
     """Where the last command ends that installs with conda, or with pip."""
-    own = [s for s in steps if (s.manifest.entries or s.manifest.conda) and not s.is_images]
+    own = [s for s in steps if (s.manifest.entries or s.manifest.conda) and not s.from_base_image]
     own = [step for step in own if step.manifest.conda] if is_conda else own[-1:]
     end = own[-1].end if own and bool(own[-1].manifest.conda) == is_conda else None
     if end is None or end.file != document.name:
-        raise cannot_edit("the last install", document.name)
+        raise CannotEdit("the last install", document.name)
     return end
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from compat.index.options import is_page, label_of
-from compat.inputs.editing.edits import Edits, cannot_edit, repinned
+from compat.inputs.editing.edits import CannotEdit, Edits, repinned
 from compat.inputs.formats.lines import is_continued
 from compat.inputs.manifest import Manifest
 from compat.model.release import Location
@@ -47,7 +47,7 @@ def edit_environment(document: Document, manifest: Manifest, edits: Edits) -> st
     for place, pin in edits.conda_at(document.name).items():
         lead = _lead(document, place)
         if not (spec := _CONDA_SPEC.fullmatch(lines[place.line - 1][len(lead) :])):
-            raise cannot_edit("conda's list", document.name)
+            raise CannotEdit("conda's list", document.name)
         lines[place.line - 1] = f"{lead}{spec[1]}{pin.conda_spec}{spec[2]}" if pin else ""
     of_pip = [e.location for e in manifest.entries if e.location.file == document.name]
     of_conda = [package.location for package in manifest.conda if package.location]
@@ -57,7 +57,7 @@ def edit_environment(document: Document, manifest: Manifest, edits: Edits) -> st
         for_conda, for_pip = [*for_conda, *for_pip], []
     for texts, places in ((for_pip, of_pip or _includes(document)), (for_conda, of_conda)):
         if texts and not places:
-            raise cannot_edit("its lists", document.name)
+            raise CannotEdit("its lists", document.name)
         if texts:
             lead = _lead(document, places[-1])
             _insert(lines, places[-1].line - 1, [lead + text for text in texts], newline)
@@ -73,7 +73,7 @@ def _includes(document: Document) -> list[Location]:
 def _lead(document: Document, place: Location) -> str:
     lead = document.lines[place.line - 1][: place.column - 1]
     if not _ITEM.fullmatch(lead):
-        raise cannot_edit("a list that is written on one line", document.name)
+        raise CannotEdit("a list that is written on one line", document.name)
     return lead
 
 
@@ -84,7 +84,7 @@ def _insert(lines: list[str], after: int, texts: Sequence[str], newline: str) ->
 
 
 def successors(manifest: Manifest, edits: Edits) -> tuple[dict[str, str | None], list[str]]:
-    """The index that takes each unused one's place, and the new ones that take no other's."""
+    """Each unused index's replacement (None drops it), and the new ones that replace none."""
     options = manifest.indexes
     named = [url for url in (options.default, *options.extra, *options.find_links) if url]
     known = {label_of(url) or url for url in named}

@@ -92,7 +92,10 @@ def _set_detail(section: Any, name: str, detail: str, value: str | None) -> bool
     if value and isinstance(section[key], str):
         section[key] = inline({"version": section[key]})
     for choice in tables(section[key]):
-        choice.update({detail: value}) if value else choice.pop(detail, None)
+        if value:
+            choice.update({detail: value})
+        else:
+            choice.pop(detail, None)
     return True
 
 
@@ -106,7 +109,10 @@ def _for_uv(top: Any, name: str, url: str, edits: Edits) -> None:
     if not url:
         kept = [inline(source) for source in stated if source not in left]
         if left:
-            uv["sources"].update({key: kept}) if kept else uv["sources"].pop(key)
+            if kept:
+                uv["sources"].update({key: kept})
+            else:
+                uv["sources"].pop(key)
         return
     flat = {"format": "flat"} if is_page(url) else {}
     index = _name_of(_source(uv, "index", url, **flat, explicit=True))

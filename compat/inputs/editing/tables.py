@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from compat.inputs.editing.edits import Edits, Pin, cannot_edit, repinned
+from compat.inputs.editing.edits import CannotEdit, Edits, Pin, repinned
 from compat.inputs.editing.sources import inline, set_pipfile_indexes, set_project_indexes, within
 from compat.inputs.formats.poetry import poetry_entry, poetry_sections
 from compat.inputs.formats.pyproject import requirement_lists
@@ -65,7 +65,8 @@ def edit_pipfile(document: Document, manifest: Manifest, edits: Edits) -> str:
                     continue
                 if pin is None or pin.name != entry.name:
                     del section[key]
-                    added += [pin] if pin else []
+                    if pin:
+                        added.append(pin)
                 elif isinstance(section[key], str):
                     section[key] = pin.specifier
                 else:
@@ -136,7 +137,10 @@ def _edit_poetry(section: Any, key: str, lines: dict[Entry, Pin | None]) -> None
             continue
         old, is_list = stated[position], isinstance(section[key], list)
         if pin is None or pin.name != entry.name:
-            section[key].pop(position) if len(choices) > 1 else section.pop(key)
+            if len(choices) > 1:
+                section[key].pop(position)
+            else:
+                section.pop(key)
             if pin:
                 section[pin.name] = inline({**old, "version": str(pin.version)})
         elif pin.where and not _is_within(entry, pin):
@@ -164,7 +168,7 @@ def _main_home(top: Any, document: Document, pin: Pin) -> Any:
         return poetry["dependencies"]
     if project and "dependencies" not in project.get("dynamic", ()):
         return project.setdefault("dependencies", [])
-    raise cannot_edit(pin.name, document.name)
+    raise CannotEdit(pin.name, document.name)
 
 
 def _add(home: Any, pin: Pin) -> None:

@@ -100,7 +100,8 @@ def _selected(selector: str) -> list[str] | None:
 
     def names(platform: str) -> set[str]:
         system, _, bits = SUBDIRS[platform].partition("-")
-        return {system, system + bits, platform.partition("-")[2], "unix" * (system != "win")}
+        own = {system, system + bits, platform.partition("-")[2]}
+        return own if system == "win" else {*own, "unix"}
 
     def holds(term: str, platform: str) -> bool:
         return (term.removeprefix("not ") in names(platform)) != term.startswith("not ")

@@ -79,9 +79,12 @@ def read_pixi_lock(document: Document) -> Manifest:
         for subdir, nodes in listed.items():
             if (count := count + len(nodes)) > MOST_LOCKED:
                 raise CompatError(f"{document}: more than the limit of {MOST_LOCKED:,} packages")
-            for node in nodes if (platform := platform_of(subdir)) else ():
-                details = described.get(_url(node), node)
-                _add_locked(manifest, node, mapping(details), place_of(document, details), platform)
+            if platform := platform_of(subdir):
+                for node in nodes:
+                    details = described.get(_url(node), node)
+                    _add_locked(
+                        manifest, node, mapping(details), place_of(document, details), platform
+                    )
         parts[name] = with_python(manifest)
     ordered = dict(sorted(parts.items(), key=lambda item: item[0] != "default"))
     return as_parts(ordered) if parts else Manifest("lock", [document], regenerate="pixi lock")

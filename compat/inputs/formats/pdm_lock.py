@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from compat.inputs.formats.poetry import NAME_LINE
+from compat.inputs.formats.locks import NAME_LINE
 from compat.inputs.manifest import Entry, Manifest, any_of, file_name, parse_entry, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
 from compat.model.errors import CompatError

@@ -62,7 +62,8 @@ class _Workspace:
         names = [*map(str, listed(stated.get("features") if isinstance(stated, dict) else stated))]
         has_default = not table(stated).get("no-default-feature")
         features = [(*self._root, "feature", name) for name in names]
-        features += [self._root] if has_default else []
+        if has_default:
+            features.append(self._root)
         self._add_system(manifest, [table(self._data, *keys) for keys in features])
         for keys in features:
             self._add_feature(manifest, keys)

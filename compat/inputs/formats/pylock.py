@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from compat.inputs.formats.poetry import NAME_LINE, for_each_extra
+from compat.inputs.formats.locks import NAME_LINE, for_each_extra
 from compat.inputs.manifest import Entry, Manifest, file_name, pinned
 from compat.inputs.structured import Places, string, table, tables
 from compat.model.errors import CompatError

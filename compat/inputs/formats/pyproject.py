@@ -12,7 +12,8 @@ from compat.index.options import label_of
 from compat.inputs.formats.poetry import add_poetry_tables
 from compat.inputs.formats.requirements import MOST_LINES, SETUP_FILES, RequirementsReader
 from compat.inputs.formats.setuptools import add_setup
-from compat.inputs.manifest import NEVER, Entry, Manifest, all_of, parse_wheel_name, pinned
+from compat.inputs.formats.uv_tables import add_uv_tables
+from compat.inputs.manifest import Entry, Manifest, all_of
 from compat.inputs.structured import Places, listed, parse_toml, string, table, tables
 from compat.model.errors import CompatError
 from compat.model.release import Location
@@ -78,7 +79,7 @@ def read_setup_alone(document: Document) -> Manifest:
 
 
 def _no_project(*_: object) -> bool:
-    """A file that setuptools reads cannot name a folder."""
+    """Refuse a local project, since setuptools' requirement files cannot name a folder."""
     return False
 
 
@@ -181,33 +182,6 @@ def _include_groups(
                 raise CompatError(f"{name}: its groups hold more than {MOST_LINES:,} lines")
 
 
-def add_uv_limits(manifest: Manifest, uv: dict[str, Any], places: Places) -> None:
-    """Add uv's constraints, overrides and exclusions."""
-    for key in ("constraint-dependencies", "override-dependencies", "exclude-dependencies"):
-        for line in listed(uv.get(key)):
-            place, overrides = places.take(line, "tool.uv"), not key.startswith("constraint")
-            if not isinstance(line, str):  # A later uv may take tables here.
-                manifest.unknown.append(NotChecked(str(place), f"this form of {key} is not read"))
-                continue
-            text = f"{line}; {NEVER}" if key.startswith("exclude") else line
-            manifest.add(text, place, constraint_only=True, overrides=overrides)
-
-
-def add_uv_tables(manifest: Manifest, uv: dict[str, Any], places: Places) -> None:
-    """Add uv's limits and indexes, and give the entries their sources."""
-    add_uv_limits(manifest, uv, places)
-    manifest.rival_groups = bool(uv.get("conflicts"))
-    manifest.indexes.uv = uv
-    named = {string(index, "name"): string(index, "url") for index in tables(uv.get("index"))}
-    manifest.indexes.names |= {url: name for name, url in named.items()}
-    sources = {normalize_name(name): tables(s) for name, s in table(uv, "sources").items()}
-    manifest.entries = [
-        sourced
-        for entry in manifest.entries
-        for sourced in (entry, *_from_sources(entry, sources.get(entry.name, []), named))
-    ]
-
-
 def _add_pdm_sources(manifest: Manifest, sources: list[dict[str, Any]]) -> None:
     """Add PDM's indexes. They are pooled, except for the packages that one of them claims."""
     for source in sources:
@@ -223,23 +197,3 @@ def _add_pdm_sources(manifest: Manifest, sources: list[dict[str, Any]]) -> None:
             replace(e, index=url) if any(fnmatchcase(e.name, p) for p in claimed) else e
             for e in manifest.entries
         ]
-
-
-def _from_sources(
-    entry: Entry, sources: list[dict[str, Any]], indexes: dict[str, str]
-) -> Iterator[Entry]:
-    """The entry again for each source, under that source's own conditions."""
-    for source in sources:
-        group = normalize_name(string(source, "extra", "group"))
-        if group and entry.group not in ("", group):
-            continue
-        url = string(source, "git", "url", "path") or ("." if source.get("workspace") else "")
-        wheel = parse_wheel_name(url)
-        yield replace(
-            entry,
-            specifier=pinned(wheel[1]) if wheel else entry.specifier,
-            marker=all_of(entry.marker, string(source, "marker")),
-            url=url,
-            index=indexes.get(string(source, "index"), ""),
-            group=group or entry.group,
-        )

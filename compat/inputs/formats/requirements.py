@@ -149,7 +149,7 @@ class RequirementsReader:
         """Add the dependencies of a folder's project, where its files state them."""
         # pip takes the path from where it is run, which is mostly the file's folder or one above.
         here = os.path.dirname(place.file)
-        folders = (os.path.join(base, url.removeprefix("file:")) for base in (here, ""))
+        folders = (os.path.join(base, _path_of(url)) for base in (here, ""))
         paths = (os.path.normpath(os.path.join(f, name)) for f in folders for name in PROJECT_FILES)
         path = next(filter(os.path.isfile, paths), None)
         if path is None:
@@ -179,7 +179,10 @@ class RequirementsReader:
         elif name in ("--only-binary", "--no-binary"):
             names = indexes.only_binary if name == "--only-binary" else indexes.no_binary
             for word in value.split(","):
-                names.clear() if word == ":none:" else names.add(normalize_name(word))
+                if word == ":none:":
+                    names.clear()
+                else:
+                    names.add(normalize_name(word))
         indexes.disabled |= name == "--no-index"
         indexes.pre |= name == "--pre" or (name, value) == ("--all-releases", ":all:")
         indexes.prefer_binary |= name == "--prefer-binary"
@@ -187,10 +190,7 @@ class RequirementsReader:
     def include(self, name: str, place: Location, constraint_only: bool = False) -> None:
         """Read the file that a line names, from that line's own folder."""
         if name.lower().startswith("file:"):
-            from urllib.parse import urlsplit
-            from urllib.request import url2pathname
-
-            name = url2pathname(urlsplit(name).path)
+            name = _path_of(name)
         elif _URL.match(name):
             self._manifest.unknown.append(NotChecked(str(place), "a remote file is not fetched"))
             return
@@ -225,3 +225,13 @@ class RequirementsReader:
 def _sdist_name(url: str) -> tuple[str, str] | None:
     match = _SDIST.fullmatch(file_name(url)[:300])
     return (match[1], match[2]) if match else None
+
+
+def _path_of(url: str) -> str:
+    """The path that a `file:` URL names. A path is returned as it is."""
+    if not url.lower().startswith("file:"):
+        return url
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname  # Slow to load, and seldom needed.
+
+    return url2pathname(urlsplit(url).path)

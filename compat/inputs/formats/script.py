@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from compat.inputs.formats.pyproject import add_uv_tables
+from compat.inputs.formats.uv_tables import add_uv_tables
 from compat.inputs.manifest import Manifest
 from compat.inputs.structured import Places, listed, parse_toml, string, table
 from compat.model.errors import CompatError

@@ -30,10 +30,11 @@ def add_setup(manifest: Manifest, add_project: AddProject) -> str | None:
     is_cfg = manifest.kind == "setup" and is_setup_cfg(own)
     given = {"setup.cfg" if is_cfg else "setup.py": own} if manifest.kind == "setup" else {}
     is_in_place = not given or os.path.basename(own.name).lower() in given
-    for name in ("setup.py", "setup.cfg") if is_in_place else ():
-        path = os.path.join(manifest.folder, name)
-        if name not in given and os.path.isfile(path):
-            given[name] = read_document(path)
+    if is_in_place:
+        for name in ("setup.py", "setup.cfg"):
+            path = os.path.join(manifest.folder, name)
+            if name not in given and os.path.isfile(path):
+                given[name] = read_document(path)
     project, stated = None, set[str]()
     if script := given.get("setup.py"):
         project, stated = _add_script(manifest, script)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from compat.index.options import label_of
-from compat.inputs.formats.poetry import NAME_LINE
+from compat.inputs.formats.locks import NAME_LINE
 from compat.inputs.manifest import NEVER, Entry, Manifest, file_name, pinned
 from compat.inputs.structured import Places, listed, string, table, tables
 from compat.model.errors import CompatError

@@ -7,11 +7,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 from compat.inputs.recipes import conda, system
 from compat.inputs.recipes.arguments import Grammar
-from compat.inputs.recipes.pip import NO_VALUE, PipCommand, lacking, uv_target
+from compat.inputs.recipes.pip import PipCommand, uv_target
 from compat.inputs.recipes.projects import TOOLS, ReadManifest, new_python, run_project_tool
+from compat.inputs.recipes.reasons import NO_VALUE, why_unreadable
 from compat.inputs.recipes.shell import Command, Ended, Shell, Status, arguments_of
 from compat.inputs.recipes.stage import MAIN, Environment, Stage
 from compat.inputs.recipes.utilities import lines_of, run_utility, store
@@ -21,8 +23,17 @@ from compat.model.release import Location
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 _SHELL = Grammar("o", {"l": "login", "i": "login"})
-_WRAPPERS = Grammar("u n I L P")
-_PASSING_ON = ("sudo", "env", "time", "exec", "nice", "nohup", "xargs", "_entrypoint.sh")
+# The programs that start another, each with its options that take a value.
+_WRAPPERS = {
+    "sudo": Grammar("u g user group"),
+    "env": Grammar("u unset"),
+    "nice": Grammar("n adjustment"),
+    "xargs": Grammar("n I L P"),
+    "timeout": Grammar("k s kill-after signal"),
+    "exec": Grammar("a"),
+    **dict.fromkeys(("time", "nohup", "_entrypoint.sh"), Grammar("")),
+}
+_ONLY_PRINTING = ("echo", "printf", "grep", "sed", "alias")
 _VENV = Grammar("python prompt", {"p": "python"})
 _INSTALLS = re.compile(r"\b(?:pip[\d.]*|conda|(?:micro)?mamba|uv|poetry|pdm|pipenv|pixi)\b")
 _DONE = Ended(Status.SUCCEEDS)
@@ -53,7 +64,7 @@ class Builder:
 
     def execute(self, shell: Shell, command: Command) -> Ended:
         stage, program, typed = self.stage, command.program, command.words[0].text
-        if program in _PASSING_ON:
+        if program in _WRAPPERS:
             return self._pass_on(shell, command)
         if program in (*_SHELLS, "source", ".", "eval"):
             return self._script(shell, command)
@@ -61,7 +72,7 @@ class Builder:
             PipCommand(stage, shell, command).run(self._key(shell, command))
         elif system.PYTHON.fullmatch(program) or (not is_known(program) and "-m" in command.texts):
             return self._python(shell, command)
-        elif program == "virtualenv" or command.texts[1:2] == ["venv"]:
+        elif program == "virtualenv" or [program, *command.texts[1:2]] == ["uv", "venv"]:
             self._venv(shell, command, "")
         elif program == "uv" and "pip" in command.texts[1:3]:
             pip = PipCommand(stage, shell, command.after(command.texts.index("pip")), is_uv=True)
@@ -82,6 +93,9 @@ class Builder:
             )
         elif not is_known(program) and "install" in command.texts:
             self._unread(shell, command.words[0].place, NO_VALUE)
+        elif _names_an_install(command):
+            reason = f"it starts an installer through {program}, which compat does not know"
+            self._unread(shell, command.words[0].place, reason)
         else:
             return run_utility(stage, shell, command)
         return _DONE
@@ -93,7 +107,9 @@ class Builder:
 
     def _pass_on(self, shell: Shell, command: Command) -> Ended:
         """Carry out the command that another one starts."""
-        words = _WRAPPERS.parse(command.words[1:], to_first_operand=True).operands
+        words = _WRAPPERS[command.program].parse(command.words[1:], to_first_operand=True).operands
+        if command.program == "timeout":
+            del words[:1]  # The duration.
         variables = {**command.variables}
         while words and re.match(r"\w+=", words[0].text):
             name, _, variables[name] = words.pop(0).text.partition("=")
@@ -203,7 +219,7 @@ class Builder:
             inner.variables |= arguments_of(replace(command, words=arguments.operands))
             return self.run_lines(inner, lines)
         elif not is_own and not (file and file.url):
-            self._unread(shell, place, lacking(name, file))
+            self._unread(shell, place, why_unreadable(name, file))
         return Ended()
 
     def enter(self, shell: Shell, words: Sequence[Word]) -> None:
@@ -224,3 +240,11 @@ class Builder:
         for text, place in lines:
             script.add(f"{text}\n", place)
         return shell.run(script) if lines else Ended()
+
+
+def _names_an_install(command: Command) -> bool:
+    """Whether a command's arguments are themselves a command such as `pip install`."""
+    return command.program not in _ONLY_PRINTING and any(
+        _INSTALLS.fullmatch(posixpath.basename(word)) and action in ("install", "sync")
+        for word, action in pairwise(command.texts[1:])
+    )

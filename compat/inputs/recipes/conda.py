@@ -8,8 +8,8 @@ import re
 from compat.inputs.formats.conda import add_spec, environment_name, with_python
 from compat.inputs.manifest import Manifest, Step
 from compat.inputs.recipes.arguments import CommandLine, Grammar
-from compat.inputs.recipes.pip import NO_VALUE, lacking, undecided
 from compat.inputs.recipes.projects import ReadManifest
+from compat.inputs.recipes.reasons import NO_VALUE, undecided, why_unreadable
 from compat.inputs.recipes.shell import Command, Shell
 from compat.inputs.recipes.stage import MAIN, Environment, Stage
 from compat.inputs.recipes.words import Word, is_known
@@ -93,7 +93,8 @@ def run_conda(stage: Stage, shell: Shell, command: Command, read: ReadManifest) 
 def _add(manifest: Manifest, word: Word) -> None:
     if is_known(word.text):
         add_spec(manifest, word.text.strip(), word.place)
-        with_python(manifest)
+        if manifest.conda and manifest.conda[-1].name == "python":
+            with_python(manifest)
     else:
         manifest.unknown.append(NotChecked(str(word.place), NO_VALUE))
 
@@ -103,7 +104,7 @@ def _add_file(stage: Stage, shell: Shell, step: Step, word: Word, read: ReadMani
     file = stage.files.find(shell.absolute(word.text))
     try:
         if not (file and file.path) or file.lines:
-            raise CompatError(lacking(word.text, file))
+            raise CompatError(why_unreadable(word.text, file))
         document = read_document(file.path)
         if posixpath.splitext(file.path)[1] in (".yml", ".yaml") or "@EXPLICIT" in document.text:
             step.manifest = read(document)

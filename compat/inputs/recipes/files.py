@@ -80,7 +80,8 @@ class FileTree:
     def _own(self, source: str) -> BuildFile | None:
         for context in self.contexts:
             path = os.path.normpath(os.path.join(context, source.lstrip("/")))
-            matches = [path] if os.path.isfile(path) else sorted(glob.glob(path))[:2]
+            pattern = os.path.normpath(os.path.join(glob.escape(context), source.lstrip("/")))
+            matches = [path] if os.path.isfile(path) else sorted(glob.glob(pattern))[:2]
             if len(matches) == 1 and os.path.isfile(matches[0]):
                 return BuildFile(matches[0])
         return None

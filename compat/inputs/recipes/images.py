@@ -49,7 +49,9 @@ def stage_from(
 
 def _step(image: Image, place: Location, stage: Stage, matrix: Matrix) -> Step:
     """What the image's makers installed, on the day on which they built it."""
-    step = Step(place, stage.new_manifest(), may_hold=image.facts.may_hold or (), is_images=True)
+    step = Step(
+        place, stage.new_manifest(), may_hold=image.facts.may_hold or (), from_base_image=True
+    )
     manifest, rocm = step.manifest, image.machine.rocm
     for line in image.facts.packages or ():
         manifest.add(line, place, outside=True)
@@ -59,7 +61,8 @@ def _step(image: Image, place: Location, stage: Stage, matrix: Matrix) -> Step:
             index = matrix.with_facts(
                 Release(entry.name, entry.pin), Target("", None, PLATFORMS[0])
             ).index
-            manifest.indexes.extra += [index] if index else []
+            if index:
+                manifest.indexes.extra.append(index)
     if not step.as_of:  # Its other packages could be of any time.
         step.no_deps, manifest.entries = True, [entry for entry in manifest.entries if entry.pin]
     own = filter(None, (parse_entry(line, place) for line in image.facts.own_builds or ()))

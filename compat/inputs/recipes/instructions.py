@@ -81,12 +81,13 @@ def _instruction(
     flags = [flag[2:].partition("=")[::2] for flag in start[2].split()]
     found = Instruction(start[1].upper(), flags, script.part(start.end()), [])
     has_any = found.keyword in _WITH_DOCUMENTS and "<<" in script.text
-    for word in raw_words(script.text) if has_any else ():
-        if marker := _HERE.fullmatch(word[0]):
-            found.documents.append(here := HereDocument(marker[3], not marker[2]))
-            for number, line in lines:
-                here.lines.append(Word(line, document.place(number)))
-                if line.strip() == here.name:
-                    here.lines[-1] = Word(here.name, document.place(number))
-                    break
+    if has_any:
+        for word in raw_words(script.text):
+            if marker := _HERE.fullmatch(word[0]):
+                found.documents.append(here := HereDocument(marker[3], not marker[2]))
+                for number, line in lines:
+                    here.lines.append(Word(line, document.place(number)))
+                    if line.strip() == here.name:
+                        here.lines[-1] = Word(here.name, document.place(number))
+                        break
     yield found

@@ -29,7 +29,7 @@ def manifest_of(stage: Stage, environment: Environment) -> Manifest:
     recipe.has_old_pip = bool(stage.has_system_python and is_old and "pip" not in named)
     manifest = Manifest("recipe", [stage.document], recipe=recipe, python=environment.python)
     manifest.platforms, manifest.unknown = stage.platforms, [*stage.unknown]
-    for own in (step.manifest for step in environment.steps if not step.is_images):
+    for own in (step.manifest for step in environment.steps if not step.from_base_image):
         manifest.documents += (each for each in own.documents if each not in manifest.documents)
         manifest.entries += own.entries
         manifest.conda += own.conda

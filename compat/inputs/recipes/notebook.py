@@ -96,7 +96,8 @@ def _commands(lines: Sequence[Word]) -> Iterator[tuple[PlacedText, Location | No
             blocks = [block for block in blocks if block[0] < indent]
         if not (command := _COMMAND.match(text)):
             is_rival = any_indented and re.match(r"\s*(?:else|elif)\b", text)
-            blocks += [(indent, place if is_rival else None)] if text.strip() else []
+            if text.strip():
+                blocks.append((indent, place if is_rival else None))
             continue
         any_indented |= bool(indent) and "install" in text
         script = PlacedText().add(_as_shell(text), place)

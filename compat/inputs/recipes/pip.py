@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from compat.index.config import is_true
 from compat.inputs.formats.pyproject import add_local_project
 from compat.inputs.formats.requirements import PROJECT_FILES, RequirementsReader
 from compat.inputs.manifest import Step
 from compat.inputs.recipes.arguments import CommandLine, Grammar
 from compat.inputs.recipes.files import BuildFile
+from compat.inputs.recipes.reasons import NO_VALUE, undecided, why_unreadable
 from compat.inputs.recipes.shell import Command, Shell
 from compat.inputs.recipes.stage import MAIN, Environment, Stage
 from compat.inputs.recipes.words import Word, is_known
@@ -21,7 +23,6 @@ from compat.model.target import NotChecked
 from compat.model.versions import normalize_name
 from compat.text import read_document
 
-NO_VALUE = "it uses a variable or a command's output that the file does not tell"
 PIP = Grammar(
     "requirement requirements constraint constraints editable target platform python-version "
     "implementation abi root prefix src upgrade-strategy config-settings config-setting "
@@ -61,7 +62,7 @@ _INDEX_OPTIONS = {
 }
 _UVS_NAMES = {"default-index": "index-url", "index": "extra-index-url"}
 _LOCAL = re.compile(r"(?:file:(?://)?)?([./~].*?|[\w.-]+/[^:@]*?)(?:\[([\w\s,.-]*)\])?")
-_ARCHIVE = (".whl", ".zip", ".gz", ".tgz", ".bz2")
+_ARCHIVE = (".whl", ".zip", ".gz", ".tgz", ".bz2", ".xz")
 
 
 class PipCommand:
@@ -94,7 +95,7 @@ class PipCommand:
         if "dry-run" in arguments or "help" in arguments:
             return
         if action.text == "uninstall":
-            steps = [Step(self._place, self._manifest, removed=tuple(map(normalize_name, texts)))]
+            steps = [self._removal(texts)]
         else:
             steps = self._steps(action.text, named)
         if action.text in ("wheel", "download", "compile"):
@@ -106,6 +107,13 @@ class PipCommand:
         else:
             stage.misquoted += self._command.glued
             stage.environment(key).steps += steps
+
+    def _removal(self, names: Sequence[str]) -> Step:
+        for word in self.arguments.all("requirement", "requirements"):
+            self._add_list(word)
+        removed = (*map(normalize_name, names), *(entry.name for entry in self._manifest.entries))
+        self._manifest.entries.clear()
+        return Step(self._place, self._manifest, removed=removed, is_opaque=self._is_opaque)
 
     def _steps(self, action: str, named: Sequence[Word]) -> list[Step]:
         arguments, variables = self.arguments, self._command.variables
@@ -137,7 +145,7 @@ class PipCommand:
             upgrades="named" if "upgrade" in arguments else "",
             no_deps=action == "sync" or "no-deps" in arguments or "no-dependencies" in arguments,
             no_isolation=any(n.startswith("no-build-isolation") for n, _ in arguments.options)
-            or "UV_NO_BUILD_ISOLATION" in variables,
+            or (self._is_uv and is_true(variables.get("UV_NO_BUILD_ISOLATION"))),
             exact=action == "sync" or "exact" in arguments,
             anew=bool(anew),
             is_opaque=self._is_opaque,
@@ -218,9 +226,10 @@ class PipCommand:
                 None, None if lines is None else tuple(lines), self._command.piped.exported
             )
         if file is None or not file.is_known:
-            self._unknown(word.place, lacking(word.text, file))
+            self._unknown(word.place, why_unreadable(word.text, file))
             return
-        self._made += [file.step] if file.step else []
+        if file.step:
+            self._made.append(file.step)
         try:
             if file.path:
                 self._reader.include_path(file.path, word.place, constraint_only)
@@ -237,21 +246,6 @@ class PipCommand:
         self._manifest.unknown.append(NotChecked(str(place), reason))
 
 
-def lacking(name: str, file: BuildFile | None) -> str:
-    """Why a file that a command reads is not known."""
-    if not is_known(name):
-        return NO_VALUE
-    if "://" in name:
-        return "a remote file is not fetched"
-    if file and (file.cloned or file.url):
-        return f"{name} is fetched from elsewhere"
-    return f"{name} is " + ("made or changed by a command" if file else "not among the files here")
-
-
-def undecided(shell: Shell) -> str:
-    return f"whether it runs depends on a test, at line {shell.doubt and shell.doubt.line}"
-
-
 def uv_target(stage: Stage, shell: Shell, command: Command, arguments: CommandLine) -> str:
     """The environment that `uv pip` installs into."""
     variables = command.variables
@@ -259,9 +253,7 @@ def uv_target(stage: Stage, shell: Shell, command: Command, arguments: CommandLi
     if "/" in chosen:
         path = shell.absolute(chosen)
         return path if path in stage.environments else stage.key_of(path, "")
-    if not (
-        "system" in arguments or variables.get("UV_SYSTEM_PYTHON", "") not in ("", "0", "false")
-    ):
+    if not ("system" in arguments or is_true(variables.get("UV_SYSTEM_PYTHON"))):
         conda = variables.get("CONDA_PREFIX")
         active = variables.get("VIRTUAL_ENV"), conda if conda != stage.conda_root else None
         upward = (str(up / ".venv") for up in PurePosixPath(shell.absolute(".venv")).parents)

@@ -5,15 +5,19 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from packaging.version import Version
 
+from compat.index.config import is_true
 from compat.inputs.manifest import Manifest, Step
+from compat.inputs.python_version import python_version_in
 from compat.inputs.recipes.arguments import CommandLine, Grammar
 from compat.inputs.recipes.files import BuildFile
-from compat.inputs.recipes.pip import undecided
+from compat.inputs.recipes.reasons import undecided
 from compat.inputs.recipes.shell import Command, Ended, Shell, Status
 from compat.inputs.recipes.stage import MAIN, Environment, Stage, python_in
+from compat.inputs.structured import listed, parse_toml, table
 from compat.model.errors import CompatError
 from compat.model.pythons import allows_minor
 from compat.model.versions import normalize_name
@@ -78,13 +82,15 @@ def _step(
     path = next((file.path for file in files if file), None)
     try:
         manifest = read(read_document(path)) if path else None
+        beside = stage.files.find(posixpath.join(folder, "pyproject.toml"))
+        project = parse_toml(read_document(beside.path)) if beside and beside.path else {}
     except CompatError:
         return None
     if manifest is None:
         return None
     part = normalize_name(arguments.last("environment")) if command.program == "pixi" else ""
     manifest = next((each for each in manifest.other_parts if each.part == part), manifest)
-    groups = {"", *_groups(manifest, command, arguments)}
+    groups = {"", *_groups(manifest, command, arguments, project)}
     entries = [
         replace(e, group="") if e.group else e for e in manifest.entries if e.group in groups
     ]
@@ -92,21 +98,47 @@ def _step(
     return Step(command.words[0].place, own)
 
 
-def _groups(manifest: Manifest, command: Command, arguments: CommandLine) -> set[str]:
-    """The extras and groups that a command installs."""
+def _groups(
+    manifest: Manifest, command: Command, arguments: CommandLine, project: dict[str, Any]
+) -> set[str]:
+    """The extras and groups that a command installs. `project` is its pyproject.toml, if any."""
 
     def named(*options: str) -> set[str]:
         texts = (word.text.replace(",", " ") for word in arguments.all(*options))
         return {normalize_name(name) for text in texts for name in text.split()}
 
     chosen = named("extra", "extras", "group", "with", "only", "only-group")
-    if "all-extras" in arguments or "all-groups" in arguments:
-        chosen |= set(manifest.groups) - {"dev"}
-    spares = ("no-dev", "prod", "production", "no-default-groups", "only", "only-group")
-    by_default = command.program != "pipenv" and "UV_NO_DEV" not in command.variables
-    if "dev" in arguments or (by_default and not any(name in arguments for name in spares)):
+    declared = (
+        *table(project, "project", "optional-dependencies"),
+        *table(project, "tool", "poetry", "extras"),
+    )
+    every = set(manifest.groups)
+    extras = {*map(normalize_name, declared)} if project else every - {"dev"}
+    if "all-extras" in arguments:
+        chosen |= extras
+    if "all-groups" in arguments:
+        chosen |= every - extras
+    if "dev" in arguments:
         chosen.add("dev")
+    spares = ("prod", "production", "no-default-groups", "only", "only-group")
+    if not any(name in arguments for name in spares):
+        chosen |= _default_groups(command.program, project, every - extras)
+    if "no-dev" in arguments or (
+        command.program == "uv" and is_true(command.variables.get("UV_NO_DEV"))
+    ):
+        chosen -= {"dev"} - named("extra", "extras", "group")
     return chosen - named("without", "no-group", "no-extra")
+
+
+def _default_groups(tool: str, project: dict[str, Any], groups: set[str]) -> set[str]:
+    """The groups that a tool installs unasked."""
+    if tool == "poetry":
+        tables = table(project, "tool", "poetry", "group").items()
+        return groups - {normalize_name(n) for n, group in tables if table(group).get("optional")}
+    stated = table(project, "tool", "uv").get("default-groups") if tool == "uv" else None
+    if stated is None:
+        return set() if tool == "pipenv" else {"dev"}
+    return groups if stated == "all" else {normalize_name(str(name)) for name in listed(stated)}
 
 
 def _environment(
@@ -146,7 +178,7 @@ def new_python(stage: Stage, command: Command, chosen: str, folder: str) -> Vers
     chosen = chosen or command.variables.get("UV_PYTHON", "")
     pinned = stage.files.find(posixpath.join(folder, ".python-version"))
     if not chosen and pinned and pinned.path and command.program == "uv":
-        chosen = read_document(pinned.path).text.strip()
+        chosen = str(python_version_in(pinned.path) or "")
     if python := python_in(chosen):
         return python
     if chosen and "python" not in chosen:

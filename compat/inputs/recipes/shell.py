@@ -277,7 +277,10 @@ class Shell:
         spans: list[list[Node]] = []
         for node in nodes:
             is_joined = spans and spans[-1][-1].end_byte == node.start_byte
-            spans[-1].append(node) if is_joined else spans.append([node])
+            if is_joined:
+                spans[-1].append(node)
+            else:
+                spans.append([node])
         return [
             Word(text, source.place(span[0]))
             for span in spans

@@ -99,7 +99,7 @@ class Stage:
         return Manifest("requirements", [self.document])
 
     def unread(self, key: str, place: Location, reason: str) -> None:
-        """Note a command that installs into an environment what cannot be told."""
+        """Record a step whose packages cannot be determined, with the reason to report."""
         manifest = self.new_manifest()
         manifest.unknown.append(NotChecked(str(place), reason))
         self.environment(key).steps.append(Step(place, manifest, is_opaque=True))

@@ -37,20 +37,21 @@ def run_package_manager(stage: Stage, command: Command, matrix: Matrix) -> None:
     """Carry out `apt-get install`: its Python, its distributions, its CUDA and its cuDNN."""
     action, *named = _APT.parse(command.words[1:]).operands or command.words
     supplied: list[Release] = []
-    for text, place in named if action.text in ("install", "add") else ():
-        name = text.partition("=")[0]
-        stage.has_pip |= UNKNOWN in name or name.endswith("pip")
-        if name in ("python", "python-pip", "python-dev") and "python" not in stage.links:
-            stage.links |= dict.fromkeys(("python", "pip"), "python2.7")
-        elif name.startswith("python3-"):
-            names = matrix.images.apt.get(name, [normalize_name(name[8:])])
-            supplied += (system_package(each, place) for each in names)
-        elif cuda := _CUDA.fullmatch(name):
-            _add_library(stage, Library("cuda", Version(f"{cuda[1]}.{cuda[2]}"), "system"))
-        elif cudnn := _CUDNN.fullmatch(text):
-            _add_library(stage, Library("cudnn", Version(cudnn[2] or cudnn[1]), "system"))
-        elif UNKNOWN in name or _OF_A_GPU.search(name):
-            forget_libraries(stage)
+    if action.text in ("install", "add"):
+        for text, place in named:
+            name = text.partition("=")[0]
+            stage.has_pip |= UNKNOWN in name or name.endswith("pip")
+            if name in ("python", "python-pip", "python-dev") and "python" not in stage.links:
+                stage.links |= dict.fromkeys(("python", "pip"), "python2.7")
+            elif name.startswith("python3-"):
+                names = matrix.images.apt.get(name, [normalize_name(name[8:])])
+                supplied += (system_package(each, place) for each in names)
+            elif cuda := _CUDA.fullmatch(name):
+                _add_library(stage, Library("cuda", Version(f"{cuda[1]}.{cuda[2]}"), "system"))
+            elif cudnn := _CUDNN.fullmatch(text):
+                _add_library(stage, Library("cudnn", Version(cudnn[2] or cudnn[1]), "system"))
+            elif UNKNOWN in name or _OF_A_GPU.search(name):
+                forget_libraries(stage)
     if supplied and stage.has_system_python:
         step = Step(command.words[0].place, stage.new_manifest(), supplied=tuple(supplied))
         stage.environments[MAIN].steps.append(step)

@@ -22,9 +22,10 @@ def target_constraints(build: GpuBuild) -> Iterator[Constraint]:
     possible = build.facts.gfx_at_most if targets is None else targets
     release = entry_for(built, build.matrix.rocm.release) if built else None
     has_spare = build.target.installed and any(c.arch in (possible or ()) for c in build.cards)
-    needed = build.grave_if_needed
+    needed = build.severity_by_need
     for card in (card for card in build.cards if card.arch):
-        yield from () if build.facts.extends else _wrong_override(build, card)
+        if not build.facts.extends:
+            yield from _wrong_override(build, card)
         if possible is not None and card.arch not in possible:
             yield build.constraint(
                 ARCHITECTURE,
@@ -60,7 +61,7 @@ def _wrong_override(build: GpuBuild, card: Gpu) -> Iterator[Constraint]:
         return
     yield build.constraint(
         ARCHITECTURE,
-        build.grave_if_needed,
+        build.severity_by_need,
         f"HSA_OVERRIDE_GFX_VERSION has {build.own} run another generation's code on {{gpu}}",
         holds("gpu", card),
         why="The generations have different instruction sets, so kernels crash or hang.",

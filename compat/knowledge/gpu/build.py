@@ -128,7 +128,7 @@ class GpuBuild:
         return tuple(c for c in cards if c.vendor != "apple" and (stated or not c.integrated))
 
     @cached_property
-    def in_play(self) -> bool:
+    def gpu_matters(self) -> bool:
         """Whether the target has or needs a GPU, so that what is unknown is worth a mention."""
         machine = self.target.machine
         if self.gpus is not None:
@@ -136,7 +136,7 @@ class GpuBuild:
         return self.target.needs.gpu or bool(machine.driver and machine.rocm)
 
     @property
-    def grave_if_needed(self) -> Severity:
+    def severity_by_need(self) -> Severity:
         return "error" if self.target.needs.gpu else "warning"
 
     @property
@@ -144,7 +144,7 @@ class GpuBuild:
         """An error, or less where the package is of use without its kernels."""
         if not self.facts.gpu_optional:
             return "error"
-        return "warning" if self.facts.extends or self.is_served else self.grave_if_needed
+        return "warning" if self.facts.extends or self.is_served else self.severity_by_need
 
     @property
     def is_served(self) -> bool:

@@ -14,3 +14,6 @@ SHADOWED = "gpu/shadowed"
 TOOLKIT = "gpu/toolkit"
 GLIBC = "machine/glibc"
 INSTRUCTIONS = "machine/instructions"
+
+# A release with one of these facts brings or compiles GPU code of its own.
+OF_GPU_CODE = frozenset({"accelerator", "builds_with_nvcc", "extends", "has_ptxas", "ptxas"})

@@ -27,7 +27,7 @@ def companion_constraints(build: GpuBuild) -> Iterator[Constraint]:
         yield from _has_binary(build, host)
         if host in build.target.packages or build.target.complete:
             yield from _same_release(build, host)
-        if _is_known(build, host) and (build.in_play or not build.facts.loads_optionally):
+        if _is_known(build, host) and (build.gpu_matters or not build.facts.loads_optionally):
             yield from _same_kind(build, host)
 
 
@@ -37,7 +37,7 @@ def _is_known(build: GpuBuild, host: str) -> bool:
     return (
         build.target.complete
         if present is None
-        else "accelerator" in present.facts or build.in_play
+        else "accelerator" in present.facts or build.gpu_matters
     )
 
 
@@ -86,7 +86,7 @@ def _same_release(build: GpuBuild, host: str) -> Iterator[Constraint]:
 
 
 def _pinned_when_untagged(build: GpuBuild, host: str) -> Version | None:
-    """Whether the untagged build pins the framework, so that this one is made for it too."""
+    """The framework's minor version that the untagged build pins; None unless there is one."""
     release = build.release
     if release.version is None or not release.variant or release.installation:
         return None
@@ -143,11 +143,13 @@ def _same_kind(build: GpuBuild, host: str) -> Iterator[Constraint]:
     if kind == "cuda" and cuda and build.facts.has_gpu_kernels:
         yield from _predates_card(build, host, cuda, advice)
     present = build.target.packages.get(host)
-    chosen = build.in_play or bool(present and present.variant and build.target.machine.gpus != ())
+    chosen = build.gpu_matters or bool(
+        present and present.variant and build.target.machine.gpus != ()
+    )
     if kind == "cpu" and build.facts.has_gpu_kernels and chosen:
         yield build.constraint(
             COMPANION,
-            build.grave_if_needed,
+            build.severity_by_need,
             f"{build.own} is a CPU-only build, and {{{host}}} is a GPU build",
             PackageTerm((host,), facts=(FactTest("accelerator", ("cuda", "rocm")),)),
             why="Its own operators fail on tensors that are on the GPU.",
@@ -169,7 +171,7 @@ def _has_own_runtime(build: GpuBuild, cuda: Version) -> bool:
 def _predates_card(
     build: GpuBuild, host: str, cuda: Version, advice: list[str]
 ) -> Iterator[Constraint]:
-    """Whether the card needs its framework's later CUDA of the same series."""
+    """Yield a constraint if the extension's CUDA is too old for a card that its host supports."""
     entry = entry_for(cuda, build.matrix.cuda.toolkit)
     if entry is None or len(cuda.release) < 2:
         return
@@ -178,7 +180,7 @@ def _predates_card(
         knowing = tuple(str(v) for v in later if not within(v, entry.versions))
         yield build.constraint(
             COMPANION,
-            build.grave_if_needed,
+            build.severity_by_need,
             f"{build.own}, unlike {{{host}}}, is built for a CUDA that predates {{gpu}}",
             PackageTerm((host,), facts=(_CUDA, FactTest("cuda", knowing))),
             holds("gpu", spelled(cards)),
@@ -196,7 +198,7 @@ def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
     if _is_known(build, host) and build.facts.rocm_binaries is None:
         yield build.constraint(
             COMPANION,
-            "error" if build.in_play else "warning",
+            "error" if build.gpu_matters else "warning",
             f"{build.own} has libraries only for CUDA, and {{{host}}} is a ROCm build",
             PackageTerm((host,), facts=(FactTest("accelerator", ("rocm",)),)),
             facts=("cuda_binaries",),
@@ -211,7 +213,7 @@ def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
     if _is_known(build, host) and not by_toolkit:
         yield build.constraint(
             COMPANION,
-            "error" if build.in_play else "warning",
+            "error" if build.gpu_matters else "warning",
             f"{build.own} has no library for the CUDA of {{{host}}}",
             PackageTerm((host,), facts=(_CUDA, FactTest("cuda", tuple(served), differs=True))),
             why=why,
@@ -222,13 +224,13 @@ def _has_binary(build: GpuBuild, host: str) -> Iterator[Constraint]:
     elif found and len(found.release) > 1 and minor(found) not in served:
         yield build.constraint(
             TOOLKIT,
-            "error" if by_toolkit and build.in_play else "warning",
+            "error" if by_toolkit and build.gpu_matters else "warning",
             f"{build.own} has no library for {{cuda}}",
             holds("cuda", f"CUDA {found}"),
             why=why if by_toolkit else f"{why} It needs a {host} that is built for one of them.",
             facts=("cuda_binaries",),
         )
-    elif by_toolkit and found is None and build.in_play:
+    elif by_toolkit and found is None and build.gpu_matters:
         yield build.unknown(COMPANION, "cuda", build.lacking("cuda"))
 
 
@@ -240,7 +242,7 @@ def releases_of(major: object) -> list[str]:
 def _severity(build: GpuBuild) -> Severity:
     if build.facts.loads_optionally:
         return "note"
-    return "error" if build.facts.import_loads_extension else build.grave_if_needed
+    return "error" if build.facts.import_loads_extension else build.severity_by_need
 
 
 def _cuda_of(build: GpuBuild, host: str) -> list[str]:

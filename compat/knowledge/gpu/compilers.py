@@ -24,7 +24,11 @@ def ptxas_constraints(build: GpuBuild) -> Iterator[Constraint]:
     if facts.least_sm and max(cards) < facts.least_sm:
         why, advice = f"It needs sm_{facts.least_sm} or later.", ""
     elif not facts.ptxas_cards:
-        yield build.unknown(ARCHITECTURE, build.release.name, "its ptxas was not read")
+        yield build.unknown(
+            ARCHITECTURE,
+            build.release.name,
+            "the GPUs that its compiler, ptxas, supports are not known",
+        )
         return
     elif set(cards).isdisjoint(facts.ptxas_cards):
         why = f"The ptxas that it brings is of CUDA {facts.ptxas}, which does not know the card."
@@ -43,22 +47,25 @@ def ptxas_constraints(build: GpuBuild) -> Iterator[Constraint]:
 
 
 def _severity(build: GpuBuild) -> Severity:
-    """torch brings a compiler that most programs never call."""
+    """Grade a ptxas finding.
+
+    It is lower if only torch requires the compiler, since most programs never call it.
+    """
     users = {release.name for release in build.dependents}
     has_torch = "torch" in build.target.packages
     if users - {"torch"} or not has_torch:
-        return build.grave_if_needed
+        return build.severity_by_need
     if build.release.pulled_in_by:
         return "note"
     # A freeze lists it either way, and has nothing that is pulled in.
     target = build.target
     is_frozen = target.complete and not any(r.pulled_in_by for r in target.packages.values())
-    return "warning" if target.installed or is_frozen else build.grave_if_needed
+    return "warning" if target.installed or is_frozen else build.severity_by_need
 
 
 def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
     """The machine's toolkit cannot build the package's kernels for its torch, or for its cards."""
-    if not build.in_play or (build.gpus is not None and not build.cards):
+    if not build.gpu_matters or (build.gpus is not None and not build.cards):
         return
     found = build.target.machine.cuda
     if found is None:
@@ -69,7 +76,7 @@ def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
         other = FactTest("cuda", tuple(releases_of(found.major)), differs=True)
         yield build.constraint(
             TOOLKIT,
-            build.grave_if_needed,
+            build.severity_by_need,
             f"{build.own} compiles with {{cuda}}, and {{torch}} is built for another series",
             toolkit,
             PackageTerm(("torch",), facts=(FactTest("accelerator", ("cuda",)), other)),
@@ -83,7 +90,7 @@ def nvcc_constraints(build: GpuBuild) -> Iterator[Constraint]:
     if all(entry.predates(card) or card < entry.oldest_card for card in cards):
         yield build.constraint(
             TOOLKIT,
-            build.grave_if_needed,
+            build.severity_by_need,
             f"{build.own} compiles with {{cuda}}, which does not know {{gpu}}",
             toolkit,
             holds("gpu", spelled(build.cards)),

@@ -35,30 +35,32 @@ def gpu_constraints(release: Release, target: Target, matrix: Matrix) -> Iterato
         if build.accelerator:
             yield from kinds.absent_constraints(build)
     elif build.facts.has_ptxas or build.facts.ptxas:
-        yield from compilers.ptxas_constraints(build) if build.in_play else ()
+        if build.gpu_matters:
+            yield from compilers.ptxas_constraints(build)
     elif build.facts.extends:
         yield from _as_extension(build)
     elif build.accelerator == "cpu":
         yield from kinds.cpu_build_constraints(build)
     elif build.accelerator in VENDORS:
         yield from _as_framework(build)
-    elif build.in_play and not build.accelerator and build.has_rows_with("accelerator"):
+    elif build.gpu_matters and not build.accelerator and build.has_rows_with("accelerator"):
         yield _unknown_build(build)
 
 
 def _as_framework(build: GpuBuild) -> Iterator[Constraint]:
     if build.gpus and not build.cards:
         yield from kinds.other_vendor_constraints(build)
-    elif not (build.cards or build.in_play):
+    elif not (build.cards or build.gpu_matters):
         return
     elif build.accelerator == "cuda":
-        yield from () if _follows_its_user(build) else driver_constraints(build)
+        if not _follows_its_user(build):
+            yield from driver_constraints(build)
         yield from nvidia.card_constraints(build)
         yield from library_constraints(build)
     elif build.accelerator == "rocm":
         yield from amd.target_constraints(build)
         yield from amd.release_constraints(build)
-    elif build.in_play:
+    elif build.gpu_matters:
         yield kinds.unchecked_backend(build)
 
 
@@ -76,7 +78,7 @@ def _as_extension(build: GpuBuild) -> Iterator[Constraint]:
     """An extension's constraints: its own kernels. Its framework answers for the rest."""
     if build.accelerator == "rocm" and build.facts.gfx and build.cards:
         yield from amd.target_constraints(build)
-    if build.accelerator not in ("cuda", "") or not build.in_play:
+    if build.accelerator not in ("cuda", "") or not build.gpu_matters:
         return
     yield from runtime_constraints(build)
     alone = build.facts.extends not in build.target.packages

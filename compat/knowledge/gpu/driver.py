@@ -72,7 +72,7 @@ def _dropped_cards(build: GpuBuild, entry: LegacyDriver) -> Iterator[Constraint]
     if driver and driver.major >= entry.dropped_in:
         yield build.constraint(
             DRIVER,
-            build.grave_if_needed,
+            build.severity_by_need,
             "driver {driver} no longer supports {gpu}",
             holds("driver", driver, f"<{entry.dropped_in}"),
             holds("gpu", spelled(build.cards)),

@@ -100,7 +100,7 @@ def _idle_severity(build: GpuBuild) -> Severity:
     """How grave a CPU build is. The GPU may be needed by another framework."""
     if build.is_served:
         return "warning" if build.target.needs.gpu else "note"
-    return build.grave_if_needed
+    return build.severity_by_need
 
 
 def _is_a_helper(build: GpuBuild) -> bool:
@@ -118,7 +118,7 @@ def _is_a_helper(build: GpuBuild) -> bool:
 
 
 def unchecked_backend(build: GpuBuild) -> Constraint:
-    """That Apple's and Intel's GPUs are told apart from others, and no more."""
+    """The constraint that says a Metal or XPU build was not checked."""
     what = {
         "metal": "the macOS release that its Metal backend needs, and the operators that it lacks,",
         "xpu": "the Intel cards, driver and oneAPI release that it needs",

@@ -143,7 +143,9 @@ def _wrong_wheel(
         _severity(build) if decided else "warning",
         f"{build.own} needs {_wording(name, needed)}, not {{{wheel.name}}}",
         PackageTerm((wheel.name,), needed, outside=True),
-        why="It loads the library of that wheel." if decided else "Unless the system has one.",
+        why="It loads the library of that wheel."
+        if decided
+        else "It fails unless the system has a matching copy, which is not known.",
         facts=(name, f"{name}_range"),
         subjects=(build.release.name, wheel.name, name),
     )
@@ -220,7 +222,7 @@ def _sibling(build: GpuBuild, copies: Sequence[Library]) -> str:
 def _severity(build: GpuBuild) -> Severity:
     """The ordinary wheel of a framework is also installed by people who want only the CPU."""
     incidental = build.facts.ordinary_wheel and (build.target.installed or not build.is_framework)
-    return build.grave_if_needed if incidental else "error"
+    return build.severity_by_need if incidental else "error"
 
 
 def _shadowed(build: GpuBuild, name: LibraryName) -> Iterator[Constraint]:

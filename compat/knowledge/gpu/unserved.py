@@ -36,7 +36,7 @@ def _dropped_by_cudnn(
         supplier = _supplier("cudnn", version, wheel, entry.versions)
         yield build.constraint(
             CUDNN,
-            build.grave_if_needed,
+            build.severity_by_need,
             f"{build.own} would load {{{supplier.subject}}}, which has no code for {{gpu}}",
             supplier,
             holds("gpu", spelled(build.cards)),

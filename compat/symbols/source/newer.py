@@ -34,10 +34,9 @@ def without_type_parameters(source: bytes) -> bytes:
 
 def _after_brackets(source: bytes, start: int) -> int | None:
     depth = 0
-    for found in (
-        _BRACKET.finditer(source, start, start + 4096) if source[start] == ord("[") else ()
-    ):
-        depth += (found[0] == b"[") - (found[0] == b"]")
-        if not depth:
-            return found.end()
+    if source[start] == ord("["):
+        for found in _BRACKET.finditer(source, start, start + 4096):
+            depth += (found[0] == b"[") - (found[0] == b"]")
+            if not depth:
+                return found.end()
     return None if depth else start

@@ -13,7 +13,7 @@ _HARMLESS = r"""(?:has|get|set)attr\({0}, *(?:["']|(\w+)\.name, \1\.value\))"""
 
 
 def without_spelled_writes(masked: str) -> str:
-    """The text without those holds on the module through which only spelled names are set."""
+    """Remove the uses of `sys.modules[__name__]` and `globals()` that set only written names."""
 
     def hold(found: re.Match[str]) -> str:
         variable, attribute = found.groups()

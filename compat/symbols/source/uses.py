@@ -102,11 +102,12 @@ def _members(text: str, aliases: Mapping[str, str]) -> Members:
             continue
         end = _NEXT_FUNCTION.search(text, start)
         body = text[start : end.start() if end else None]
-        for use in _USE.finditer(body) if f"{name[0]}." in body else ():
-            if use[1] == name[0]:
-                call = call_text(body, use.end()) if use[3] else None
-                key = aliases[declared[1]] + declared[2], use[2], call
-                members.setdefault(key, []).append(start + use.start())
+        if f"{name[0]}." in body:
+            for use in _USE.finditer(body):
+                if use[1] == name[0]:
+                    call = call_text(body, use.end()) if use[3] else None
+                    key = aliases[declared[1]] + declared[2], use[2], call
+                    members.setdefault(key, []).append(start + use.start())
     return members
 
 
@@ -145,9 +146,8 @@ def call_text(text: str, start: int) -> CallText | None:
             before = text[max(start - _LONGEST_CALL, 0) : start].rpartition(" def ")[2]
             if star == "**" and (made := re.search(rf"{re.escape(unpacked)}(?: = |\[)", before)):
                 keywords += _KEY.findall(before, made.start())
-                keywords += (
-                    re.findall(r"(\w+)=", before[made.start() :]) if " = dict(" in before else ()
-                )
+                if " = dict(" in before:
+                    keywords += re.findall(r"(\w+)=", before[made.start() :])
         else:
             positional += 1
     return CallText(positional, tuple(dict.fromkeys(keywords)), "*" in stars, "**" in stars)

@@ -75,7 +75,7 @@ def overlap_constraints(target: Target, matrix: Matrix, *, quick: bool) -> Itera
 def blaming_overlaps(
     found: Iterable[Constraint], overlaps: Sequence[Constraint]
 ) -> Iterator[Constraint]:
-    """What a provider's files lack may be the doing of a rival that wrote over them."""
+    """Add to each finding the package that may have overwritten its provider's files."""
     rivals = {
         own.subject: other for overlap in overlaps for own, other in permutations(overlap.terms, 2)
     }
