@@ -35,6 +35,7 @@ class CandidateFiles:
     def evidence(
         self, after: Target, candidates: Mapping[str, Candidate]
     ) -> tuple[Target, Sequence[Constraint], Sequence[str]]:
+        self.reader.start_scan()
         if after.interpreter:
             seen, constraints = self._installed(after, candidates)
         else:
@@ -73,10 +74,15 @@ class CandidateFiles:
         self, after: Target, candidates: Mapping[str, Candidate]
     ) -> tuple[Target, list[Constraint]]:
         wheels = self._wheels([after.packages[name] for name in candidates])
-        self.reader.progress("checking the plan's files", 0, 0)
         try:
             seen, found = evidence_after(
-                self.target, after, wheels, self.reader.matrix, code=self.code, models=self.models
+                self.target,
+                after,
+                wheels,
+                self.reader.matrix,
+                code=self.code,
+                models=self.models,
+                progress=self.reader.scan_progress,
             )
             building = [after.packages[name] for name in candidates]
             return seen, [*found, *self.reader.build_constraints(building, described(after))]

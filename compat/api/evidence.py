@@ -57,13 +57,14 @@ def evidence_after(
     *,
     code: Sequence[str] = (),
     models: Sequence[str] = (),
+    progress: Progress | None = None,
 ) -> tuple[Target, list[Constraint]]:
     """What the files would show if the installed `target` became `changed`.
 
     A distribution that is new or at another version is read from `wheels`. Without one
     there, its modules are unknown.
     """
-    seen, found = _scanned(target, changed, wheels, matrix, code, None)
+    seen, found = _scanned(target, changed, wheels, matrix, code, progress)
     if not models:
         return seen, found
     from compat.api.models import with_models

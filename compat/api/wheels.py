@@ -47,6 +47,15 @@ class WheelReader:
     urls: Mapping[str, str] = field(default_factory=dict)  # Of those that are from no index.
     progress: Progress = lambda doing, done, total: None
     _read: dict[object, Reading] = field(default_factory=dict)
+    _plans: int = 0
+
+    def start_scan(self) -> None:
+        """Count one more plan whose files are checked, for the reports of progress."""
+        self._plans += 1
+
+    def scan_progress(self, doing: str, done: int, total: int) -> None:
+        which = f"checking plan {self._plans}: {doing[0].lower()}{doing[1:]}"
+        self.progress(which if self._plans else doing, done, total)
 
     def read(self, release: Release, target: Target) -> Reading:
         """Raises Unusable where there is nothing to read, and IndexUnavailable on a failure."""
@@ -98,7 +107,9 @@ class WheelReader:
         unread = list(_unread(found))
         if of_conda := sum(release.is_condas for release in target.packages.values()):
             unread.append(
-                NotChecked("conda's files", f"those of {of_conda} packages were not read")
+                NotChecked(
+                    "the code in conda's packages", f"{of_conda} are not read until installed"
+                )
             )
         if not wheels and any(item.needed for item in unread):
             return _without_verdict(unread, code)
@@ -109,7 +120,7 @@ class WheelReader:
         target = replace(target, complete=target.complete and is_whole and not of_conda)
         contents = contents_after(target, target, wheels, self.matrix)
         try:
-            evidence = scan(target, self.matrix, contents, code, self.progress, earlier)
+            evidence = scan(target, self.matrix, contents, code, self.scan_progress, earlier)
             evidence.constraints += self.build_constraints(target.packages.values(), target)
         except IndexUnavailable as error:
             return _without_verdict(_unread({WHEELS: error}), code)

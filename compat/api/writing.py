@@ -107,7 +107,8 @@ def _what_was_written(plan: Plan, planned: Planned, rewrite: Rewrite) -> tuple[s
     if manifest and is_generated(manifest) and not planned.project:
         return tuple(what_to_regenerate(plan, manifest))
     edits = rewrite.edits
-    said = [f"Edited {', '.join(map(str, rewrite.documents))}:"] if rewrite.documents else []
+    which = f" with the first plan (--route {plan.label})" if planned.outcome.plans[1:] else ""
+    said = [f"Edited {', '.join(map(str, rewrite.documents))}{which}:"] if rewrite.documents else []
     for entry, pin in edits.lines.items():
         said.append(f"  {entry.location}: {entry} {f'becomes {pin}' if pin else 'is removed'}")
     for line, pin in edits.conda.items():

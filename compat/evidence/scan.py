@@ -150,7 +150,8 @@ def _link(
 def _concluded(seen: Observations, inputs: ScanInputs) -> Evidence:
     """Turn what was met into constraints."""
     target, contents, settled = inputs.target, inputs.contents, seen.settled
-    findings, faults = Findings(target, inputs.matrix, contents, inputs.own), [*seen.all_faults()]
+    findings = Findings(target, inputs.matrix, contents, inputs.own, inputs.graph)
+    faults = [*seen.all_faults()]
     not_checked = [item for file in seen.files.values() for item in file.not_checked]
     if left_out := seen.trail.left_out:
         reason = f"the limit was reached, so {left_out:,} calls inside packages were not followed"

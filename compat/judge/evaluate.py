@@ -13,7 +13,7 @@ from compat.knowledge.gpu.codes import COMPANION
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import FROM_FILES, SEVERITIES, Constraint, Given, PackageTerm, Truth
 from compat.model.finding import Finding, Report
-from compat.model.target import NotChecked, Target
+from compat.model.target import NOT_LISTED, NotChecked, Target
 
 # Most telling first.
 _ORIGINS = ("rule", "fact", "declared", "binary", "imports", "calls", "model", "log")
@@ -107,7 +107,7 @@ def _unknown_package(term: PackageTerm, target: Target) -> NotChecked:
             return NotChecked(release.name, "its version is not known")
         if lacking := [test.key for test in term.facts if test.key not in release.facts]:
             return NotChecked(release.name, f"this build's {', '.join(lacking)} is not known")
-    return NotChecked(term.subject, "not listed, so its version is not known")
+    return NotChecked(term.subject, NOT_LISTED)
 
 
 def _unverified(target: Target, matrix: Matrix) -> Iterator[NotChecked]:

@@ -156,7 +156,9 @@ def _origin(release: Release, loaded: LoadedInput) -> str | None:
 
 
 def _of_conda(release: Release, package: CondaPackage) -> str:
-    build = f"{release} is conda's {package.name} {package.version} {package.build}".rstrip()
+    build = (
+        f"{release} comes from conda, as {package.name} {package.version} {package.build}".rstrip()
+    )
     chain = " > ".join(release.pulled_in_by)
     return build + (f", pulled in by {chain} ({package.location})" if chain else "")
 

@@ -16,6 +16,7 @@ from compat.model.versions import minor
 Platform = Literal["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-x86_64", "macos-arm64"]
 PLATFORMS: tuple[str, ...] = get_args(Platform)
 LARGE_TENSOR_ELEMENTS = 2**31
+NOT_LISTED = "not listed, so its version is not known"  # Why a package was not checked.
 
 
 @dataclass(frozen=True)

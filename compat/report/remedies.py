@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from compat.model.finding import Finding, Report
+from compat.model.machine import MACHINE_VERSIONS
 from compat.model.release import Release
 from compat.model.remedy import (
     FileEdit,
@@ -60,6 +61,8 @@ def _text(remedy: Remedy, line: str) -> str:
             return f"if {newest.name} brought it: {newest}, which no longer uses {held}"
         case SameDay(dependent):
             return f"{line}, the newest when {dependent} came out; not tried"
+    if not remedy.text and any(bounds.subject in MACHINE_VERSIONS for bounds in remedy.bounds):
+        return f"{line}, on the machine or in its image"
     return ", ".join(filter(None, (line, remedy.text)))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from compat.model.finding import Finding, Report
+from compat.model.target import NOT_LISTED
 from compat.model.text import abridged, count, file_label
 from compat.report.styled import SEVERITY_STYLES, Line, line
 from compat.report.summary import depth, gpu_caveat, tally
@@ -48,6 +49,8 @@ def report_lines(
     yield _summary(report, len(unlikely), verbose)
     if report.ok and report.coverage:
         yield line(depth(report, verbose=verbose), "dim")
+    if report.ok and report.target.packages and not report.target.complete:
+        yield line("Only the listed packages were checked. Their dependencies may still break it.")
     if caveat := gpu_caveat(report):
         yield line(caveat)
 
@@ -150,7 +153,9 @@ def _summary(report: Report, unlikely: int, verbose: bool) -> Line:
         spans.append((f" {len(report.suppressed)} ignored.", "dim"))
     if unlikely:
         spans.append((f" -v shows {count(unlikely, 'note')} on code that seems unused.", "dim"))
-    unknown = dict.fromkeys(item.subject for item in report.not_checked if not item.needed)
+    # A package that is not listed is only one of the unlisted packages, which are named as such.
+    named = (item for item in report.not_checked if not item.needed and item.reason != NOT_LISTED)
+    unknown = dict.fromkeys(item.subject for item in named)
     subjects = [subject for subject in unknown if subject not in report.unjudged_on_gpu]
     if subjects and not verbose:
         spans.append((f" Not checked: {abridged(subjects, _MOST_SUBJECTS)} (-v says why).", "dim"))

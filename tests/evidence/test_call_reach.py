@@ -124,3 +124,24 @@ def test_a_fault_that_nothing_reaches_waits_for_verbose(env, install, run_compat
     short, long = (run_compat("check", "--python", env.python, *v).stdout for v in ([], ["-v"]))
     assert "No problems found. -v shows 1 note" in short and "note[" not in short
     assert "note[unused/call-arguments]" in long
+
+
+def test_a_flag_among_named_modes_is_a_mode_too(install, found):
+    install("steady", "def call(): pass")
+    source = """
+        import steady
+
+        def prepare(state):
+            if state.kind == state.Kinds.DEEP:
+                pass
+            elif state.is_sharded:
+                _shard(state)
+            else:
+                pass
+
+        def _shard(state):
+            steady.call(gone=1)
+    """
+    install("trainer", source, ["steady"])
+    Path("run.py").write_text("import trainer\ndef main(state):\n    trainer.prepare(state)")
+    assert "warning trainer/call-arguments" in found(code="run.py")

@@ -17,6 +17,7 @@ from compat.evidence.imports.findings import provider_term
 from compat.evidence.imports.own_files import OwnCode
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import SEVERITIES, Constraint, PackageTerm, Severity, Term
+from compat.model.graph import DependencyGraph
 from compat.model.target import Target
 from compat.symbols.contents import Contents
 
@@ -73,9 +74,16 @@ def _as_written(fault: Fault) -> str:
 
 
 class Findings:
-    def __init__(self, target: Target, matrix: Matrix, contents: Contents, own: OwnCode) -> None:
+    def __init__(
+        self,
+        target: Target,
+        matrix: Matrix,
+        contents: Contents,
+        own: OwnCode,
+        graph: DependencyGraph,
+    ) -> None:
         self._target, self._matrix, self._contents = target, matrix, contents
-        self._own = own
+        self._own, self._graph = own, graph
 
     def constraints(self, found: Iterable[Found]) -> Iterator[Constraint]:
         groups: dict[tuple[object, ...], list[tuple[Severity, Found]]] = {}
@@ -115,7 +123,7 @@ class Findings:
         if consumer and through:
             terms.append(PackageTerm.exactly(through))
         subject = f"{{{consumer.name}}}" if consumer else self._shown(fault.site).rpartition(":")[0]
-        ways = ways_out(fault, self._target, self._matrix)
+        ways = ways_out(fault, self._target, self._matrix, self._graph)
         way = f", through {{{through.name}}}" if through else ""
         faults = list(
             {(f.met.fault.what, f.met.fault.detail): f.met.fault for f in reversed(group)}.values()

@@ -13,6 +13,7 @@ SPECIAL = 12  # The branch for one class or mode among many, or for an error.
 
 # The most doubt that a path may have for its fault to be an error, or a warning.
 LIKELY, PLAUSIBLE = 16, 24
+OTHER_MODE = LIKELY + 1  # The branch for one of several modes, where the last is the default.
 
 
 def branch_doubts(test: ast.expr) -> tuple[int, int]:
@@ -37,3 +38,15 @@ def branch_doubts(test: ast.expr) -> tuple[int, int]:
         case ast.Name() | ast.Attribute() | ast.Call():
             return OPTION, USUAL
     return BRANCH, BRANCH
+
+
+def other_modes(node: ast.If) -> list[ast.If]:
+    """The branches of `if kind == Kind.A: ... elif ...: ... else: ...`, less the default."""
+    match node.test:
+        case ast.Compare(ops=[ast.Eq()], comparators=[ast.Attribute(attr=mode)]) if mode.isupper():
+            chain = [node]
+            while len(rest := chain[-1].orelse) == 1 and isinstance(rest[0], ast.If):
+                chain.append(rest[0])
+            has_default = rest and not isinstance(rest[-1], ast.Raise)
+            return chain if has_default and len(chain) > 1 else []
+    return []

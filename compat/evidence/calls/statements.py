@@ -17,7 +17,14 @@ from compat.evidence.calls.handlers import is_fallback, run_try
 from compat.evidence.calls.library import truth
 from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import VARYING, Dictionary, Object, forced, unknown_from, varies
-from compat.evidence.calls.odds import BRANCH, SPECIAL, branch_doubts
+from compat.evidence.calls.odds import (
+    BRANCH,
+    OTHER_MODE,
+    SPECIAL,
+    USUAL,
+    branch_doubts,
+    other_modes,
+)
 from compat.evidence.calls.raises import check_refused_keyword, note_giving_up, run_raise
 from compat.evidence.calls.walk import Walk
 from compat.evidence.imports.conventions import asks_about_software
@@ -37,6 +44,7 @@ class Statements:
         sites: CallSites,
         definitions: Definitions,
     ) -> None:
+        self._modes: set[ast.If] = set()  # Each branch for a mode other than the default.
         self._run, self._walk, self._definitions = run, walk, definitions
         self._evaluate, self._call = run.evaluate, sites.call
         self._by_kind: dict[type[ast.AST], Callable[[CallFrame, Any], object]] = {
@@ -137,6 +145,7 @@ class Statements:
                 self._definitions.promise(frame, node.body)
             self.block(frame, node.orelse)
             return
+        self._modes.update(other_modes(node))
         test = self._definitions.test(frame, node.test)
         if decided := truth(test):
             if frame.mode == "judge" and (decided.about or "hasattr" in _words(node.test)):
@@ -152,9 +161,10 @@ class Statements:
         if frame.mode == "judge" and varies(test):
             self._walk.pass_over(frame, [*node.body, *node.orelse])
         blocks = node.body, node.orelse
+        odds = (OTHER_MODE, USUAL) if node in self._modes else branch_doubts(node.test)
         doubts = [
             SPECIAL if block and isinstance(block[-1], ast.Raise) else doubt
-            for block, doubt in zip(blocks, branch_doubts(node.test), strict=True)
+            for block, doubt in zip(blocks, odds, strict=True)
         ]
         narrowed = _narrowed(frame, node.test)
         frame.scope.names |= dict.fromkeys(narrowed)

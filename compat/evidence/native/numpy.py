@@ -83,7 +83,7 @@ class Bindings:
             "was built for NumPy 1 and cannot be used with {numpy}",
             "NumPy 2 changed its C structures, so a module built against NumPy 1 refuses to load.",
             [
-                (file, f"binds NumPy 1 by {' and '.join(self._uses[file].numpy1_only)}")
+                (file, f"was compiled for NumPy 1 ({', '.join(self._uses[file].numpy1_only)})")
                 for file in broken
             ],
         )

@@ -189,7 +189,7 @@ def _why(build: GpuBuild, card: int) -> str:
     has_code = build.facts.sm or build.facts.sm_specific
     if any(code <= card for code in build.facts.ptx or ()) or not has_code:
         return f"The libraries of CUDA {build.facts.cuda} do not support this card."
-    return "Machine code runs only on later cards of its own generation, and no PTX here fits."
+    return "It has no code for this card, and no PTX from which the driver could compile some."
 
 
 def _described(build: GpuBuild) -> list[str]:
