@@ -19,7 +19,7 @@ from compat.symbols.notebooks import code_cells
 from compat.symbols.source.summary import Summary
 from compat.symbols.sources import Sources
 
-MOST_FILES = 50_000
+MOST_FILES = 20_000
 _SUFFIXES = (".py", ".ipynb")
 _IMPORTABLE = (".py", ".so", ".pyd", ".pyx")
 _NOT_OWN = frozenset({"__pycache__", "build", "dist", "node_modules", "site-packages"})
