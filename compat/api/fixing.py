@@ -168,7 +168,7 @@ def _fix_one(
         planning = partial(plan_for, checker, checked, wants, request, asked, index, files)
         if asked.run and not _needs_a_plan_first(checker, request, wants, asked):
             outcome = _as_it_is(checked.report, loaded.target)
-        elif files and checked.has_the_code and may_go_back(checker, wants, asked):
+        elif files and checked.has_the_code and may_go_back(checker, checked.report, wants, asked):
             from compat.api.as_written.routes import with_as_written
 
             outcome = with_as_written(

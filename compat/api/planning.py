@@ -19,7 +19,9 @@ from compat.api.requesting import new_python, unresolved_start
 from compat.catalog.candidates import Catalog, IndexCatalog
 from compat.index.client import Index
 from compat.judge.checker import Checker
+from compat.knowledge.gpu.codes import ARCHITECTURE
 from compat.model.errors import CompatError
+from compat.model.finding import Report
 from compat.model.versions import normalize_name
 from compat.plan.goal import Request
 from compat.plan.leftovers import with_leftovers, with_lines_to_change
@@ -82,8 +84,18 @@ def plan_for(
     return with_leftovers(outcome, checker, checked.report)
 
 
-def may_go_back(checker: Checker, wants: Sequence[Requirement], asked: FixOptions) -> bool:
+def may_go_back(
+    checker: Checker, report: Report, wants: Sequence[Requirement], asked: FixOptions
+) -> bool:
     """Whether the route `as-written` is worth trying."""
+    pinned = {entry.name for entry in checker.loaded.wanted if entry.pin}
+    unfit = (
+        f.subjects[0]
+        for f in report.findings
+        if f.code == ARCHITECTURE and checker.policy.blocks(f)
+    )
+    if not pinned.isdisjoint(unfit) and asked.route != AS_WRITTEN:
+        return False  # A pin cannot run on the card, and no release of its day would.
     if checker.loaded.manifest and checker.loaded.manifest.platforms and asked.route != AS_WRITTEN:
         return False  # An image or a workspace has its Python, which that route would change.
     if asked.route == AS_WRITTEN or not checker.predictor:

@@ -171,7 +171,8 @@ class Learner:
         if too_new:
             early = consumer.before(days_later(max(edge.day, consumer.day), patience))
             yield [consumer.term("<="), bad], None
-            yield [early, bad], DOUBT
+            # Where the next release had the conflict too, trying each in turn would take too long.
+            yield [early, bad], DOUBT if patience == _DAYS_TO_REACT else None
             if not bounded and then:
                 # Nothing tells when it broke, so each minor version since is a further risk.
                 since = [

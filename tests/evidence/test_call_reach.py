@@ -145,3 +145,22 @@ def test_a_flag_among_named_modes_is_a_mode_too(install, found):
     install("trainer", source, ["steady"])
     Path("run.py").write_text("import trainer\ndef main(state):\n    trainer.prepare(state)")
     assert "warning trainer/call-arguments" in found(code="run.py")
+
+
+def test_a_branch_for_one_class_is_an_error_only_for_an_object_of_it(install, found):
+    install("steady", "def call(): pass")
+    source = """
+        import steady
+
+        class Rare:
+            pass
+
+        def schedule(optimizer):
+            if isinstance(optimizer, Rare):
+                steady.call(gone=1)
+    """
+    install("trainer", source, ["steady"])
+    Path("any.py").write_text("import trainer\ndef main(made):\n    trainer.schedule(made)")
+    Path("rare.py").write_text("import trainer\ntrainer.schedule(trainer.Rare())")
+    assert found(code="any.py") == ["warning trainer/call-arguments"]
+    assert found(code="rare.py") == ["error trainer/call-arguments"]

@@ -128,13 +128,15 @@ class Findings:
         faults = list(
             {(f.met.fault.what, f.met.fault.detail): f.met.fault for f in reversed(group)}.values()
         )[::-1]
+        is_absent = fault.kind == "module" and fault.provider not in (PYTHON, *packages)
+        claimed = f"imports {fault.what}, which is not installed" if is_absent else claim(fault)
         return Constraint(
             terms=tuple(terms),
             code=f"{consumer.name if consumer else OWN_CODE}/{_SLUGS[fault.kind]}",
             severity=severity,
             origin="calls",
             basis="inspected",
-            message=f"{subject} {claim(fault)}{way}",
+            message=f"{subject} {claimed}{way}",
             why=self._why(first) if consumer else "",
             remedies=ways.remedies,
             other_release=ways.other_release,

@@ -9,11 +9,12 @@ BRANCH = 2  # One of two that are as likely as each other.
 CALLBACK = 2  # A function that is handed on, and so is probably called.
 GUESS = 3  # A call of which only the name is known.
 OPTION = 3  # The branch for when a flag is set, or a value is given.
-SPECIAL = 12  # The branch for one class or mode among many, or for an error.
+SPECIAL = 12  # The branch for one named mode, or for an error.
 
 # The most doubt that a path may have for its fault to be an error, or a warning.
 LIKELY, PLAUSIBLE = 16, 24
-OTHER_MODE = LIKELY + 1  # The branch for one of several modes, where the last is the default.
+# The branch for one class, or for one of several modes beside a default. Never an error by itself.
+OTHER_MODE = LIKELY + 1
 
 
 def branch_doubts(test: ast.expr) -> tuple[int, int]:
@@ -28,7 +29,7 @@ def branch_doubts(test: ast.expr) -> tuple[int, int]:
             return (max(thens), min(others)) if is_and else (min(thens), max(others))
         case ast.Call(func=ast.Name(id="isinstance"), args=[_, classes]):
             is_builtin = ast.unparse(classes).islower()
-            return (OPTION if is_builtin else SPECIAL), USUAL
+            return (OPTION if is_builtin else OTHER_MODE), USUAL
         case ast.Compare(ops=[ast.Is() | ast.IsNot() as comparison]):
             return (USUAL, OPTION) if isinstance(comparison, ast.Is) else (OPTION, USUAL)
         case ast.Compare(ops=[ast.Eq() | ast.NotEq() as comparison], comparators=[other]):
