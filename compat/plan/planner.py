@@ -6,7 +6,7 @@ import contextlib
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from packaging.version import Version
 
@@ -61,6 +61,11 @@ class PlannerServices:
     checker: Checker
     files: Files | None = None
     has_modules: Callable[[Candidate], bool | None] = lambda candidate: None
+
+
+class _Rechecked(NamedTuple):
+    plan: Plan
+    evidence: Sequence[Constraint]  # What its files showed.
 
 
 class Planner:
@@ -178,40 +183,54 @@ class Planner:
 
     def _plan(self, forward: Collection[str] | None, thorough: bool) -> Plan | None:
         """The cheapest plan that passes its recheck. Only a `thorough` one has its wheels read."""
-        label = SMALLEST if forward is None else FORWARD
         errors: list[Finding] = []
-        detours = 0
-        for _ in range(_MOST_ATTEMPTS + _MOST_DETOURS):
-            choice = self._solve(forward)
-            if choice is None:
+        for _ in range(_MOST_ATTEMPTS):
+            if (tried := self._attempt(forward, thorough)) is None:
                 return None
-            after, unneeded = changed_target(self._search, choice)
-            candidates = {
-                name: candidate for name in after.packages if (candidate := choice[name].candidate)
-            }
-            after, evidence, unread = self._evidence(after, candidates, thorough)
-            findings = self._judged(after, evidence)
-            errors = [*filter(self._blocks, findings)]
-            if errors:
-                self._learn(errors, evidence, after)
-                continue
-            if detours < _MOST_DETOURS and (
-                new := self._new_call_faults(findings, evidence, after)
-            ):
-                detours += 1
+            if not (errors := [*filter(self._blocks, tried.plan.warnings)]):
+                return self._with_fewer_warnings(tried, forward, thorough)
+            self._learn(errors, tried.evidence, tried.plan.after)
+        raise GaveUp(f"Each of {_MOST_ATTEMPTS} plans had a fault; the last: {errors[0].message}.")
+
+    def _with_fewer_warnings(
+        self, best: _Rechecked, forward: Collection[str] | None, thorough: bool
+    ) -> Plan:
+        """Try a few more plans, to avoid calls that ordinary use would fail on.
+
+        A plan that works is not given up for this: at an error or a limit, it is the answer.
+        """
+        with contextlib.suppress(OutOfTime, GaveUp):
+            for _ in range(_MOST_DETOURS):
+                after = best.plan.after
+                if not (new := self._new_call_faults(best.plan.warnings, best.evidence, after)):
+                    break
                 for constraint in new:
                     self._learner.learn(constraint, after)
-                continue
-            changes = describe_changes(self._search, choice, after, forward or ())
-            notes = tuple(notes_on(self._search, changes, candidates, after, unread, thorough))
-            if self.python and not (thorough and self.sources.files):
-                notes += (
-                    f"no code was read against Python {self.python}; --verify imports it there",
-                )
-            held = held_back(self._search, after)
-            return Plan(label, changes, self.target, after, unneeded, held, tuple(findings), notes)
-        last = f"; the last: {errors[0].message}" if errors else ""
-        raise GaveUp(f"Each of the plans that were tried had a fault of its own{last}.")
+                if (tried := self._attempt(forward, thorough)) is None:
+                    break
+                if errors := [*filter(self._blocks, tried.plan.warnings)]:
+                    self._learn(errors, tried.evidence, tried.plan.after)  # For the other route.
+                    break
+                best = tried
+        return best.plan
+
+    def _attempt(self, forward: Collection[str] | None, thorough: bool) -> _Rechecked | None:
+        """The cheapest plan by what the search knows, with all findings of its recheck."""
+        if (choice := self._solve(forward)) is None:
+            return None
+        after, unneeded = changed_target(self._search, choice)
+        candidates = {
+            name: candidate for name in after.packages if (candidate := choice[name].candidate)
+        }
+        after, evidence, unread = self._evidence(after, candidates, thorough)
+        findings = tuple(self._judged(after, evidence))
+        changes = describe_changes(self._search, choice, after, forward or ())
+        notes = tuple(notes_on(self._search, changes, candidates, after, unread, thorough))
+        if self.python and not (thorough and self.sources.files):
+            notes += (f"no code was read against Python {self.python}; --verify imports it there",)
+        label, held = SMALLEST if forward is None else FORWARD, held_back(self._search, after)
+        plan = Plan(label, changes, self.target, after, unneeded, held, findings, notes)
+        return _Rechecked(plan, evidence)
 
     def _new_call_faults(
         self, findings: Sequence[Finding], evidence: Sequence[Constraint], after: Target

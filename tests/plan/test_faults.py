@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from compat.plan.engine import OutOfTime
+from compat.plan.learning import Learner
+
 USES_OLD = {"user/__init__.py": "from lib import old\n"}
 USES_NEW = {"user/__init__.py": "from lib import new\n"}
 
@@ -139,3 +142,23 @@ def test_a_later_upgrade_in_a_dockerfile_is_pinned_too(history, run_compat, tmp_
     assert run_compat("check", "Dockerfile").returncode == 1
     assert run_compat("fix", "Dockerfile", "--keep", "user", "--write").returncode == 0
     assert file.read_text().endswith("RUN pip install -U lib==1.3.1\n")
+
+
+def test_a_plan_that_works_is_kept_if_time_runs_out_in_looking_for_a_better(
+    fix, env, index, monkeypatch
+):
+    calling = {"user/__init__.py": "import lib\ndef run():\n    lib.start(fast=True)\n"}
+    index.add("lib", "1.0", files={"lib/__init__.py": "def start(): pass"})
+    index.add("user", "2.0", ["lib"], calling)
+    env.add("lib", "1.0", files={"lib/__init__.py": "def start(): pass"})
+    env.add("user", "1.0", ["lib"], USES_OLD)
+    learned = []
+
+    def learn(self, constraint, state):
+        learned.append(constraint.code)
+        if constraint.origin == "calls":
+            raise OutOfTime
+        self.forbid(constraint, state)
+
+    monkeypatch.setattr(Learner, "learn", learn)
+    assert first_moves(fix()) == {"user": "2.0"} and "user/call-arguments" in learned
