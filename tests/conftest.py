@@ -1,12 +1,48 @@
+import contextlib
+import functools
 import os
 import socket
 import subprocess
 import sys
+import tempfile
 import venv
+from pathlib import Path
 
 import pytest
 
 from compat.knowledge.matrix import Matrix
+
+QUOTE = '"' if os.name == "nt" else "'"  # In the commands that compat prints for this system.
+
+
+@functools.cache
+def can_link():
+    """Windows lets only administrators and its Developer Mode make symbolic links."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError):
+        (link := Path(folder, "link")).symlink_to(folder)
+        return link.is_symlink()
+    return False
+
+
+# As in `@pytest.mark.posix(reason="it signals a process group")`.
+NEEDS = {
+    "linux": ("Linux", lambda: sys.platform == "linux"),
+    "posix": ("Linux or macOS", lambda: os.name == "posix"),
+    "symlinks": ("symbolic links", can_link),
+}
+
+
+def pytest_configure(config):
+    for name, (need, _) in NEEDS.items():
+        config.addinivalue_line("markers", f"{name}(reason): the test needs {need}")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for name, (need, is_met) in NEEDS.items():
+            if marker := item.get_closest_marker(name):
+                reason = f"needs {need}: {marker.kwargs['reason']}"
+                item.add_marker(pytest.mark.skipif(not is_met(), reason=reason))
 
 
 @pytest.fixture(autouse=True)
@@ -32,8 +68,13 @@ class Env:
     def __init__(self, path):
         venv.create(path, symlinks=os.name != "nt")
         self.path = path
-        self.python = str(path / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+        self.scripts = path / ("Scripts" if os.name == "nt" else "bin")
+        self.python = str(self.scripts / ("python.exe" if os.name == "nt" else "python"))
         self.site = next(p for p in path.rglob("site-packages"))
+
+    def listed(self, path):
+        """How RECORD names a file that is given from the top of the venv."""
+        return Path(os.path.relpath(self.path / path, self.site)).as_posix()
 
     def add(self, name, version, requires=(), files=None, headers=(), tag="py3-none-any"):
         """Write a distribution as an installer would, and return its dist-info."""
@@ -42,7 +83,7 @@ class Env:
         info.mkdir()
         lines = [f"Name: {name}", f"Version: {version}", *headers]
         lines += [f"Requires-Dist: {line}" for line in requires]
-        (info / "METADATA").write_text("\n".join(["Metadata-Version: 2.1", *lines, ""]))
+        (info / "METADATA").write_text("\n".join(["Metadata-Version: 2.1", *lines, ""]), "utf-8")
         (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nTag: {tag}\n")
         (info / "INSTALLER").write_text("pip\n")
         record = [f"{info.name}/{part},," for part in ("METADATA", "WHEEL", "INSTALLER", "RECORD")]
@@ -51,7 +92,7 @@ class Env:
             (self.site / path).parent.mkdir(parents=True, exist_ok=True)
             (self.site / path).write_bytes(data)
             record.append(f"{path},sha256={hash(data):x},{len(data)}")
-        (info / "RECORD").write_text("\n".join(record) + "\n")
+        (info / "RECORD").write_text("\n".join(record) + "\n", "utf-8")
         return info
 
 
@@ -81,6 +122,7 @@ def run_compat(tmp_path):
 @pytest.fixture
 def closed_port():
     """The URL of a port that is ours, and on which nothing listens."""
-    with socket.socket() as held:
+    with socket.create_server(("127.0.0.1", 0)) as peer, socket.socket() as held:
         held.bind(("127.0.0.1", 0))
+        held.connect(peer.getsockname())  # If it were only bound, macOS would let callers wait.
         yield f"http://127.0.0.1:{held.getsockname()[1]}"

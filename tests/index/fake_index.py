@@ -9,7 +9,8 @@ import re
 import tarfile
 import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import unquote
 
 import pytest
@@ -46,9 +47,15 @@ def sdist(top, members):
     return data.getvalue()
 
 
-class FakeIndex(ThreadingHTTPServer):
+class FakeIndex(ThreadingTCPServer):
+    """Not an HTTPServer, which looks up its own host name: that can take macOS half a minute."""
+
+    daemon_threads = True
+    request_queue_size = 128  # Windows and macOS turn away the connections that do not fit.
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.server_port = self.server_address[1]
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         self.entries, self.blobs, self.asked = {}, {}, []
         self.faults = {}  # A part of a path, to the statuses (or "cut") of its next replies.
