@@ -15,8 +15,6 @@ from compat.knowledge.rules import load_rule
 ROOT = Path(__file__).parent.parent
 CODE = "example-app/removed-name"
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="the instructions are for a POSIX shell")
-
 
 def block(language):
     """The first code block in that language under the heading "Add a rule"."""
@@ -40,6 +38,7 @@ def followed(tmp_path):
     )
 
 
+@pytest.mark.posix(reason="the instructions are for a POSIX shell")
 def test_the_copy_validates_and_gives_the_finding_that_the_guide_shows(followed):
     assert (followed.returncode, followed.stderr) == (1, "")
     valid, finding = block("text").splitlines()

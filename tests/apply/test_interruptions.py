@@ -17,7 +17,7 @@ import pytest
 from filelock import FileLock
 from uv import find_uv_bin
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="it signals process groups")
+pytestmark = pytest.mark.posix(reason="it signals process groups")
 
 STOPS = int(os.environ.get("COMPAT_TEST_STOPS", "7"))
 SEED = os.environ.get("COMPAT_TEST_SEED", "1")
@@ -44,7 +44,7 @@ def publish(index, name, version, requires=(), module=None):
 def contents(env):
     """Every file and folder. Whoever runs pip may compile it, and RECORD's order is by chance."""
     found = {}
-    for top in (env.site, env.path / "bin"):
+    for top in (env.site, env.scripts):
         for folder, folders, files in os.walk(top):
             folders[:] = [name for name in folders if name != "__pycache__"]
             found[folder] = None
@@ -137,7 +137,8 @@ class Trial:
 
 
 def stop(process, number):
-    with contextlib.suppress(ProcessLookupError):
+    # macOS gives a PermissionError for a group that has ended and is not yet waited for.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
 
 

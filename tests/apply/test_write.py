@@ -105,10 +105,11 @@ def test_an_edit_that_reads_back_wrongly_is_not_written(written, monkeypatch, tm
     assert (tmp_path / "requirements.txt").read_bytes() == b"beta==2.0\nalpha==1.0\n"
 
 
+@pytest.mark.symlinks(reason="the file is a link")
 def test_write_keeps_the_owner_the_mode_and_both_kinds_of_link(written, tmp_path):
     (real := tmp_path / "real.txt").touch(0o640)
     (tmp_path / "requirements.txt").symlink_to(real)
-    if os.geteuid() == 0:
+    if os.name == "posix" and os.geteuid() == 0:
         os.chown(real, 1234, 5678)
     before = real.stat()
     written("requirements.txt", b"alpha==1.0\n")

@@ -3,7 +3,6 @@ import random
 import shutil
 import struct
 import subprocess
-import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -63,7 +62,8 @@ def test_every_layout_is_read(bits, order, hashed):
     assert_agrees_with_pyelftools(data)
 
 
-@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs a linker")
+@pytest.mark.linux(reason="the linker has to write ELF")
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a linker")
 @pytest.mark.parametrize("style", ["gnu", "sysv"])
 def test_a_real_linker_s_output_is_read(tmp_path, style):
     functions = "".join(f"int f{n}(void) {{ return {n}; }}\n" for n in range(60))

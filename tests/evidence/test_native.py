@@ -9,7 +9,7 @@ from compat.binary.elf import Elf
 from tests.binary import elf_builder
 from tests.binary.elf_builder import C_API_1, C_API_2, CYTHON, PYBIND11_1, needing
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="its libraries are ELF files")
+pytestmark = pytest.mark.linux(reason="its libraries are ELF files")
 
 ERROR_IN_C10, OTHER_IN_C10 = "_ZN3c105ErrorC1Ev", "_ZN3c105OtherC1Ev"
 OPTIONAL = "try:\n    from . import _m0\nexcept ImportError:\n    pass"

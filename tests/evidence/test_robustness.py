@@ -102,7 +102,7 @@ def test_a_long_chain_of_imports_is_not_checked(env, check):
     assert any("nested too deeply" in item.reason for item in check().not_checked)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs pipes and links")
+@pytest.mark.posix(reason="it makes a named pipe")
 def test_pipes_and_loops_of_links_are_passed_over(env, found):
     files = {"app/__init__.py": "import formatter", "app/pipe.py": "", "app/loop.so": ""}
     env.add("app", "1.0", files=files)

@@ -116,6 +116,7 @@ def test_a_path_hook_without_pip_makes_absence_unknown(env, tmp_path):
     assert "elsewhere" in {item.subject for item in report.not_checked}
 
 
+@pytest.mark.symlinks(reason="it links to pip")
 def test_pip_shows_what_a_path_hook_adds(env, tmp_path):
     import pip
 
@@ -127,7 +128,7 @@ def test_pip_shows_what_a_path_hook_adds(env, tmp_path):
     assert codes(check(env)) == [("declared/conflict", "error", ("app", "elsewhere"))]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="a shell script stands in for the interpreter")
+@pytest.mark.posix(reason="a shell script stands in for the interpreter")
 @pytest.mark.parametrize(
     ("script", "complaint"),
     [("sleep 60", "did not answer"), ("echo broken >&2; exit 3", r"\(exit 3\): broken")],
@@ -141,6 +142,7 @@ def test_a_bad_interpreter_gets_one_line(tmp_path, monkeypatch, script, complain
         compat.check(python=str(fake))
 
 
+@pytest.mark.symlinks(reason="its .venv is a link")
 def test_the_active_environment_is_the_default(env, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".venv").symlink_to(env.path)

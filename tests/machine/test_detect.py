@@ -18,7 +18,9 @@ from compat.model.machine import Gpu, Library
 from compat.model.release import Release
 from compat.model.target import Target
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in tools are shell scripts")
+scripted = pytest.mark.posix(reason="the stand-in tool is a shell script")
+linked = pytest.mark.symlinks(reason="a library's name is a link to its file")
+with_nvml = pytest.mark.linux(reason="it builds libnvidia-ml.so")
 SAMPLES = Path(__file__).parent.parent / "inputs" / "pastes" / "samples"
 CAT, SLEEP = shutil.which("cat"), shutil.which("sleep")
 A100 = "535.104.05, GPU-aaaa-1, NVIDIA A100-SXM4-40GB, 8.0"
@@ -53,7 +55,10 @@ class Computer:
         self.write(path, f"#!/bin/sh\n{script}\n").chmod(0o755)
 
     def smi(self, *rows, folder="/bin"):
-        self.tool(f"{folder}/nvidia-smi", "\n".join(f"echo '{row}'" for row in rows))
+        if os.name == "nt":
+            self.write(f"{folder}/nvidia-smi.bat", "".join(f"@echo {row}\r\n" for row in rows))
+        else:
+            self.tool(f"{folder}/nvidia-smi", "\n".join(f"echo '{row}'" for row in rows))
 
     def library(self, folder, soname, real):
         file = self.write(f"{folder}/{real}")
@@ -127,18 +132,21 @@ def test_nvidia_smi(pc):
     assert str(machine.driver) == "535.104.05"
 
 
+@scripted
 def test_driver_470_has_no_compute_cap(pc):
     refuse = 'case "$1" in *compute_cap) echo Field is not a valid field to query.; exit 2;; esac'
     pc.tool("/bin/nvidia-smi", f"{refuse}\necho '470.103.01, GPU-1, Tesla K80'")
     assert pc.archs() == ["sm_37"]
 
 
+@scripted
 def test_nvidia_smi_that_prints_only_its_table(pc):
     pc.tool("/bin/nvidia-smi", f"{CAT} '{SAMPLES / 'nvidia_smi_old.txt'}'")
     assert pc.archs() == ["sm_75", None]
     assert pc.detect().machine.driver == Version("470.103.1")
 
 
+@scripted
 def test_tools_without_a_card(pc):
     pc.tool("/bin/nvidia-smi", "echo NVIDIA-SMI has failed because of the driver; exit 9")
     assert pc.archs() == []
@@ -146,6 +154,7 @@ def test_tools_without_a_card(pc):
     assert pc.detect().machine.gpus is None
 
 
+@scripted
 def test_hung_nvidia_smi_is_asked_once(pc):
     pc.tool("/bin/nvidia-smi", f"echo >> '{pc.root}/calls'; {SLEEP} 600")
     target = pc.detect(patience=0.3)
@@ -155,8 +164,8 @@ def test_hung_nvidia_smi_is_asked_once(pc):
 
 
 def build_nvml(pc, start):
-    if sys.platform != "linux" or not shutil.which("cc"):
-        pytest.skip("needs a C compiler on Linux")
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
     source = pc.write("/nvml.c", NVML % start)
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-o", pc.root / "libnvidia-ml.so.1", source], check=True
@@ -165,6 +174,7 @@ def build_nvml(pc, start):
     return {"LD_LIBRARY_PATH": str(pc.root)}
 
 
+@with_nvml
 def test_nvml_goes_first(pc):
     env = build_nvml(pc, "return 0;")
     pc.smi(T4)
@@ -176,6 +186,7 @@ def test_nvml_goes_first(pc):
 @pytest.mark.parametrize(
     ("start", "patience", "said"), [("return 18;", 30, "mismatch"), ("pause();", 0.5, "no answer")]
 )
+@with_nvml
 def test_the_kernel_is_asked_when_nvml_fails_or_hangs(start, patience, said, pc):
     env = build_nvml(pc, start)
     pc.write("/sys/module/nvidia/version", "550.54.15\n")
@@ -239,6 +250,7 @@ def test_jetson(pc):
         ("535.104.05, GPU-1, NVIDIA GeForce RTX 3090, 8.6", "580.65.06", None, "GeForce"),
     ],
 )
+@linked
 def test_forward_compatibility(card, library, in_effect, said, pc):
     pc.smi(card)
     pc.library("/usr/lib64", "libcuda.so.1", "libcuda.so.535.104.05")
@@ -249,6 +261,7 @@ def test_forward_compatibility(card, library, in_effect, said, pc):
     assert said in doubts(target) and bool(said) == bool(target.not_checked)
 
 
+@linked
 def test_libraries_in_the_loaders_order(pc, env, matrix):
     from compat.installed.environment import inspect_environment
 
@@ -274,6 +287,7 @@ def test_libraries_in_the_loaders_order(pc, env, matrix):
     assert (machine.cuda, machine.cudnn) == (Version("11.8.89"), Version("8.9.7"))
 
 
+@linked
 def test_a_toolkit_off_the_loaders_path(pc):
     pc.smi(T4)
     pc.library("/usr/local/cuda/lib64", "libcudart.so.12", "libcudart.so.12.2.140")
@@ -364,6 +378,7 @@ def test_amd_variables(env, expected, pc):
     assert pc.archs(**env) == expected
 
 
+@scripted
 def test_rocminfo_where_the_kernel_names_no_target(pc):
     pc.kfd(None, None)
     assert pc.detect().machine.gpus is None

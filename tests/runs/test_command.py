@@ -13,7 +13,7 @@ from compat.runs.command import RunResult
 from compat.runs.failure import failure_of
 from tests.runs.conftest import moves
 
-posix = pytest.mark.skipif(os.name != "posix", reason="uses signals and `#!`")
+posix = pytest.mark.posix(reason="it uses signals and `#!`")
 SLEEPER = "import os, time\nopen('pid', 'w').write(str(os.getpid()))\ntime.sleep(600)\n"
 
 
