@@ -13,6 +13,7 @@ from compat.apply.environment import refuse_unsafe
 from compat.apply.journal import Journal
 from compat.model.errors import CompatError
 from tests.apply.state import tree, versions
+from tests.conftest import QUOTE
 
 
 class Dead(BaseException):
@@ -171,7 +172,7 @@ def test_files_outside_site_packages_come_back(broken, user):
     (broken.path / "share").mkdir()
     (broken.path / "share/beta.json").write_text("{}")
     with open(broken.site / "beta-2.0.dist-info/RECORD", "a") as record:
-        record.write("../../../share/beta.json,,\n")
+        record.write(f"{broken.listed('share/beta.json')},,\n")
     user.apply()
     assert not (broken.path / "share/beta.json").exists()
     user.undo()
@@ -221,7 +222,7 @@ def test_a_package_from_a_url_moves_only_when_it_is_wanted(fix, broken, origin):
     assert "from a URL" in fix(keep="alpha").reasons[0]
     assert [change.name for change in fix(want="beta<2").plans[0].changes] == ["beta"]
     moved = fix(want=f"python==3.{sys.version_info.minor + 1}").plans[0].commands[-1]
-    assert f"'beta @ {'git+' * ('vcs_info' in origin)}{origin['url']}" in moved
+    assert f"{QUOTE}beta @ {'git+' * ('vcs_info' in origin)}{origin['url']}" in moved
 
 
 def test_a_vendors_build_is_applied_though_a_mirror_is_set(env, user, vendor, index, monkeypatch):

@@ -8,13 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from compat.apply.printed import PlanCommands
 from compat.apply.shell import shell_line
 from compat.predict.loaded import LoadedInput
 from tests.apply.state import versions
-
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="it runs a POSIX shell")
 
 
 @pytest.fixture(params=["pip", "uv"])
@@ -25,14 +24,13 @@ def paste(request, env, index, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VIRTUAL_ENV", str(env.path))
     monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
-    folders = (env.path / "bin", Path(sys.executable).parent, os.environ["PATH"])
+    monkeypatch.setenv("PROMPT", "$P$G")  # On Windows the shell is cmd, which sets this.
+    folders = (env.scripts, Path(find_uv_bin()).parent, os.environ["PATH"])
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
 
     def run(plan):
         assert ("uv pip" in plan.commands[-1]) == (request.param == "uv")
-        done = subprocess.run(
-            ["sh", "-ec", "\n".join(plan.commands)], capture_output=True, text=True
-        )
+        done = subprocess.run(" && ".join(plan.commands), shell=True, capture_output=True)
         assert done.returncode == 0, done.stderr
         return versions(env.path)
 
@@ -98,7 +96,8 @@ def test_a_managed_python_gets_a_venv(fix, broken, matrix, tmp_path, monkeypatch
     plan = replace(plan, before=replace(plan.before, interpreter=managed))
     made, installed = PlanCommands(plan, LoadedInput(plan.before), matrix, []).lines()
     assert "venv --system-site-packages" in made
-    assert installed.endswith("--python .venv/bin/python --no-deps beta==1.1")
+    python = Path(".venv", Path(broken.python).relative_to(broken.path))
+    assert installed.endswith(f"--python {python} --no-deps beta==1.1")
 
 
 def test_conda_is_asked_by_its_own_name_and_channel(fix, env, index, monkeypatch):

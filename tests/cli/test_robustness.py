@@ -59,7 +59,7 @@ def test_accents_under_an_ascii_locale_and_a_cache_that_cannot_be_written(
     env, run_compat, tmp_path
 ):
     env.add("lib", "1.0", files={"lib.py": "import os"})
-    (tmp_path / "caf\u00e9 env").symlink_to(env.path)
+    env.path.rename(tmp_path / "caf\u00e9 env")
     (tmp_path / "file").touch()
     hostile = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     hostile["COMPAT_CACHE_DIR"] = str(tmp_path / "file" / "cache")

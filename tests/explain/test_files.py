@@ -3,6 +3,7 @@
 import pytest
 
 from compat import explain_log
+from tests.conftest import QUOTE
 from tests.index.fake_index import index  # noqa: F401
 
 MAIN = "main.py::go()"
@@ -98,7 +99,7 @@ def test_a_failure_between_distant_releases_is_possibly_versions(read):
     explanation = read(*BETWEEN, error="ValueError: too long")
     assert first(explanation) == (["the-app", "net-lib"], "net-lib<=1.0")
     assert explanation.findings[0].severity == "warning"
-    assert explanation.command.endswith("r.txt --run 'python main.py'")
+    assert explanation.command.endswith(f"r.txt --run {QUOTE}python main.py{QUOTE}")
 
 
 def test_between_releases_of_one_time_it_is_unknown_and_not_ruled_out(read):

@@ -1,4 +1,3 @@
-import os
 import socket
 from pathlib import Path
 
@@ -36,11 +35,12 @@ def test_an_sdist_takes_part_without_being_run(write, load, index, tmp_path):
     write("uv.toml", 'no-build = false\nresolution = "lowest"')
     loaded = load(write("r.txt", "app\n-e ./local"), **LINUX)
     assert chosen(loaded) == {"app": "2.0", "old": "0.7", "silent": "0.1", "numpy": "1.26.4"}
-    assert {item.subject for item in loaded.target.not_checked} == {"silent", "local/setup.py"}
+    unread = {item.subject for item in loaded.target.not_checked}
+    assert unread == {"silent", str(Path("local/setup.py"))}
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs a shell script")
+@pytest.mark.posix(reason="a shell script stands in for the interpreter")
 def test_a_venv_that_came_with_the_folder_is_not_started(write, load, index):
     Path(write(".venv/bin/python", "#!/bin/sh\ntouch ran\n")).chmod(0o755)
     write(".venv/pyvenv.cfg", "version = 3.9.4\n")

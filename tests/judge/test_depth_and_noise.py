@@ -97,7 +97,7 @@ def test_an_environment_that_only_holds_compat_is_not_judged_unasked(env, monkey
     env.add("compat", "1.0", ["lib"], {"compat.py": ""})
     env.add("lib", "1.0", files={"lib.py": ""})
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(env.site.parents[2] / "bin"))
+    monkeypatch.setenv("PATH", str(env.scripts))
     monkeypatch.setattr("sys.prefix", str(env.path))
     with pytest.raises(CompatError, match="no environment is active"):
         compat.check()

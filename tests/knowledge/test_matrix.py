@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -111,8 +113,8 @@ def test_the_validator_lists_every_problem_with_its_file(tmp_path):
         "facts/app/d.toml": "[[build",
     }
     problems = validate(team_matrix(tmp_path, files))
-    ours = [p.removeprefix(f"{tmp_path}/") for p in problems if p.startswith(str(tmp_path))]
-    assert [problem.split(": ")[:2] for problem in ours] == [
+    ours = [problem.split(": ") for problem in problems if problem.startswith(str(tmp_path))]
+    assert [[Path(path).relative_to(tmp_path).as_posix(), said] for path, said, *_ in ours] == [
         ["rules/app/a.toml", "severity must be one of error, warning, note"],
         ["rules/app/a.toml", "why is missing"],
         ["rules/app/a.toml", "wy is not a known key; did you mean why?"],

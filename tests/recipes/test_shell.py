@@ -1,5 +1,7 @@
 """The install commands in RUN are found as a shell would run them."""
 
+import os
+
 import pytest
 
 from compat.model.errors import CompatError
@@ -88,7 +90,7 @@ def test_another_escape_character(read):
 def test_a_script_of_the_project_is_followed(read, write):
     write("tools/deps.sh", 'set -e\npip install "a==$1"\n')
     (entry,) = read(SLIM + "COPY tools /t\nRUN bash /t/deps.sh 2").entries
-    assert (str(entry), str(entry.location)) == ("a==2", "tools/deps.sh:2")
+    assert (str(entry), str(entry.location)) == ("a==2", f"tools{os.sep}deps.sh:2")
 
 
 def test_a_script_that_never_ends_is_refused(read, write):

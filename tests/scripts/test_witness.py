@@ -1,5 +1,6 @@
 """From a failing install to a ledger entry, with real venvs."""
 
+import os
 import socket
 
 import pytest
@@ -75,7 +76,7 @@ def test_a_reused_venv_holds_only_what_was_asked_for(python):
             assert other.path != venv.path
     with sandbox.borrow(python, {"base": "2.0"}) as venv:
         assert venv.run("import app").error == "ModuleNotFoundError: No module named 'app'"
-        assert "(/venv/" in venv.run("from base import old").error
+        assert f"(/venv{os.sep}" in venv.run("from base import old").error
 
 
 def test_code_runs_with_no_network(python):
