@@ -14,6 +14,20 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+  other-systems:
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install -e '.[test]'
+      - run: python -m pytest -q -n auto
   action:
     runs-on: ubuntu-latest
     steps:
