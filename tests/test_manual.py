@@ -17,8 +17,6 @@ LASTING = re.compile(
     r"error\[|warning\[|No problems|The smallest change|Edited|  add \S+==|\{|\S+=="
 )
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="the commands are for a POSIX shell")
-
 
 def blocks(text, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
@@ -48,6 +46,7 @@ def test_every_link_of_the_manual_leads_somewhere():
     assert not broken
 
 
+@pytest.mark.posix(reason="the commands are for a POSIX shell")
 def test_the_commands_do_what_the_pages_show(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))

@@ -49,6 +49,7 @@ def test_only_a_changed_file_is_parsed_again(env, found, monkeypatch):
     assert (found(), set(parsed)) == ([], {b"import lib"})
 
 
+@pytest.mark.posix(reason="os.stat gives no status-change time on Windows")
 def test_an_edit_that_keeps_the_size_and_the_date_is_noticed(env, found):
     assert found() == BROKEN
     file = env.site / "lib/__init__.py"

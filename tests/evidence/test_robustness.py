@@ -53,6 +53,7 @@ def test_nothing_of_the_target_runs(env, check, tmp_path):
 
 
 def test_mangled_sources_and_binaries(env, check):
+    binary = "_c.pyd" if os.name == "nt" else "_c.so"
     rng = random.Random(5)
     env.add("numpy", "1.20.0")
     core = library(defines=["_ZN3c101fEv"], needed=["libc.so.6"])
@@ -64,14 +65,14 @@ def test_mangled_sources_and_binaries(env, check):
         mangled = list(words)
         mangled[rng.randrange(len(words))] = rng.choice(words)
         source = " ".join(mangled).encode() if number % 4 else damaged(SAMPLE.encode(), rng)
-        files = {"__init__.py": source, "part.py": "", "_c.so": damaged(linked, rng)}
+        files = {"__init__.py": source, "part.py": "", binary: damaged(linked, rng)}
         env.add(f"app{number}", "1.0", [], {f"app{number}/{k}": v for k, v in files.items()})
     names = ", ".join(f"app{number}" for number in range(80))
     uses = "".join(f"app{number}.unknown\n" for number in range(80))
     env.add("user", "1.0", [], {"user.py": f"import {names}\n{uses}"})
     report = check()
     assert {"imports"} <= {finding.origin for finding in report.findings}
-    assert any("_c.so" in item.reason for item in report.not_checked)
+    assert any(binary in item.reason for item in report.not_checked)
 
 
 @pytest.mark.parametrize(

@@ -296,6 +296,7 @@ def test_a_toolkit_off_the_loaders_path(pc):
     assert "/usr/local/cuda/lib64 is not on the loader's path" in doubts(target)
 
 
+@pytest.mark.linux(reason="it runs ldconfig")
 @pytest.mark.skipif(not os.path.exists("/sbin/ldconfig"), reason="needs glibc")
 def test_ld_so_cache_agrees_with_ldconfig():
     listed = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout
@@ -304,6 +305,7 @@ def test_ld_so_cache_agrees_with_ldconfig():
     assert list(cached_libraries(Path("/etc/ld.so.cache").read_bytes(), ("lib",))) == expected
 
 
+@pytest.mark.posix(reason="its paths are arbitrary bytes, which Windows has no names for")
 def test_a_damaged_ld_so_cache_gives_at_most_its_entries():
     rng = random.Random(2)
     for _ in range(500):

@@ -11,7 +11,6 @@ import compat
 from tests.index.fake_index import sdist
 from tests.wheels.conftest import SYSTEM
 
-pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="it needs Git")
 OLD_TAG = "cp37-cp37m-manylinux1_x86_64"
 
 
@@ -24,6 +23,8 @@ def fix(*lines, code=None, source="requirements.txt", **options):
 
 
 def commit(day, *paths):
+    if not shutil.which("git"):
+        pytest.skip("it needs Git")
     when = f"{day}T12:00:00Z"
     env = {**os.environ, "GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
     who = "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=0"
