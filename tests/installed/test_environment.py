@@ -1,3 +1,4 @@
+import locale
 import os
 import stat
 import zipfile
@@ -60,6 +61,15 @@ def test_every_layout_is_read(env, tmp_path):
     assert versions(report) == dict.fromkeys("abcdef", "1.0")
     assert [n for n, r in report.target.packages.items() if r.installation.editable] == ["f", "c"]
     assert codes(report) == [("declared/conflict", "error", ("a", "b"))]
+
+
+def test_a_checkout_whose_path_has_an_accent_is_read(env, tmp_path):
+    (checkout := tmp_path / "Jos\u00e9").mkdir()
+    (checkout / "app.py").write_text("import formatter")
+    line = str(checkout).encode(locale.getpreferredencoding(False))  # As `site` reads it.
+    info = env.add("app", "1", files={"app.pth": line})
+    (info / "direct_url.json").write_text('{"dir_info": {"editable": true}}')
+    assert [f.code for f in compat.check(python=env.python).findings] == ["app/missing-module"]
 
 
 def test_a_damaged_package_hides_nothing_and_breaks_no_dependent(env):
