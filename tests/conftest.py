@@ -28,6 +28,7 @@ def can_link():
 NEEDS = {
     "linux": ("Linux", lambda: sys.platform == "linux"),
     "posix": ("Linux or macOS", lambda: os.name == "posix"),
+    "not_macos": ("Linux or Windows", lambda: sys.platform != "darwin"),
     "symlinks": ("symbolic links", can_link),
 }
 

@@ -111,6 +111,7 @@ def test_extensions_move_before_their_framework(offline):
     assert moves(plan) == {"torchvision": "0.19.0", "torchaudio": "2.4.0"}
 
 
+@pytest.mark.not_macos(reason="it installs builds for CUDA")
 def test_an_extension_is_taken_from_the_page_for_its_torch(fix, env, index):
     index.add_file("torch-scatter", "torch_scatter-2.1.2.tar.gz", sdist("torch_scatter-2.1.2", {}))
     index.add("torch", "2.1.0")
