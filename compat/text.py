@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import locale
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -125,3 +127,11 @@ def encoding_of(name: str, data: bytes) -> str:
     if not matches:
         raise CompatError(f"{file_label(name)}: this is a binary file, not text")
     return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding
+
+
+def decode_paths(data: bytes) -> str:
+    """Decode the paths in a .pth file or the like. On Windows, `site` also tries the code page."""
+    try:
+        return os.fsdecode(data)
+    except UnicodeDecodeError:
+        return data.decode(locale.getpreferredencoding(False), "replace")

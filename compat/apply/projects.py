@@ -19,7 +19,7 @@ from compat.model.errors import CompatError
 from compat.model.target import Target
 from compat.model.text import STDIN
 from compat.predict.select import select
-from compat.text import read_document
+from compat.text import decode_paths, read_document
 
 # Each tool's project file and lock.
 FILES = {
@@ -111,7 +111,7 @@ def _first_readable(projects: list[Project], target: Target) -> Project | None:
 
 def _path_in(file: Path) -> list[Path]:
     """The path that a one-line file holds, if there is such a file."""
-    return [Path(os.fsdecode(file.read_bytes().strip()))] if os.path.isfile(file) else []
+    return [Path(decode_paths(file.read_bytes().strip()))] if os.path.isfile(file) else []
 
 
 def _named_by(prefix: Path) -> list[Path]:

@@ -105,7 +105,7 @@ class Record:
 
 
 def is_inside(name: str) -> bool:
-    return not (os.path.isabs(name) or os.path.normpath(name).startswith(".."))
+    return not (Path(name).anchor or os.path.normpath(name).startswith(".."))
 
 
 def all_files(prefix: Path) -> set[str]:

@@ -13,6 +13,7 @@ from compat.apply.commands import Command
 from compat.apply.projects import Project, usual_environment
 from compat.apply.running import Runner, uv_path
 from compat.model.target import Interpreter
+from compat.text import decode_paths
 
 _ACTIVATION = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _SECONDS_TO_ANSWER = 60
@@ -86,7 +87,7 @@ class Tool:
             )
         except (OSError, subprocess.TimeoutExpired):
             return ""
-        return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+        return decode_paths(done.stdout) if done.returncode == 0 else ""
 
 
 def install_command(tool: str, folder: Path) -> Command:

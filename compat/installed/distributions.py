@@ -11,6 +11,7 @@ from compat.model.core_metadata import parse_headers, parse_requires_txt
 from compat.model.release import Installation, Release
 from compat.model.target import NotChecked
 from compat.model.versions import is_valid_name, normalize_name, parse_version
+from compat.text import decode_paths
 
 LARGEST_METADATA = 4 * 2**20
 _BUILDERS = ("conda", "debian", "rpm", "spack")  # Installers of builds of their own.
@@ -76,7 +77,7 @@ def _metadata_paths(entry: str, inventory: Inventory) -> Iterator[tuple[str, str
 def _linked(link: str) -> Iterator[tuple[str, str, bool]]:
     try:
         with open(link, "rb") as file:
-            project = os.path.join(os.path.dirname(link), os.fsdecode(file.readline(4096).strip()))
+            project = os.path.join(os.path.dirname(link), decode_paths(file.readline(4096).strip()))
         names = sorted(os.listdir(project))
     except (OSError, ValueError):
         return

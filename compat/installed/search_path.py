@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from compat.text import decode_paths
+
 # Code that may put further distributions in reach. easy_install's `sys.__plen` only reorders.
 _CHANGES_PATH = re.compile(r"addsitedir|sys\.path\s*(?:\.(?:insert|append|extend)|\+?=[^=])")
 _LARGEST_FILE = 2**20
@@ -21,8 +23,8 @@ class SearchPath:
 def _lines(path: str) -> list[str]:
     try:
         with open(path, "rb") as file:
-            return os.fsdecode(file.read(_LARGEST_FILE).removeprefix(b"\xef\xbb\xbf")).splitlines()
-    except (OSError, UnicodeDecodeError):
+            return decode_paths(file.read(_LARGEST_FILE).removeprefix(b"\xef\xbb\xbf")).splitlines()
+    except OSError:
         return []
 
 

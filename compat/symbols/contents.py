@@ -15,6 +15,7 @@ from compat.model.release import Installation, Release
 from compat.model.target import Interpreter, Target
 from compat.model.versions import normalize_name
 from compat.symbols.disk import Disk, Member
+from compat.text import decode_paths
 
 if TYPE_CHECKING:
     from compat.index.wheels import Wheel
@@ -148,7 +149,7 @@ def _discovered(
     """The files of an editable install, or of one whose installer kept no list."""
     disk = contents.disk
     declared = disk.read(os.path.join(installation.metadata, "top_level.txt")) or b""
-    names = set(os.fsdecode(declared).split())
+    names = set(decode_paths(declared).split())
     places: dict[str, str] = {}
     for root in (installation.site, *_path_files(recorded.values(), disk)):
         for entry in disk.listing(root):
@@ -169,7 +170,7 @@ def _discovered(
 def _path_files(paths: Iterable[str], disk: Disk) -> Iterator[str]:
     for path in paths:
         if path.endswith(".pth"):
-            for line in os.fsdecode(disk.read(path) or b"").splitlines():
+            for line in decode_paths(disk.read(path) or b"").splitlines():
                 if line.strip() and "\0" not in line and not line.startswith(("#", "import ")):
                     yield os.path.realpath(os.path.join(os.path.dirname(path), line.strip()))
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 LARGEST_SOURCE = 32 * 2**20
 _PYTHON = (".py", ".pyi")
-NOWHERE = os.path.join(os.path.abspath(os.devnull), "compat")  # No such folder can exist.
+# No such folder can exist: Windows allows no `|` in a name.
+NOWHERE = os.path.join(os.path.abspath("\\|" if os.name == "nt" else os.devnull), "compat")
 _LARGEST_EXTENSION, _LARGEST_LIBRARY = 32 * 2**20, 4 * 2**20  # As the wheel has them.
 
 

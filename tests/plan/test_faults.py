@@ -147,10 +147,10 @@ def test_a_later_upgrade_in_a_dockerfile_is_pinned_too(history, run_compat, tmp_
 def test_a_plan_that_works_is_kept_if_time_runs_out_in_looking_for_a_better(
     fix, env, index, monkeypatch
 ):
-    calling = {"user/__init__.py": "import lib\ndef run():\n    lib.start(fast=True)\n"}
-    index.add("lib", "1.0", files={"lib/__init__.py": "def start(): pass"})
-    index.add("user", "2.0", ["lib"], calling)
-    env.add("lib", "1.0", files={"lib/__init__.py": "def start(): pass"})
+    calling = {"user/__init__.py": "import other\ndef run():\n    other.start(fast=True)\n"}
+    index.add("other", "1.0", files={"other/__init__.py": "def start(): pass"})
+    index.add("user", "2.0", ["other"], calling)
+    env.add("lib", "1.0", files=lib("new"))
     env.add("user", "1.0", ["lib"], USES_OLD)
     learned = []
 
@@ -161,4 +161,4 @@ def test_a_plan_that_works_is_kept_if_time_runs_out_in_looking_for_a_better(
         self.forbid(constraint, state)
 
     monkeypatch.setattr(Learner, "learn", learn)
-    assert first_moves(fix()) == {"user": "2.0"} and "user/call-arguments" in learned
+    assert first_moves(fix())["user"] == "2.0" and "user/call-arguments" in learned
