@@ -20,6 +20,7 @@ from compat.process import run_bounded
 from compat.runs.resolving import Pins, parse_pins
 from compat.runs.venv import CannotInstall
 
+_UV = find_uv_bin()  # Found here, since before Python 3.12 that is not safe in two threads at once.
 CORPUS = Path(__file__).parent / "corpus"
 _KILLED = -9  # By the system, for want of memory: that says nothing of the packages.
 
@@ -77,7 +78,7 @@ def bundled_setuptools(python: str) -> Pins:
 
 
 def uv(*arguments: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
-    command = [find_uv_bin(), "--no-config", "--color=never", *arguments]
+    command = [_UV, "--no-config", "--color=never", *arguments]
     env = {**os.environ, "CC": "false", "CXX": "false", "UV_PYTHON_DOWNLOADS": "never"}
     try:
         done = subprocess.run(
