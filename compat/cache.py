@@ -190,5 +190,6 @@ def file_identity(path: str) -> FileIdentity:
         return None
     # No tool can set the status-change time back. But it moves with each new hard link, and uv
     # links one file into every environment that has the package.
-    is_shared = status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode)
-    return status.st_ino, status.st_size, status.st_mtime_ns, 0 if is_shared else status.st_ctime_ns
+    if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -41,6 +41,8 @@ PACKAGES = {
 COMPAT = [shutil.which("compat", path=os.path.dirname(sys.executable)) or "compat"]
 # The usual size of each input. The benchmark also takes ten times as much.
 LINES, SNAPSHOTS, FILES, RULES, OWN_PACKAGES = 300, 100, 300, 250, 50
+# Without bytecode every program would be compiled each time, which slows pip the most.
+AS_USUAL = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}
 PARTS = ("repeat", "first", "packages", "lines", "snapshots", "rules", "code")
 
 Command = Sequence[str]
@@ -51,7 +53,7 @@ def measure(command: Command, cache: Path, **env: str) -> tuple[float, float]:
     started = time.perf_counter()
     with subprocess.Popen(
         command,
-        env={**os.environ, "PYTHONPATH": "", "COMPAT_CACHE_DIR": str(cache), **env},
+        env={**os.environ, **AS_USUAL, "COMPAT_CACHE_DIR": str(cache), **env},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     ) as process:

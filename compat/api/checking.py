@@ -23,7 +23,6 @@ from compat.evidence.absences import absences, without_absences
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
 from compat.judge.remembered import remembered_report
-from compat.judge.unused import with_unused_ignores
 from compat.model.constraint import Constraint
 from compat.model.errors import CompatError
 from compat.model.finding import Report
@@ -155,6 +154,10 @@ def run_checks(
         is_main = key == min(beside, key=lambda other: len(lacking[other]), default=key)
         report = checker.policy.apply(report, report.target)
         results.append(Checked(checker, found, report, supplied, is_main or key not in lacking))
+    if not any(checker.policy.ignores for checker in checkers):
+        return results
+    from compat.judge.unused import with_unused_ignores
+
     reports = with_unused_ignores([(each.checker, each.report) for each in results], quick)
     return [each._replace(report=report) for each, report in zip(results, reports, strict=True)]
 

@@ -1,30 +1,30 @@
-"""The targets that are not read from a dependency file: installed, saved or new environments."""
+"""The targets that are not read from a dependency file: installed, saved or new environments.
+
+A repeat check passes through here, so what only a rare case needs is imported in that case.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from compat import cache
 from compat.api.options import TargetOptions
 from compat.apply.places import unfinished_in
-from compat.apply.shell import undo_command
-from compat.inputs.manifest import Manifest
+from compat.evidence.remembered import SCANNER
 from compat.knowledge.matrix import Matrix
 from compat.model.errors import CompatError
 from compat.model.target import Target
 from compat.predict.loaded import LoadedInput, Requests
-from compat.predict.problems import cut_short, no_packages
-
-if TYPE_CHECKING:
-    pass
 
 
 def new_environments(options: TargetOptions, matrix: Matrix) -> Iterator[LoadedInput]:
     """An empty environment for each stated Python and platform, or where none is active."""
+    from compat.inputs.manifest import Manifest
     from compat.installed.environment import has_environment
     from compat.machine.detect import with_detected_machine
     from compat.predict.assume import with_interpreter
@@ -49,12 +49,18 @@ def existing_input(target: Target, path: str | None) -> LoadedInput:
     """An environment that is installed, saved or pasted. A project's own has its overrides."""
     loaded, python = LoadedInput(target, path), target.interpreter
     if python and (unfinished := unfinished_in(python.prefix)):
+        from compat.apply.shell import undo_command
+        from compat.predict.problems import cut_short
+
         undo = undo_command(target.source)
         loaded = replace(loaded, problems=(cut_short(unfinished, undo),))
     if not target.packages:
+        from compat.predict.problems import no_packages
+
         return replace(loaded, problems=(*loaded.problems, no_packages(target.source, None)))
     folder = os.path.dirname(python.prefix) if python and python.kind == "venv" else None
     if folder and _mentions_overrides(folder):
+        from compat.inputs.manifest import Manifest
         from compat.inputs.neighbours import overrides_in
         from compat.predict.select import dropped_names, select
 
@@ -90,5 +96,7 @@ def installed_target(options: TargetOptions, matrix: Matrix) -> Target:
             "--python-version and --platform describe the target of a file; "
             "name a file, or choose an installed environment with --python"
         )
+    # What dates a cached result is worked out while the interpreter takes its time to answer.
+    threading.Thread(target=lambda: (matrix.state(), cache.code_version(*SCANNER))).start()
     target = with_detected_machine(inspect_environment(options.python, matrix), matrix)
     return with_gpu_code(options.apply_to(target, matrix), matrix)

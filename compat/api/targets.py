@@ -17,7 +17,6 @@ from compat.api.environments import (
 )
 from compat.api.options import PolicyOptions, TargetOptions
 from compat.evidence import Progress
-from compat.inputs.manifest import Manifest
 from compat.judge.checker import Checker
 from compat.judge.policy import Policy
 from compat.knowledge.matrix import Matrix
@@ -31,6 +30,7 @@ from compat.settings.project import Settings, SettingsFinder
 
 if TYPE_CHECKING:
     from compat.api.sources import Content
+    from compat.inputs.manifest import Manifest
     from compat.predict.predictor import Predictor
 
 
@@ -114,6 +114,7 @@ def _load(
         return
     from compat.api.sources import InputReader
     from compat.inputs.folder import as_installed
+    from compat.inputs.manifest import Manifest
 
     reader = InputReader(matrix, options.skip_unrelated, may_be_bare, only_main)
     # A hook passes every file that changed, and a lock tells at once what resolving would guess.

@@ -17,6 +17,7 @@ from compat.evidence.result import Evidence
 from compat.knowledge.matrix import Matrix
 from compat.model.target import Target
 
+SCANNER = ("binary", "evidence", "knowledge", "model", "symbols")  # The code that a scan runs.
 _SECTION = "evidence-2"
 _WEEK = 7 * 24 * 3600  # A release's files do not change, but more may be published.
 _VARIABLES = (
@@ -47,7 +48,7 @@ class Remembered:
         self.earlier: EarlierScan | None = None  # Set by `load`, where only files differ.
         self._state = _digest(
             (
-                cache.code_version("binary", "evidence", "knowledge", "model", "symbols"),
+                cache.code_version(*SCANNER),
                 state,
                 matrix.version,
                 [(str(r), r.installation, r.requires) for r in target.packages.values()],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -88,11 +89,15 @@ def _linked(link: str) -> Iterator[tuple[str, str, bool]]:
 
 def _reader(site: str, metadata: str) -> ReadFile:
     def from_folder(name: str) -> bytes | None:
-        path = os.path.join(metadata, name)
-        if not os.path.isfile(path):
+        path = f"{metadata}{os.sep}{name}"
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        with open(path, "rb") as file:
-            return file.read(LARGEST_METADATA)
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        with open(path, "rb", buffering=0) as file:  # Asking for more allocates that much.
+            return file.read(min(status.st_size, LARGEST_METADATA))
 
     def from_single_file(name: str) -> bytes | None:
         with open(metadata, "rb") as file:

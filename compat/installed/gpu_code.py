@@ -6,8 +6,6 @@ import re
 from typing import Any
 
 from compat.binary.bounded import Buffer
-from compat.binary.gpu import gpu_code
-from compat.knowledge.gpu.from_code import kernel_facts
 
 _CAPABILITY = re.compile(r"(?<![\d.])(sm_|compute_)?(\d{1,2})\.?(\d)([af]?)(\+PTX)?(?![\d.])")
 
@@ -37,4 +35,7 @@ def listed_targets(text: str) -> dict[str, Any]:
 
 def compiled_capabilities(data: Buffer) -> dict[str, Any]:
     """`sm`, `ptx` and their like from a library's CUDA code; empty where it has none."""
+    from compat.binary.gpu import gpu_code  # Only a check for a GPU has to load these.
+    from compat.knowledge.gpu.from_code import kernel_facts
+
     return kernel_facts([gpu_code(data)])

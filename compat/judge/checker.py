@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from compat.inputs.manifest import Entry
 from compat.judge import files
-from compat.judge.evaluate import judge
-from compat.judge.order import regraded_for_recipe
 from compat.judge.policy import Policy
 from compat.judge.wording import to_finding
 from compat.knowledge.from_metadata import CONFLICT, MISSING
@@ -21,6 +18,7 @@ from compat.model.target import Target
 from compat.predict.loaded import LoadedInput
 
 if TYPE_CHECKING:
+    from compat.inputs.manifest import Entry
     from compat.predict.predictor import Predictor
 
 
@@ -72,6 +70,8 @@ class Checker:
         """How a constraint would count if it held: "error" if it blocks, None if not at all."""
         if self._is_plain:
             return constraint.severity
+        from compat.judge.order import regraded_for_recipe
+
         target = self.loaded.target
         finding = replace(to_finding(constraint, target), severity=constraint.severity)
         # The commands excuse what they have done, and nothing that a plan would add.
@@ -97,6 +97,10 @@ class Checker:
         return deliberate is not None and not deliberate.isdisjoint(finding.subjects[1:])
 
     def _judge(self, target: Target, evidence: Sequence[Constraint], remedies: bool) -> Report:
+        # A repeat check judges nothing, and has no time to load these.
+        from compat.judge.evaluate import judge
+        from compat.judge.order import regraded_for_recipe
+
         regrade = partial(regraded_for_recipe, loaded=self.loaded)
         report = judge(target, self.matrix, evidence, remedies=remedies, regrade=regrade)
         if self.loaded.manifest:

@@ -6,8 +6,7 @@ import re
 
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _WANTED = re.compile(
-    r"^(name|version|requires-dist|requires-python|tag):[ \t]*(.*(?:\n[ \t].*)*)",
-    re.IGNORECASE | re.MULTILINE,
+    r"\n((?i:name|version|requires-dist|requires-python|tag)):[ \t]*(.*(?:\n[ \t].*)*)"
 )
 
 
@@ -17,7 +16,7 @@ def parse_headers(data: bytes) -> dict[str, list[str]]:
     end = _END_OF_HEADERS.search(data)
     text = data[: end.start() if end else None].decode("utf-8-sig", "replace")
     headers: dict[str, list[str]] = {}
-    for name, value in _WANTED.findall(text):
+    for name, value in _WANTED.findall(f"\n{text}"):
         headers.setdefault(name.lower(), []).append(" ".join(value.split()))
     return headers
 

@@ -27,7 +27,8 @@ from compat.model.target import NotChecked, Target
 from compat.model.versions import minor
 from compat.predict import problems
 from compat.predict.assume import with_interpreter
-from compat.predict.loaded import LoadedInput, Solution
+from compat.predict.loaded import LoadedInput
+from compat.predict.states import Solution
 
 CONDA = "conda's dependencies"  # What was not checked, where there is no solution.
 _BY_PLATFORM = "whether its line applies depends on --platform"

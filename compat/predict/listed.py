@@ -18,7 +18,8 @@ from compat.model.release import SEED, Release
 from compat.model.requirements import active_requirements
 from compat.model.target import Target
 from compat.model.versions import minor, normalize_name, within
-from compat.predict.loaded import InstallOrder, LoadedInput, Requests
+from compat.predict.loaded import LoadedInput, Requests
+from compat.predict.states import InstallOrder
 
 _ON_PYPI = re.compile(r"https://files\.pythonhosted\.org/")
 _SMALLEST_FREEZE = 8

@@ -32,10 +32,11 @@ from compat.predict.listed import (
     with_overwritten,
     with_seed,
 )
-from compat.predict.loaded import LoadedInput, Present, Requests
+from compat.predict.loaded import LoadedInput, Requests
 from compat.predict.ranges import range_constraints, with_ranges_narrowed
 from compat.predict.requests import join_lines
 from compat.predict.select import Selection, dropped_names, select
+from compat.predict.states import Present
 
 if TYPE_CHECKING:
     from compat.predict.resolver import Resolver

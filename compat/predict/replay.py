@@ -17,8 +17,9 @@ from compat.model.target import NotChecked, Target
 from compat.model.versions import normalize_name, within
 from compat.predict import problems
 from compat.predict.listed import with_seed
-from compat.predict.loaded import InstallOrder, LoadedInput, Requests
+from compat.predict.loaded import LoadedInput, Requests
 from compat.predict.ranges import range_constraints
+from compat.predict.states import InstallOrder
 
 # Predicts one step on a target that has the packages so far, after the step that loaded those.
 Install = Callable[[Step, Target, LoadedInput | None], LoadedInput]

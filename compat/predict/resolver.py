@@ -21,7 +21,8 @@ from compat.model.versions import parse_requirement
 from compat.predict import problems
 from compat.predict.indexes import PackageIndexes
 from compat.predict.installer import InstallerSettings
-from compat.predict.loaded import Present, Requests
+from compat.predict.loaded import Requests
+from compat.predict.states import Present
 from compat.predict.uv import Unsatisfiable, choose
 from compat.predict.view import View
 

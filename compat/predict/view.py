@@ -19,7 +19,8 @@ from compat.model.release import Release
 from compat.model.target import Target
 from compat.model.versions import disjoint, normalize_name, parse_requirement, parse_specifier
 from compat.predict.indexes import PackageIndexes
-from compat.predict.loaded import Present, Requests
+from compat.predict.loaded import Requests
+from compat.predict.states import Present
 
 
 class View:

@@ -8,7 +8,7 @@ import pytest
 
 import compat
 from compat.evidence import scan
-from compat.judge import checker
+from compat.judge import evaluate
 from compat.symbols import sources
 
 RULE = """
@@ -101,7 +101,7 @@ def test_a_repeat_judges_nothing_until_an_option_or_a_rule_changes(env, tmp_path
     (tmp_path / "team/rules/app").mkdir(parents=True)
     assert codes(matrix=tmp_path / "team") == []
     with monkeypatch.context() as patch:
-        patch.delattr(checker, "judge")
+        patch.delattr(evaluate, "judge")
         assert codes(matrix=tmp_path / "team") == []
         with pytest.raises(NameError):
             codes(matrix=tmp_path / "team", need="gpu")
@@ -120,5 +120,5 @@ def test_a_link_from_another_environment_is_no_change(env, check, monkeypatch, t
 
 def test_quick_and_full_checks_keep_each_other_s_reports(check, monkeypatch):
     first = check(), check(quick=True)
-    monkeypatch.delattr(checker, "judge")
+    monkeypatch.delattr(evaluate, "judge")
     assert (check(), check(quick=True)) == first
