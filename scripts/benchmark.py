@@ -176,6 +176,7 @@ def code(python: str, scratch: Path, runs: int) -> None:
             changed.append(measure(command, cache))
         show("repeated", *sorted(unchanged)[runs // 2], first[0])
         show("repeated, one file changed", *sorted(changed)[runs // 2], first[0])
+        show("the slowest of those", *max(changed), first[0])
 
 
 def main() -> None:

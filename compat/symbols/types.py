@@ -92,7 +92,14 @@ class Types:
         with contextlib.suppress(OSError, ValueError):  # A question would meet the same failure.
             document = {"textDocument": {"uri": self._open(path, text)}}
             self._asked += 1
-            self._send({"id": self._asked, "method": "textDocument/diagnostic", "params": document})
+            # The answer is of no use, but it takes the type of every name in the file.
+            self._send(
+                {
+                    "id": self._asked,
+                    "method": "textDocument/semanticTokens/full",
+                    "params": document,
+                }
+            )
 
     def _open(self, path: str, text: str) -> str:
         """Give the server a file, and return its URI there."""
