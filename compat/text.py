@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import BinaryIO
+from urllib.parse import unquote, urlsplit
 
 from compat.model.errors import CompatError
 from compat.model.release import Location
@@ -135,3 +136,12 @@ def decode_paths(data: bytes) -> str:
         return os.fsdecode(data)
     except UnicodeDecodeError:
         return data.decode(locale.getpreferredencoding(False), "replace")
+
+
+def path_of_url(url: str) -> str:
+    """The path that a `file:` URL names."""
+    if os.name != "nt":
+        return unquote(urlsplit(url).path)
+    from urllib.request import url2pathname  # Slow to load, since it brings ssl and http.
+
+    return url2pathname(urlsplit(url).path)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from compat.evidence import Progress
 from compat.evidence.boundaries import with_known_releases
-from compat.evidence.overlaps import blaming_overlaps, duplicate_constraints, overlap_constraints
+from compat.evidence.overlaps import duplicate_constraints, overlap_constraints
 from compat.evidence.remembered import Remembered, code_question
 from compat.knowledge.matrix import Matrix
 from compat.model.constraint import Constraint
@@ -123,9 +123,14 @@ def _scanned(
         from compat.symbols.described import contents_after
 
         contents = contents_after(target, changed, wheels, matrix)
-        evidence = scan(changed, matrix, contents, code, progress, remembered.earlier)
-        if changed is target:
-            overlaps = list(overlap_constraints(target, matrix, quick=False))
-            evidence.constraints = [*blaming_overlaps(evidence.constraints, overlaps), *overlaps]
+        evidence = scan(
+            changed,
+            matrix,
+            contents,
+            code,
+            progress,
+            remembered.earlier,
+            with_overlaps=changed is target,
+        )
         remembered.store(evidence, contents.disk.watched)
     return evidence.added_to(changed), evidence.constraints

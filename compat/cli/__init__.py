@@ -15,10 +15,14 @@ INTERRUPTED = 130
 def main() -> None:
     """Run a command. Whatever goes wrong ends in one line and exit status 2."""
     gc.set_threshold(100_000)  # Loading modules and metadata makes many objects and few cycles.
+    gc.disable()
     try:
         from compat.cli.app import build_app
 
-        build_app(sys.argv[1:])(prog_name="compat")
+        app = build_app(sys.argv[1:])
+        gc.freeze()  # The modules stay to the end, so no collection need look at them.
+        gc.enable()
+        app(prog_name="compat")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except CompatError as error:

@@ -87,15 +87,21 @@ class CodeScan:
             file, summary = self._own.files[path], self._summaries[path]
             self.files[path].failures = [*linker.link_file(file, summary, path in dispensable)]
 
-    def follow(self, follower: Follower, trail: CodeTrail, patches: Patches) -> None:
-        """Follow the calls, and drop the import failures that some code patches away."""
+    def follow(
+        self, follower: Follower, trail: CodeTrail, patches: Patches, whole_limit: bool = True
+    ) -> None:
+        """Follow the calls, and drop the import failures that some code patches away.
+
+        Without `whole_limit`, these files get only their share of the limit on followed functions.
+        """
         for path in self._summaries:
             file = self.files[path]
             file.failures = [each for each in file.failures if not patches.restores(each.failure)]
         paths = [path for path in self._in_order() if self._summaries[path]]
         if not paths or follower.modules.importer.is_python2:
             return
-        found = follow_files(follower, paths, trail, self._inputs.report)
+        share = 1 if whole_limit else len(paths) / len(self.files)
+        found = follow_files(follower, paths, trail, self._inputs.report, share)
         unparsed = {module.spec.path for module in follower.modules.unparsed}
         given_up = {module.spec.path for module in follower.given_up}
         for path in paths:

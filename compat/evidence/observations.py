@@ -12,6 +12,7 @@ from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.optional import ImportedWords
 from compat.evidence.imports.reach import ReachedFailure
 from compat.evidence.result import Evidence
+from compat.model.constraint import Constraint
 from compat.model.target import NotChecked
 
 
@@ -43,6 +44,7 @@ class Observations:
     dispensable: set[str]
     sought: set[str]  # The words that were looked for in all of the user's files.
     listings: dict[str, frozenset[str]]  # Of the user's folders.
+    overlaps: list[Constraint] = field(default_factory=list)  # Of packages that share files.
 
     def all_failures(self) -> Iterator[ReachedFailure]:
         yield from self.failures

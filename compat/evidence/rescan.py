@@ -48,7 +48,9 @@ def _update(inputs: ScanInputs, seen: Observations, changed: Collection[str]) ->
     trail = seen.trail
     affected = {*chains(edited.union(naming), trail.importers), *(dispensable ^ seen.dispensable)}
     scan.read(affected & own.files.keys())
-    _scan(inputs, scan, seen, dispensable)
+    # Where all files together reached the limit, a few are followed no further than they were.
+    had_faults = any(before[path].faults for path in affected if path in before)
+    _scan(inputs, scan, seen, dispensable, whole_limit=had_faults or not trail.left_out)
     earlier, now = (
         [files[path] for path in affected if path in files] for files in (before, seen.files)
     )
@@ -104,7 +106,9 @@ def _refuse_if_sought(
         raise _NeedsFullScan
 
 
-def _scan(inputs: ScanInputs, scan: CodeScan, seen: Observations, dispensable: set[str]) -> None:
+def _scan(
+    inputs: ScanInputs, scan: CodeScan, seen: Observations, dispensable: set[str], whole_limit: bool
+) -> None:
     contents = inputs.contents
     with contextlib.closing(types_of(inputs.target, contents)) as types:
         if not contents.wheels and (first := scan.first()):  # Wheels would have to be unpacked.
@@ -115,7 +119,7 @@ def _scan(inputs: ScanInputs, scan: CodeScan, seen: Observations, dispensable: s
         if seen.foreseen:  # The follower finds those itself.
             linker = inputs.linker(seen.broken_extensions, {})
         follower = Follower(linker.importer, inputs.matrix, inputs.graph, types, inputs.own)
-        scan.follow(follower, seen.trail, patches)
+        scan.follow(follower, seen.trail, patches, whole_limit)
         if types.failure:
             raise _NeedsFullScan
 

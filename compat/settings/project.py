@@ -17,12 +17,12 @@ from compat.model.errors import CompatError
 from compat.schema import SchemaError, Strings, Table, convert, refuse_newer
 from compat.settings.baseline import Baseline
 from compat.settings.ignores import Ignore
-from compat.text import Document, read_document
+from compat.text import LARGEST_FILE, Document, opened, read_document
 
 SCHEMA = 1
 FailOn = Literal["error", "warning", "never"]
 
-_MENTION = re.compile(r"""tool["']?\s?\.\s?["']?compat\b|^\[tool\]""", re.MULTILINE)
+_MENTION = re.compile(r"""tool["']?\s?\.\s?["']?compat\b|\[tool\]""")
 
 _Reason = Annotated[str, Meta(pattern=r"\S", description="a string: an ignore needs a reason")]
 
@@ -85,10 +85,11 @@ def _read(path: str) -> Settings | None:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return None
 
-    document = read_document(path)
-    if not _MENTION.search(document.text):
-        return None
+    with opened(path) as file:  # Most projects have no settings, and need not even be decoded.
+        if not _MENTION.search(file.read(LARGEST_FILE).replace(b"\0", b"").decode("latin-1")):
+            return None
 
+    document = read_document(path)
     stated = table(parse_toml(document), "tool").get("compat")
     return None if stated is None else _settings(document, stated)
 

@@ -17,9 +17,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from compat.symbols.source.instructions import Python
+from compat.text import path_of_url
 
 _OLDEST, _NEWEST = (3, 7), (3, 15)  # The Pythons that ty knows.
 _PATIENCE_SECONDS = 30.0  # For one answer.
@@ -63,12 +63,10 @@ class Types:
 
     def classes_at(self, place: Position, text: str) -> list[Position]:
         """Where the classes of the expression that ends there are defined. `text` is its file's."""
-        from urllib.request import url2pathname  # Slow to load, and seldom needed.
-
         found = self._about("typeDefinition", place, text) or []
         return [
             Position(
-                url2pathname(urlsplit(each["uri"]).path),
+                path_of_url(each["uri"]),
                 each["range"]["start"]["line"] + 1,
                 each["range"]["start"]["character"],
             )
@@ -93,13 +91,8 @@ class Types:
             document = {"textDocument": {"uri": self._open(path, text)}}
             self._asked += 1
             # The answer is of no use, but it takes the type of every name in the file.
-            self._send(
-                {
-                    "id": self._asked,
-                    "method": "textDocument/semanticTokens/full",
-                    "params": document,
-                }
-            )
+            method = "textDocument/semanticTokens/full"
+            self._send({"id": self._asked, "method": method, "params": document})
 
     def _open(self, path: str, text: str) -> str:
         """Give the server a file, and return its URI there."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from compat.evidence import scan
+from compat.evidence import full_scan
 
 LIBRARY = """
     def train(data, epochs=1):
@@ -53,8 +53,8 @@ def packages(install, check):
 @pytest.fixture
 def full_scans(monkeypatch):
     """A list that grows by one with each scan of everything."""
-    made, observe = [], scan._observe
-    monkeypatch.setattr(scan, "_observe", lambda inputs: made.append(1) or observe(inputs))
+    made, observe = [], full_scan.observe
+    monkeypatch.setattr(full_scan, "observe", lambda inputs: made.append(1) or observe(inputs))
     return made
 
 

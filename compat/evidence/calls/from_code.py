@@ -14,7 +14,7 @@ from compat.evidence.calls.places import Place, PlaceIndex
 from compat.evidence.calls.walk import Found, Met
 from compat.symbols.finder import Spec
 
-_MOST_FOLLOWED = 3000  # Of the packages' functions.
+_MOST_FOLLOWED, _FEWEST_FOLLOWED = 3000, 20  # Of the packages' functions.
 
 
 @dataclass
@@ -35,9 +35,12 @@ class CodeTrail:
 
 
 def follow_files(
-    follower: Follower, paths: Sequence[str], trail: CodeTrail, report: Progress
+    follower: Follower, paths: Sequence[str], trail: CodeTrail, report: Progress, share: float
 ) -> dict[str, list[Found]]:
-    """Return the faults met on the way from each of those files, and bring `trail` up to date."""
+    """Return the faults met on the way from each of those files, and bring `trail` up to date.
+
+    `share` is the part of the limit on followed functions that these files may use.
+    """
     modules, walk = follower.modules, follower.walk
     route = Leads(PlaceIndex(modules), freely={USER, *trail.dependents}, is_thorough=True)
     for spec, class_name, function in trail.leads:
@@ -47,7 +50,8 @@ def follow_files(
     for done, path in enumerate(paths):
         report("Reading your code", done, len(paths))
         follower.run_script(modules.of_own(path))
-    follower.finish(_MOST_FOLLOWED, lambda done, total: report("Following your code", done, total))
+    budget = max(round(_MOST_FOLLOWED * share), _FEWEST_FOLLOWED)
+    follower.finish(budget, lambda done, total: report("Following your code", done, total))
     chains = (met.path.chain for met in walk.met if met.path.chain)
     trail.faultless = log.without({link.label for chain in chains for link in chain.upwards()})
     trail.left_out = max(trail.left_out, walk.left_out)

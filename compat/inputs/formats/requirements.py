@@ -24,7 +24,7 @@ from compat.model.secrets import redact
 from compat.model.target import NotChecked
 from compat.model.text import file_label
 from compat.model.versions import ANY_VERSION, LONGEST_TEXT, normalize_name, parse_version
-from compat.text import Document, read_document
+from compat.text import Document, path_of_url, read_document
 
 DEEPEST_INCLUDE = 20
 MOST_FILES = 500
@@ -149,7 +149,8 @@ class RequirementsReader:
         """Add the dependencies of a folder's project, where its files state them."""
         # pip takes the path from where it is run, which is mostly the file's folder or one above.
         here = os.path.dirname(place.file)
-        folders = (os.path.join(base, _path_of(url)) for base in (here, ""))
+        named = path_of_url(url) if url.lower().startswith("file:") else url
+        folders = (os.path.join(base, named) for base in (here, ""))
         paths = (os.path.normpath(os.path.join(f, name)) for f in folders for name in PROJECT_FILES)
         path = next(filter(os.path.isfile, paths), None)
         if path is None:
@@ -190,7 +191,7 @@ class RequirementsReader:
     def include(self, name: str, place: Location, constraint_only: bool = False) -> None:
         """Read the file that a line names, from that line's own folder."""
         if name.lower().startswith("file:"):
-            name = _path_of(name)
+            name = path_of_url(name)
         elif _URL.match(name):
             self._manifest.unknown.append(NotChecked(str(place), "a remote file is not fetched"))
             return
@@ -225,13 +226,3 @@ class RequirementsReader:
 def _sdist_name(url: str) -> tuple[str, str] | None:
     match = _SDIST.fullmatch(file_name(url)[:300])
     return (match[1], match[2]) if match else None
-
-
-def _path_of(url: str) -> str:
-    """The path that a `file:` URL names. A path is returned as it is."""
-    if not url.lower().startswith("file:"):
-        return url
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname  # Slow to load, and seldom needed.
-
-    return url2pathname(urlsplit(url).path)
