@@ -140,8 +140,6 @@ def decode_paths(data: bytes) -> str:
 
 def path_of_url(url: str) -> str:
     """The path that a `file:` URL names."""
-    if os.name != "nt":
-        return unquote(urlsplit(url).path)
-    from urllib.request import url2pathname  # Slow to load, since it brings ssl and http.
-
-    return url2pathname(urlsplit(url).path)
+    parts = urlsplit(url)  # urllib.request does this too, but loads ssl and http.
+    host = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+    return host + re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path))

@@ -28,6 +28,7 @@ from compat.index.transport import Transport, default_index_url
 from compat.model.errors import CompatError
 from compat.model.secrets import shown_url, without_user
 from compat.model.versions import is_valid_name, normalize_name
+from compat.text import path_of_url
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -326,11 +327,7 @@ def _parsed(name: str, url: str, body: bytes, only: str = "") -> list[File]:
 def _local_path(place: str) -> Path:
     if not place.lower().startswith("file:"):
         return Path(os.path.expanduser(place)).absolute()
-    from urllib.parse import unquote, urlsplit
-
-    parts = urlsplit(place)
-    host = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
-    return Path(host + re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path)))
+    return Path(path_of_url(place))
 
 
 def _local_files(name: str, path: Path, flat: bool) -> list[File]:
