@@ -103,7 +103,7 @@ def test_a_repeat_judges_nothing_until_an_option_or_a_rule_changes(env, tmp_path
     with monkeypatch.context() as patch:
         patch.delattr(evaluate, "judge")
         assert codes(matrix=tmp_path / "team") == []
-        with pytest.raises(NameError):
+        with pytest.raises(ImportError, match="judge"):
             codes(matrix=tmp_path / "team", need="gpu")
     assert codes(matrix=tmp_path / "team") == []
     (tmp_path / "team/rules/app/ours.toml").write_text(RULE)
