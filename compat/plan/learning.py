@@ -124,8 +124,10 @@ class Learner:
                 if answer:  # So the name is not what this release lacks.
                     return
         if lacking is None:
-            self._hopeless.add(provider.name)
-            yield [PackageTerm((provider.name,))], None
+            # Nor would another distribution of the same code, such as a nightly build.
+            family = tuple(dict.fromkeys((provider.name, *self._matrix.rivals(provider.name))))
+            self._hopeless.update(family)
+            yield [PackageTerm(family)], None
         else:
             yield [lacking[0]], None
             # The code was hardly written for a major version before the last that suits it.

@@ -4,8 +4,10 @@ import sys
 
 import pytest
 
+from compat.api.candidates import CandidateFiles
 from compat.plan.engine import OutOfTime
 from compat.plan.learning import Learner
+from compat.plan.search import Search
 
 USES_OLD = {"user/__init__.py": "from lib import old\n"}
 USES_NEW = {"user/__init__.py": "from lib import new\n"}
@@ -162,3 +164,25 @@ def test_a_plan_that_works_is_kept_if_time_runs_out_in_looking_for_a_better(
 
     monkeypatch.setattr(Learner, "learn", learn)
     assert first_moves(fix())["user"] == "2.0" and "user/call-arguments" in learned
+
+
+def test_nor_is_it_sought_in_another_distribution_of_the_same_code(
+    fix, env, index, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COMPAT_NO_RULES", "1")
+    files = {"tensorflow/__init__.py": ""}
+    for minor in range(14):
+        for name in "tensorflow", "tensorflow-cpu":
+            index.add(name, f"2.{minor}.0", files=files, day=f"20{10 + minor}-01-01")
+    env.add("tensorflow", "2.13.0", files=files)
+    (tmp_path / "train.py").write_text("from tensorflow import placeholder\n")
+    solve, scanned = Search.solve, []
+
+    def with_the_family(self, forward=None):
+        self.offer_family("tensorflow")
+        return solve(self, forward)
+
+    monkeypatch.setattr(Search, "solve", with_the_family)
+    monkeypatch.setattr(CandidateFiles, "evidence", lambda *arguments: scanned.append(arguments))
+    assert fix(code=str(tmp_path / "train.py"), keep="python").kind == "impossible"
+    assert not scanned
