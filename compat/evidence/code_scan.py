@@ -10,6 +10,7 @@ from compat.evidence import Progress
 from compat.evidence.calls.follower import Follower
 from compat.evidence.calls.from_code import CodeTrail, follow_files
 from compat.evidence.calls.scan import is_reportable
+from compat.evidence.calls.text_index import annotated_names
 from compat.evidence.imports.failures import ImportFailure
 from compat.evidence.imports.optional import ImportedWords, optional_files
 from compat.evidence.imports.own_code import CodeLinker
@@ -69,7 +70,8 @@ class CodeScan:
             if path not in self._summaries:
                 file = self._own.files[path]
                 summary = self._summaries[path] = self._own.summary(file)
-                definitions = frozenset(_DEFINITION.findall(file.text or ""))
+                text = file.text or ""
+                definitions = frozenset((*_DEFINITION.findall(text), *annotated_names(text)))
                 self.files[path] = FileObservations(
                     ImportedWords.of(summary), definitions, not_checked=[*file.not_checked]
                 )

@@ -10,7 +10,7 @@ from functools import cache
 from compat.evidence.calls.classes import Classes, decorator_names
 from compat.evidence.calls.modules import Namespaces
 from compat.evidence.calls.objects import PYTHON, USER, Class, Namespace, Routine
-from compat.evidence.calls.text_index import CLASS, TextIndex, is_source
+from compat.evidence.calls.text_index import CLASS, TextIndex, annotated_names, is_source
 from compat.evidence.imports.values import Named
 from compat.knowledge.matrix import Matrix
 from compat.model.graph import DependencyGraph
@@ -244,6 +244,11 @@ class Absence:
         """Whether a class is there to be derived from, as several of its distribution's do."""
         count = len(self._texts.subclasses(cls.module.owner).get(cls.name.encode(), ()))
         return count > 1 or cls.module.owner == PYTHON or self._classes.is_abstract_base(cls)
+
+    def is_annotated_by_user(self, cls: Class) -> bool:
+        """Whether the user's code names a class in an annotation or a `cast`."""
+        texts = self._texts.spelling(USER, cls.name)
+        return any(cls.name in annotated_names(text.decode(errors="replace")) for text in texts)
 
     def builds_on(self, consumer: str, provider: str) -> bool:
         """Whether one party is written against the other, and not the other way round."""

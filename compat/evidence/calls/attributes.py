@@ -218,7 +218,17 @@ class Attributes:
             return
         faults = [self._fault(frame, owner, name, site, called) for owner in owners]
         if all(faults) and faults[0]:
-            self._run.fail(frame, faults[0], site)
+            is_doubtful = any(self._may_be_mislabelled(owner, name) for owner in owners)
+            self._run.fail(frame, faults[0]._replace(rests_on_annotation=is_doubtful), site)
+
+    def _may_be_mislabelled(self, owner: Object | Class | Super, name: str) -> bool:
+        """Whether a loose annotation explains a missing member as well as a new release does."""
+        return (
+            isinstance(owner, Object)
+            and owner.is_from_user
+            and not self._absence.was_dropped(owner.of, name)
+            and self._absence.is_annotated_by_user(owner.of)
+        )
 
     def _fault(
         self, frame: CallFrame, owner: Object | Class | Super, name: str, site: Site, called: bool

@@ -110,9 +110,9 @@ class CallSites:
         if value is None and frame.mode == "judge" and frame.module.owner == USER:
             typed = self._typed.value(frame.module, node)
             if isinstance(typed, Object) and self._typed.is_instance(typed):
-                return Object(typed.of, doubt=frame.path.doubt)
+                return Object(typed.of, doubt=frame.path.doubt, is_from_user=True)
         if isinstance(value, Object) and value.typed_at:
-            return Object(value.of, doubt=frame.path.doubt)
+            return Object(value.of, doubt=frame.path.doubt, is_from_user=value.is_from_user)
         return value
 
     def _arguments(self, frame: CallFrame, node: ast.Call) -> Arguments:

@@ -20,7 +20,7 @@ from compat.evidence.calls.objects import (
     routine_of,
 )
 from compat.evidence.imports.values import Named
-from compat.symbols.outline import FunctionNode
+from compat.symbols.outline import FunctionNode, Outline
 from compat.symbols.source.expressions import dotted
 
 Base = Class | Named | None
@@ -148,6 +148,16 @@ class Classes:
             for each in self.known(m)
         )  # fmt: skip
 
+    def is_factory(self, cls: Class) -> bool:
+        """Whether a class is there to make objects of other classes, and has none of its own."""
+        served = [
+            _serves_objects(node, each.module.outline)
+            for each in self.known(cls)
+            for node in each.node.body
+            if isinstance(node, FunctionNode)
+        ]
+        return bool(served) and not any(served)
+
     def generated_init(self, cls: Class) -> tuple[Class, ast.arguments | None] | None:
         """The dataclass whose `__init__` the class uses, and its parameters if they are known."""
         for each in self.known(cls):
@@ -185,6 +195,14 @@ class Classes:
         others = [c for c in self.known(cls) if c.module.owner not in (consumer, USER, None)]
         others.sort(key=lambda each: each.module.owner == PYTHON)
         return next(iter(others), None)
+
+
+def _serves_objects(function: FunctionNode, outline: Outline) -> bool:
+    """Whether a function of a class body is for objects. An `__init__` that refuses is not."""
+    if function.name == "__init__":
+        return not any(isinstance(step, ast.Raise) for step in outline.body(function))
+    is_for_class = not {"classmethod", "staticmethod"}.isdisjoint(decorator_names(function))
+    return not (is_for_class or function.name == "__new__")
 
 
 def _annotated(body: Sequence[ast.stmt]) -> dict[str, ast.expr | None]:

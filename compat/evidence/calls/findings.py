@@ -45,8 +45,9 @@ def severity_of(found: Found) -> Severity | None:
     if fault.kind == "declined" or (fault.kind == "refusal" and doubt):
         return None  # It refuses a feature, which nothing shows to be asked for.
     if found.reach == "code":
-        is_own = found.met.at.owner == USER
-        return "error" if is_own or doubt <= LIKELY else "warning" if doubt <= PLAUSIBLE else "note"
+        if found.met.at.owner == USER or doubt <= LIKELY:
+            return "warning" if fault.rests_on_annotation else "error"
+        return "warning" if doubt <= PLAUSIBLE else "note"
     return "warning" if found.reach == "use" and doubt <= PLAUSIBLE else "note"
 
 
@@ -137,7 +138,7 @@ class Findings:
             origin="calls",
             basis="inspected",
             message=f"{subject} {claimed}{way}",
-            why=self._why(first) if consumer else "",
+            why=self._why(first) if consumer or fault.rests_on_annotation else "",
             remedies=ways.remedies,
             other_release=ways.other_release,
             advice=(ways.advice,),
@@ -195,6 +196,8 @@ class Findings:
     def _why(self, found: Found) -> str:
         chain = found.met.path.chain
         start = [*chain.upwards()][-1].label if chain else ""
+        if found.met.fault.rests_on_annotation:
+            return "Your annotation names that class. If the object is of another, this may work."
         if found.reach == "code":
             return (
                 "Your code reaches it." if not found.met.path.doubt else "Your code can reach it."

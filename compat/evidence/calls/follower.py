@@ -64,7 +64,7 @@ class Follower:
         self.modules = modules = Namespaces(self, importer, matrix.calls.module_aliases, own)
         self.classes = classes = Classes(self, modules)
         absence = Absence(classes, contents, matrix, graph, TextIndex(contents, own))
-        typed = Typed(modules, contents, types)
+        typed = Typed(modules, classes, contents, types)
         self.attributes = attributes = Attributes(self, modules, classes, absence)
         library = StandardFunctions(self, modules, classes, attributes)
         self.walk = walk = Walk(classes)

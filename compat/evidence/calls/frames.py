@@ -49,6 +49,7 @@ class Fault(NamedTuple):
     through: str | None = None  # A third distribution, which passes the arguments on.
     error: str = "TypeError"
     fits: str = ""  # The provider's versions that would do, where they are known.
+    rests_on_annotation: bool = False  # On one of the user's, which Python does not enforce.
 
 
 class Link(NamedTuple):

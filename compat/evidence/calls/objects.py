@@ -134,6 +134,7 @@ class Object:
     doubt: int = 0  # Of the path on which it was made.
     is_tested: bool = False  # Some code has asked what it is, and got an answer that is not known.
     typed_at: Position | None = None  # Where ty named its class.
+    is_from_user: bool = False  # ty named it in the user's code, so perhaps by their annotation.
     is_late: bool = False  # It is an attribute that is None until it is first needed.
 
 

@@ -13,6 +13,8 @@ from compat.symbols.contents import Contents
 _SETTER = re.compile(rb"(?:setattr|patch.object|register\w*|add\w*)\(")
 _RENAMED = re.compile(rb" ([A-Z_]\w*) as (\w+)")
 _TEST = re.compile(r"/tests/|/test_[^/]*$")
+_ANNOTATION = re.compile(r"(?:\w ?:|->|cast\()([^=\n#]{1,200})")
+_LAST_NAME = re.compile(r"\b[A-Za-z_]\w*(?![\w.(])")
 CLASS = re.compile(rb"\nclass (\w+)(?:\[[^\]]*\])?(\([^)]*)?")
 
 
@@ -76,3 +78,8 @@ class TextIndex:
 def is_source(relative: str) -> bool:
     """Whether a distribution's file is Python, and no test."""
     return relative.endswith(".py") and not _TEST.search(relative)
+
+
+def annotated_names(text: str) -> set[str]:
+    """The names in a source's annotations and casts, and a few that only look so."""
+    return {*_LAST_NAME.findall("\n".join(_ANNOTATION.findall(text)))}

@@ -7,8 +7,9 @@ import os
 import re
 from functools import cache
 
+from compat.evidence.calls.classes import Classes
 from compat.evidence.calls.modules import Namespaces
-from compat.evidence.calls.objects import Class, Either, Namespace, Object, Value
+from compat.evidence.calls.objects import USER, Class, Either, Namespace, Object, Value
 from compat.evidence.imports.values import Named
 from compat.symbols.contents import Contents
 from compat.symbols.disk import Disk
@@ -22,7 +23,10 @@ _ABSTRACT = ("_collections_abc", "abc", "collections.abc", "numbers", "types", "
 
 
 class Typed:
-    def __init__(self, modules: Namespaces, contents: Contents, types: Types) -> None:
+    def __init__(
+        self, modules: Namespaces, classes: Classes, contents: Contents, types: Types
+    ) -> None:
+        self._is_factory = classes.is_factory
         self._modules, self._disk, self._types = modules, contents.disk, types
         self._roots = sorted(types.folders, key=len, reverse=True)
         self._has_copies = bool(contents.wheels)
@@ -44,7 +48,9 @@ class Typed:
             known = tuple(dict.fromkeys(filter(None, classes)))[:_MOST_OPTIONS]
             self._answers[place] = known, len(known) < len(classes)
         known, or_else = self._answers[place]
-        options = tuple(Object(cls, typed_at=place) for cls in known)
+        options = tuple(
+            Object(cls, typed_at=place, is_from_user=module.owner == USER) for cls in known
+        )
         if len(options) == 1 and not or_else:
             return options[0]
         return Either(options, or_else) if options else None
@@ -76,7 +82,10 @@ class Typed:
             elif defined and module:
                 for home in filter(None, (module, self._modules.stub(module))):
                     found = found or (self._modules.member(home, defined[1]) or (None,))[0]
-            self._classes[place] = found if isinstance(found, Class) else None
+            # `tokenizer: AutoTokenizer` means whatever that class makes.
+            self._classes[place] = (
+                found if isinstance(found, Class) and not self._is_factory(found) else None
+            )
         return self._classes[place]
 
     def _module_name(self, path: str) -> str | None:
