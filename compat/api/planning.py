@@ -11,9 +11,7 @@ from packaging.requirements import Requirement
 
 from compat.api.checking import Checked
 from compat.api.for_the_card import for_the_card
-from compat.api.options import (
-    FixOptions,
-)
+from compat.api.options import FixOptions
 from compat.api.other_python import with_own_python
 from compat.api.requesting import new_python, unresolved_start
 from compat.catalog.candidates import Catalog, IndexCatalog

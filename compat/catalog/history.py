@@ -78,20 +78,17 @@ class History:
 
     def spread(self, most: int) -> list[Candidate]:
         """The last release of each minor version, or of so many at even steps; newest first."""
-        last_of_each_minor = self.last_of_each_minor()[::-1]
-        steps = min(most, len(last_of_each_minor)) - 1
-        return [
-            last_of_each_minor[n * (len(last_of_each_minor) - 1) // max(steps, 1)]
-            for n in range(steps + 1)
-        ]
+        lasts = self.last_of_each_minor()[::-1]
+        steps = min(most, len(lasts)) - 1
+        return [lasts[n * (len(lasts) - 1) // max(steps, 1)] for n in range(steps + 1)]
 
     def find_bound(self, then: Candidate, suits: Suits) -> Bound | None:
         """Find a release that suits, starting from the likeliest, and bisect to the edge."""
-        last_of_each_minor = self.last_of_each_minor()
-        older = [o for o in last_of_each_minor if o.version < min(then.version, self.version)]
+        lasts = self.last_of_each_minor()
+        older = [o for o in lasts if o.version < min(then.version, self.version)]
         last_major = [o for o in older if o.version.major < self.version.major][-1:]
         guesses = [then, *older[-1:], *last_major, *older[-4:-3], *older[-12:-11], *older[:1]]
-        guesses.insert(1 if then.version > self.version else len(guesses), last_of_each_minor[-1])
+        guesses.insert(1 if then.version > self.version else len(guesses), lasts[-1])
         for guess in dict.fromkeys(g for g in guesses if g.version != self.version):
             answer = suits(guess)
             if answer is None:

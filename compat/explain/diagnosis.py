@@ -109,7 +109,7 @@ def _completed(mismatch: Mismatch, suspects: list[SuspectPair]) -> Mismatch:
 
 
 def _as_grave_as_the_log(causes: list[Cause], context: LogContext) -> Iterator[Cause]:
-    """Lower causes that the log printed as warnings, and drops those that the check refutes."""
+    """Lower causes that the log printed as warnings, and drop those that the check refutes."""
     for cause in causes:
         if cause.event.exception or not context.log.only_warns(cause.finding.evidence[:1]):
             yield cause

@@ -121,7 +121,7 @@ class Recipe:
 
 @dataclass
 class Manifest:
-    """Lines that install packages which cannot be determined."""
+    """One file with those that it includes."""
 
     kind: ManifestKind
     documents: list[Document]  # The file itself first.

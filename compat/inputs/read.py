@@ -195,7 +195,7 @@ def _from_toml(document: Document, data: dict[str, Any]) -> Manifest:
         return read_setup(read_document(path))
     raise NoDependencies(
         f"{document}: has no [project], [dependency-groups] or [tool.poetry] table, "
-        "and is not a lock file file that compat reads"
+        "and is not a lock file that compat reads"
     )
 
 

@@ -51,7 +51,7 @@ class Checker:
         return self.policy.apply(self.ungraded(evidence), self.loaded.target)
 
     def ungraded(self, evidence: Sequence[Constraint] = ()) -> Report:
-        """Check every choice of extras and merges the reports, without applying the policy."""
+        """Check every choice of extras and merge the reports, without applying the policy."""
         return files.merged([(c.loaded.groups, c.one_choice(evidence)) for c in self.choices])
 
     def one_choice(self, evidence: Sequence[Constraint] = ()) -> Report:

@@ -57,7 +57,7 @@ def _beside_rivals(
 
 
 def without_old_version_findings(report: Report) -> Report:
-    """Demote or drops findings that hold only for old versions of an open range.
+    """Demote or drop findings that hold only for old versions of an open range.
 
     An installer takes the newest version that a range allows. A finding that needs an old version
     of one package is a note, once for that package. One that needs two old versions is not checked.

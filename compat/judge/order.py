@@ -53,8 +53,7 @@ def regraded_for_recipe(finding: Finding, loaded: LoadedInput) -> Finding | None
 def _is_the_solvers(finding: Finding, loaded: LoadedInput) -> bool:
     """Return whether a NumPy ABI finding is between unsolved pixi packages.
 
-    pixi's solver would avoid it. pixi installs no set that the builds' own metadata forbids, and
-    only that tells which it takes.
+    pixi installs no set that the builds' own metadata forbids, and only that tells which it takes.
     """
     if not (loaded.manifest and loaded.manifest.conda_is_fixed and finding.code.endswith(OF_NUMPY)):
         return False

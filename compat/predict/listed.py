@@ -119,7 +119,7 @@ def with_seed(target: Target, requests: Requests, matrix: Matrix) -> Target:
 
 
 def with_overwritten(loaded: LoadedInput, before: Target) -> LoadedInput:
-    """Mark each conda package that pip replaced as overwritten, and records that pip ran last."""
+    """Mark each conda package that pip replaced as overwritten, and record that pip ran last."""
     target = loaded.target
     replaced = (
         replace(new, conda=replace(old.conda, overwritten=True))

@@ -23,9 +23,8 @@ from compat.plan.outcome import Plan
 from compat.plan.search import Choice, Search
 from compat.plan.start import read_start
 
-VersionRanges = Mapping[
-    str, str
-]  # A range of versions for each of some packages, as `==1.2` or `<=3`.
+# A range of versions for each of some packages, as `==1.2` or `<=3`.
+VersionRanges = Mapping[str, str]
 
 _SECONDS_TO_SOLVE = 45
 _DAYS_TOO_DEEP = 3 * 365

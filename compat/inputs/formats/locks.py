@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from compat.inputs.manifest import (
-    Entry,
-)
+from compat.inputs.manifest import Entry
 from compat.model.versions import normalize_name
 
 NAME_LINE = r"""\s*name\s*=\s*["']([^"']+)"""

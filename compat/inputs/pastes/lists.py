@@ -148,10 +148,8 @@ class _ListReader:
 
     def _ends_a_row(self, name: str, version: str, rest: str) -> bool:
         last = self.lists.pip[-1].name if self.lists.pip else ""
-        regraded_for_recipe = normalize_name(name) > last and name.lower() != "python"
-        if (
-            self.stray and not regraded_for_recipe and not self.is_known(name)
-        ):  # "CUDA 11.8", after the table.
+        in_order = normalize_name(name) > last and name.lower() != "python"
+        if self.stray and not in_order and not self.is_known(name):  # "CUDA 11.8", after the table.
             return False
         return not rest or bool(_PATH.match(rest) or re.fullmatch(rf"{VERSION}(?: +\w+)?", rest))
 

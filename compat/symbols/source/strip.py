@@ -65,8 +65,8 @@ def strip_functions(masked: str, telling: re.Pattern[str]) -> str:
     in_class = False
     while definition := _DEFINITION.search(text, position - 1):
         indent, name_end = definition[1], definition.end()
-        if first_of_each_minor := _UNINDENTED.findall(text, position - 1, name_end):
-            in_class = first_of_each_minor[-1] == "class"
+        if openers := _UNINDENTED.findall(text, position - 1, name_end):
+            in_class = openers[-1] == "class"
         after = _end_of_block(len(indent)).search(text, name_end)
         end = after.start() if after else len(text) - 1
         position = end + 1
