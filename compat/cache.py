@@ -62,6 +62,11 @@ def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data, 1).to_bytes(_CHECKSUM_BYTES, "big")
 
 
+def key_of(question: object) -> str:
+    """The key of an entry, from a value whose `repr` tells it from every other."""
+    return hashlib.sha256(ascii(question).encode()).hexdigest()[:32]
+
+
 def load(section: str, key: str, *, touch: bool = False) -> bytes | None:
     """An entry, or None if it is missing or damaged. `key` is a hexadecimal digest.
 

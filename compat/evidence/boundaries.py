@@ -35,7 +35,7 @@ def remember(provider: str, version: Version, probe: str, suits: bool) -> None:
 def remembered_answer(question: Sequence[object], ask: Callable[[], bool | None]) -> bool | None:
     """Whether a wheel has a name or takes a call: from the cache, or else by asking."""
     code = cache.code_version("evidence", "symbols")
-    key = hashlib.sha256(ascii((question, code)).encode()).hexdigest()[:32]
+    key = cache.key_of((question, code))
     if (stored := cache.load(_SECTION, key)) is not None:
         return stored == b"1"
     if (answer := ask()) is not None:

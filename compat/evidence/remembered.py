@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import marshal
 import os
 import pickle
@@ -44,9 +43,9 @@ class Remembered:
     ) -> None:
         """`state` is what else the answer rests on. A new state takes the place of the old."""
         place = target.interpreter and (target.interpreter.executable, target.interpreter.path)
-        self._key = _digest((place, question, sys.version_info[:2]))
+        self._key = cache.key_of((place, question, sys.version_info[:2]))
         self.earlier: EarlierScan | None = None  # Set by `load`, where only files differ.
-        self._state = _digest(
+        self._state = cache.key_of(
             (
                 cache.code_version(*SCANNER),
                 state,
@@ -95,7 +94,3 @@ def wheel_state(target: Target, *sources: object) -> object:
         for release in target.packages.values()
     ]
     return asked, sources, time.time() // _WEEK
-
-
-def _digest(value: Sequence[object]) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from compat.index.config import TRUE, pip_values, uv_tables
+from compat.index.config import is_true, pip_values, uv_tables
 
 # uv's keys that are handed back to uv as they are, each with its variable.
 _HANDED_OVER = {
@@ -47,7 +47,7 @@ class ResolverSettings:
         of_pip, get = pip_values(prefix) if pip else {}, os.environ.get
         stated: dict[str, Any] = {
             "exclude-newer": of_pip.get("uploaded-prior-to"),
-            "prerelease": "allow" if of_pip.get("pre", "").lower() in TRUE else None,
+            "prerelease": "allow" if is_true(of_pip.get("pre")) else None,
         }
         for table in (*uv_tables(Path(project or ".").resolve()), own or {}):
             stated |= table

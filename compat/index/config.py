@@ -11,7 +11,7 @@ from typing import Any
 
 from compat.model.errors import CompatError
 
-TRUE = ("1", "true", "yes", "on", "y", "t")
+_TRUE = ("1", "true", "yes", "on", "y", "t")
 
 
 def _config_folders() -> tuple[list[Path], Path]:
@@ -103,4 +103,4 @@ def _uv_table(path: Path) -> dict[str, Any] | None:
 
 def is_true(text: str | None) -> bool:
     """Whether pip and uv take a variable's value for true."""
-    return (text or "").lower() in TRUE
+    return (text or "").lower() in _TRUE

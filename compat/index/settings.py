@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from compat.index.config import TRUE, pip_values, uv_tables
+from compat.index.config import is_true, pip_values, uv_tables
 
 
 @dataclass(frozen=True, repr=False)  # No repr: URLs may hold credentials.
@@ -102,7 +102,7 @@ def _from_pip(values: Mapping[str, str]) -> IndexSettings:
         index_url=values.get("index-url", "").strip() or None,
         extra_index_urls=words("extra-index-url"),
         find_links=words("find-links"),
-        no_index=values.get("no-index", "").lower() in TRUE,
+        no_index=is_true(values.get("no-index")),
         trusted_hosts=words("trusted-host"),
         cert=values.get("cert") or None,
         client_cert=values.get("client-cert") or os.environ.get("SSL_CLIENT_CERT") or None,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import marshal
 import re
 import struct
@@ -206,7 +205,7 @@ def key_of(file: File, *details: str) -> str:
     """Names a file's content. One on this machine may be built again under the same name."""
     local = Index.local_path(file)
     identity = file.sha256 or (file.url, local and cache.file_identity(local))
-    return hashlib.sha256(ascii((identity, *details)).encode()).hexdigest()[:32]
+    return cache.key_of((identity, *details))
 
 
 def members(index: Index, file: File) -> list[str]:

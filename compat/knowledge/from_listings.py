@@ -49,7 +49,7 @@ def wheel_constraints(release: Release, target: Target, matrix: Matrix) -> Itera
     subject = published.misfit(target) if published and published.wheels else None
     if published is None or subject is None:
         return
-    if target.python and not allows_python(published.python, target.python):
+    if not allows_python(published.python, target.python):
         return  # Requires-Python says so already.
     here, offered = _describe(subject, published, target)
     built = ", so it will be built from source" if published.sdist else ""

@@ -64,7 +64,7 @@ class Published(Table, frozen=True):
             return False
         if self.wheels:
             return self.misfit(target) is None
-        return self.sdist and (target.python is None or allows_python(self.python, target.python))
+        return self.sdist and allows_python(self.python, target.python)
 
 
 def _serves(pythons: str, python: Version) -> bool:

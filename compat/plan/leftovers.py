@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from compat.evidence.absences import is_of_own_code
 from compat.judge.checker import Checker
 from compat.judge.unused import unused_warning
 from compat.model.constraint import FROM_FILES
@@ -53,7 +54,7 @@ def with_lines_to_change(outcome: Outcome, sparing: Outcome) -> Outcome | None:
     """
     plan = sparing.plans[0] if sparing.plans else None
     before = {(finding.code, finding.location) for finding in outcome.findings}
-    own = (f for f in (plan.warnings if plan else ()) if f.code.startswith("code/"))
+    own = (f for f in (plan.warnings if plan else ()) if is_of_own_code(f))
     broken = [replace(f, severity="error") for f in own if (f.code, f.location) not in before]
     if plan is None or not broken:
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from compat.model.finding import Finding, Report
 from compat.model.target import NOT_LISTED
@@ -25,11 +26,10 @@ def report_lines(
 ) -> Iterator[Line]:
     """The target, each cause once, and a summary. What was `told` above takes a line."""
     yield heading(report)
-    unlikely = [] if verbose else [*filter(_is_unlikely, report.findings)]
-    report = replace(
-        report, findings=tuple(f for f in report.findings if verbose or not _is_unlikely(f))
-    )
-    told = [finding for finding in told if verbose or not _is_unlikely(finding)]
+    every = report.findings
+    if not verbose:
+        report = replace(report, findings=tuple(filterfalse(_is_unlikely, every)))
+        told = [*filterfalse(_is_unlikely, told)]
     for group in by_cause(finding for finding in report.findings if finding not in told):
         yield line()
         yield from finding_lines(group, verbose=verbose)
@@ -46,7 +46,7 @@ def report_lines(
         yield from (line(f"  {item.subject}: {item.reason}") for item in unknown)
     if report.findings or report.gaps or unknown:
         yield line()
-    yield _summary(report, len(unlikely), verbose)
+    yield _summary(report, len(every) - len(report.findings), verbose)
     if report.ok and report.coverage:
         yield line(depth(report, verbose=verbose), "dim")
     if report.ok and report.target.packages and not report.target.complete:

@@ -87,15 +87,16 @@ def _named(stack: Stack) -> Iterator[tuple[str, str]]:
             yield name, "the message names it"
     sure = _CLASS.findall(text)
     classes = [w for w in dict.fromkeys((*sure, *_PLAIN_CLASS.findall(text))) if w not in BUILT_IN]
-    if owners.definers:
-        for word in classes[:_MOST_CLASSES]:
-            near = nearest_first(stack.down_to(stack.last), owners, every=word in sure)
-            if owners.definers and (found := next(owners.definers.named(word, near), None)):
-                yield found.owner, f"the message names its class {word}"
-                for base in owners.definers.ancestors(found):
-                    if base.owner != found.owner:
-                        yield base.owner, f"{word} is derived from its {base.name}"
-                        break
+    if not owners.definers:
+        return
+    for word in classes[:_MOST_CLASSES]:
+        near = nearest_first(stack.down_to(stack.last), owners, every=word in sure)
+        if found := next(owners.definers.named(word, near), None):
+            yield found.owner, f"the message names its class {word}"
+            for base in owners.definers.ancestors(found):
+                if base.owner != found.owner:
+                    yield base.owner, f"{word} is derived from its {base.name}"
+                    break
 
 
 def _oriented(meeting: Meeting, stack: Stack) -> Meeting:

@@ -217,17 +217,16 @@ class Absence:
 
     def may_take(self, routine: Routine, keyword: str) -> bool:
         """Whether a class's decorator or metaclass may take a keyword that its method does not."""
-        if routine.home:
-            for cls in self._classes.known(routine.home):
-                metaclass = self._classes.metaclass(cls)
-                decorators = " ".join(map(cls.module.outline.text_of, cls.node.decorator_list))
-                if keyword in decorators:
-                    return True
-                maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
-                if maker and re.search(
-                    rf"""["']{re.escape(keyword)}["']""", maker.module.outline.text
-                ):
-                    return True
+        if not routine.home:
+            return False
+        for cls in self._classes.known(routine.home):
+            metaclass = self._classes.metaclass(cls)
+            decorators = " ".join(map(cls.module.outline.text_of, cls.node.decorator_list))
+            if keyword in decorators:
+                return True
+            maker = metaclass[0] if metaclass and isinstance(metaclass[0], Class) else None
+            if maker and re.search(rf"""["']{re.escape(keyword)}["']""", maker.module.outline.text):
+                return True
         return False
 
     def is_enum(self, cls: Class) -> bool:

@@ -6,6 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from compat.evidence.calls.frames import CallRunner
 from compat.evidence.calls.modules import Namespaces
@@ -150,13 +151,13 @@ class Classes:
 
     def is_factory(self, cls: Class) -> bool:
         """Whether a class is there to make objects of other classes, and has none of its own."""
-        served = [
-            _serves_objects(node, each.module.outline)
+        functions = [
+            (node, each.module.outline)
             for each in self.known(cls)
             for node in each.node.body
             if isinstance(node, FunctionNode)
         ]
-        return bool(served) and not any(served)
+        return bool(functions) and not any(starmap(_serves_objects, functions))
 
     def generated_init(self, cls: Class) -> tuple[Class, ast.arguments | None] | None:
         """The dataclass whose `__init__` the class uses, and its parameters if they are known."""

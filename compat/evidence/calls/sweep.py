@@ -66,24 +66,24 @@ class Sweep:
                 dotted = module.spec.absolute(len(dotted) - len(name), name) or ""
             if self._is_wrong(self._modules.real_name(dotted), call, module.owner):
                 yield from _at(module, offsets)
-        if thorough:
-            for (dotted, name, call), offsets in uses.members.items():
-                if self._owner(dotted) not in (module.owner, PYTHON, None) and self._is_lost(
-                    dotted, name, call
-                ):
-                    self.members.add(name)
-                    yield from _at(module, offsets)
-        if thorough:
-            for name, bases in uses.subclasses:
-                owners = {self._owner(base) for base in bases if "." in base or base.islower()}
-                is_below = any(
-                    (module.owner, base.rpartition(".")[2]) in self._derived for base in bases
-                )
-                if is_below or owners - {module.owner, PYTHON, None}:
-                    self._derived.add((module.owner, name))
-                    cls = forced(self._modules.scope(module).names.get(name))
-                    if isinstance(cls, Class) and cls.module is module:
-                        yield from self._of_class(cls)
+        if not thorough:
+            return
+        for (dotted, name, call), offsets in uses.members.items():
+            if self._owner(dotted) not in (module.owner, PYTHON, None) and self._is_lost(
+                dotted, name, call
+            ):
+                self.members.add(name)
+                yield from _at(module, offsets)
+        for name, bases in uses.subclasses:
+            owners = {self._owner(base) for base in bases if "." in base or base.islower()}
+            is_below = any(
+                (module.owner, base.rpartition(".")[2]) in self._derived for base in bases
+            )
+            if is_below or owners - {module.owner, PYTHON, None}:
+                self._derived.add((module.owner, name))
+                cls = forced(self._modules.scope(module).names.get(name))
+                if isinstance(cls, Class) and cls.module is module:
+                    yield from self._of_class(cls)
 
     def _owner_of(self, dotted: str) -> str | None:
         parts = dotted.split(".")
